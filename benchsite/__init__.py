@@ -1,0 +1,1 @@
+"""Results database and trend tracking for GPU and compute-driver benchmarks."""

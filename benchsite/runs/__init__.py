@@ -1,0 +1,31 @@
+"""The documents that collectors send to the site, and the units they measure in."""
+
+from benchsite.runs.codec import DocumentError, decode, decode_run, digest, encode
+from benchsite.runs.document import (
+    SCHEMA,
+    BranchDocument,
+    Commit,
+    Device,
+    Driver,
+    Machine,
+    PullRequest,
+    Result,
+    RunDocument,
+)
+
+__all__ = [
+    "SCHEMA",
+    "BranchDocument",
+    "Commit",
+    "Device",
+    "DocumentError",
+    "Driver",
+    "Machine",
+    "PullRequest",
+    "Result",
+    "RunDocument",
+    "decode",
+    "decode_run",
+    "digest",
+    "encode",
+]

@@ -1,0 +1,74 @@
+"""Documents to and from JSON, with errors that name the field."""
+
+import hashlib
+import json
+import re
+from typing import TypeVar
+
+import msgspec
+
+from benchsite.runs import limits
+from benchsite.runs.document import RunDocument
+
+T = TypeVar("T")
+
+_LOCATED = re.compile(r"(?P<cause>.*?)(?: - at (?:`key` in )?`\$\.?(?P<path>[^`]*)`)?", re.DOTALL)
+_NAMED_FIELD = re.compile(r"Object (?:missing required|contains unknown) field `(?P<name>.*)`", re.DOTALL)
+_PLAIN_CAUSES = {
+    "Expected `float` >=": f"expected a finite number within ±{limits.MAGNITUDE:g}",
+    "Expected `float` <=": f"expected a finite number within ±{limits.MAGNITUDE:g}",
+    r"Expected `str` matching regex '\\A[^": "text may not hold a NUL character",
+    r"Expected `str` matching regex '\\A(?!": "expected 1 to 128 of A-Z a-z 0-9 . _ : - (not dots alone)",
+}
+
+
+class DocumentError(ValueError):
+    """Input that cannot be accepted. `field` is a path such as `results[3].unit`, or empty."""
+
+    def __init__(self, cause: str, field: str = "") -> None:
+        super().__init__(f"{field}: {cause}" if field else cause)
+        self.cause = cause
+        self.field = field
+
+
+def decode(data: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except msgspec.ValidationError as error:
+        raise _located(error) from None
+    except (ValueError, RecursionError) as error:
+        raise _explain_malformed(data, shape) or DocumentError(str(error)) from None
+
+
+def decode_run(data: bytes) -> RunDocument:
+    return decode(data, RunDocument)
+
+
+def encode(document: object) -> bytes:
+    return msgspec.json.encode(document)
+
+
+def digest(document: RunDocument) -> str:
+    """The same for two spellings of one document: key order, spacing, time zone, stated defaults."""
+    return hashlib.sha256(msgspec.json.encode(document, order="sorted")).hexdigest()
+
+
+def _explain_malformed(data: bytes, shape: type[object]) -> DocumentError | None:
+    """msgspec gives only a byte offset for a bare NaN; the standard parser gets as far as its field."""
+    try:
+        msgspec.convert(json.loads(data), shape)
+    except msgspec.ValidationError as error:
+        return _located(error)
+    except (ValueError, RecursionError) as error:
+        return DocumentError(f"not valid JSON: {error}")
+    return None
+
+
+def _located(error: msgspec.ValidationError) -> DocumentError:
+    parts = _LOCATED.fullmatch(str(error))
+    assert parts
+    cause, path = parts["cause"], parts["path"] or ""
+    if named := _NAMED_FIELD.fullmatch(cause):
+        path = f"{path}.{named['name']}".lstrip(".")
+    cause = next((plain for start, plain in _PLAIN_CAUSES.items() if cause.startswith(start)), cause)
+    return DocumentError(cause[: limits.MESSAGE_CHARACTERS], path[: limits.NAME_CHARACTERS])

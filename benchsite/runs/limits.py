@@ -1,0 +1,15 @@
+"""Input past these limits is refused. docs/run-document.md lists them for users."""
+
+BODY_BYTES = 32 * 2**20
+RESULTS = 50_000
+SAMPLES = 100_000
+COMMITS = 20_000
+NAME_CHARACTERS = 200
+BENCHMARK_CHARACTERS = 1_000
+MESSAGE_CHARACTERS = 4_000
+LOG_CHARACTERS = 65_536
+PARAMS = 64
+FACTS = 500
+FLAGS = 32
+# Squares and unit conversions of anything smaller stay finite.
+MAGNITUDE = 1e100

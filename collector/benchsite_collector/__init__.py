@@ -1,0 +1,1 @@
+"""Measures the OpenCL devices of a lab machine and uploads the results."""
