@@ -1,0 +1,53 @@
+"""What the detector is given and what it reports."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+def percent_change(before: float, after: float) -> float | None:
+    """Positive for a rise, whatever the sign of `before`; None from zero."""
+    return (after - before) / abs(before) * 100 if before else None
+
+
+@dataclass(frozen=True)
+class Line:
+    """One series among those measured in the same runs."""
+
+    slots: Ints
+    """The number of the run that each point came from, strictly increasing. Gaps are fine."""
+    values: Floats
+    higher_is_better: bool
+
+
+@dataclass(frozen=True)
+class Change:
+    """A step from one level of a series to another."""
+
+    index: int
+    """The first point of the new level."""
+    before: float
+    """The median of the old level, back to the previous change."""
+    after: float
+    """The median of the new level, up to the next confirmed change."""
+    score: float
+    """The evidence in sigmas: finite, and comparable between series."""
+    noise: float
+    """The run-to-run standard deviation near the step, in the series' unit."""
+    earliest: int
+    latest: int
+    """`earliest` to `latest`, inclusive, is the plausible range of `index`."""
+    provisional: bool = False
+    """One far-off newest point, which the next will confirm or withdraw."""
+    pooled: bool = False
+    """Too weak alone: it stands because other series stepped in the same run."""
+    gradual: bool = False
+    """Slow creep. `index` is where it left the noise, and no single run is to blame."""
+
+    @property
+    def percent(self) -> float | None:
+        return percent_change(self.before, self.after)

@@ -1,0 +1,157 @@
+"""The detector's two entry points, and the order of its stages."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchsite.stats.change import Change, Floats, Ints, Line
+from benchsite.stats.creep import merge_creep
+from benchsite.stats.evidence import PLAUSIBLE, fit, weigh
+from benchsite.stats.outliers import Outliers
+from benchsite.stats.pooling import Member, Placement, pool
+from benchsite.stats.proposal import propose
+from benchsite.stats.segmentation import LONGEST_FLUKE, settle
+from benchsite.stats.track import Track
+
+# The evidence, in sigmas, that confirms a step in a series judged alone.
+REQUIRED_SIGMAS = 4.5
+# A single point needs this many points before it, and must lie this many sigmas from their level.
+PROVISIONAL_HISTORY = 5
+PROVISIONAL_SIGMAS = 6.0
+# Outliers of a familiar size may be shown as provisional this often per run, over all series together.
+FALSE_PROVISIONALS_PER_RUN = 0.02
+# Series are screened in batches of about this many points, which keeps the work arrays in the CPU's cache.
+BATCH_POINTS = 10_000
+
+
+def detect_changes(values: Sequence[float] | Floats) -> list[Change]:
+    """The confirmed changes of one series, oldest first. Raises ValueError unless all values are finite."""
+    points = _finite(values, "values")
+    if not len(points):
+        return []
+    track, ranges = _alone(points)
+    return _describe(track, ranges)
+
+
+def detect_together(lines: Sequence[Line]) -> list[list[Change]]:
+    """The changes of series measured in the same runs: for each, the confirmed, then at most one provisional.
+
+    The more series there are, the more evidence a step in just one of them needs, and the less
+    a step needs in a run where others stepped too.
+    """
+    checked = [_checked(line, number) for number, line in enumerate(lines)]
+    changes: list[list[Change]] = [[] for _ in lines]
+    # Sums of floats depend on their order, so the order of work is taken from the data.
+    order = sorted(
+        (number for number, line in enumerate(checked) if len(line.values)),
+        key=lambda n: (checked[n].values.tobytes(), checked[n].slots.tobytes(), checked[n].higher_is_better),
+    )
+    if not order:
+        return changes
+    used = [checked[number] for number in order]
+    runs = np.unique(np.concatenate([line.slots for line in used]))
+    columns = [runs.searchsorted(line.slots) for line in used]
+    # The tail of a normal falls as exp(-z²/2), so this keeps the chance of any false step about level.
+    required = math.sqrt(REQUIRED_SIGMAS**2 + 2 * math.log(len(used)))
+    tracks = _propose_all([line.values for line in used], required)
+    outliers = _confirm(tracks, columns, required)
+    members = [
+        Member(track, where, line.higher_is_better, _creep(track))
+        for track, where, line in zip(tracks, columns, used, strict=True)
+    ]
+    if len(members) > 1:
+        pool(members, len(runs), lambda points: _alone(points)[0], outliers)
+    for number, member in zip(order, members, strict=True):
+        changes[number] = _describe(member.track, member.placements)
+        changes[number] += _provisional(member.track, required, outliers)
+    return changes
+
+
+def _alone(values: Floats) -> tuple[Track, dict[int, Placement]]:
+    tracks = propose(values[None], REQUIRED_SIGMAS)
+    if tracks[0].cuts:
+        _confirm(tracks, [np.arange(len(values))], REQUIRED_SIGMAS)
+    return tracks[0], _creep(tracks[0])
+
+
+def _creep(track: Track) -> dict[int, Placement]:
+    return {cut: Placement(*span, gradual=True) for cut, span in merge_creep(track).items()}
+
+
+def _propose_all(series: list[Floats], required: float) -> list[Track]:
+    by_length = defaultdict(list)
+    for number, values in enumerate(series):
+        by_length[len(values)].append(number)
+    tracks: dict[int, Track] = {}
+    for length, numbers in by_length.items():
+        count = max(BATCH_POINTS // length, 1)
+        for batch in (numbers[at : at + count] for at in range(0, len(numbers), count)):
+            tracks.update(zip(batch, propose(np.array([series[n] for n in batch]), required), strict=True))
+    return [tracks[number] for number in range(len(series))]
+
+
+def _confirm(tracks: list[Track], columns: list[Ints], required: float) -> Outliers:
+    for track in tracks:
+        if track.cuts:
+            settle(track, required)
+    # Outliers are only known once there are levels to stray from, hence the second pass.
+    outliers = Outliers(tracks, columns)
+    for track in tracks:
+        if track.cuts and np.diff(track.edges).min() <= LONGEST_FLUKE:
+            settle(track, required, outliers)
+    return outliers
+
+
+def _describe(track: Track, placements: dict[int, Placement]) -> list[Change]:
+    changes = []
+    edges = track.edges
+    for start, cut, stop in zip(edges, edges[1:], edges[2:], strict=False):
+        placement = placements.get(cut)
+        if placement is None:
+            first, likelihood = fit(track, start, cut, stop)
+            plausible = first + np.flatnonzero(likelihood >= -PLAUSIBLE)
+            placement = Placement(min(int(plausible[0]), cut), max(int(plausible[-1]), cut))
+        evidence = weigh(track, start, cut, stop)
+        before, after = track.median(start, cut), track.median(cut, stop)
+        noise = track.in_unit(evidence.noise, before)
+        changes.append(Change(cut, before, after, evidence.sigmas, noise, **placement._asdict()))
+    return changes
+
+
+def _provisional(track: Track, required: float, outliers: Outliers) -> list[Change]:
+    start, last = track.edges[-2], track.size - 1
+    if last < max(PROVISIONAL_HISTORY, start + 2):
+        return []
+    # Most newest points are dismissed by the level that is already known, which includes them.
+    if abs(track.points[last] - track.level(start, track.size).mean) < PROVISIONAL_SIGMAS / 2 * track.noise:
+        return []
+    evidence = weigh(track, start, last, track.size)
+    if evidence.sigmas < required or abs(evidence.step) < PROVISIONAL_SIGMAS * evidence.noise:
+        return []
+    rate = outliers.rate(track, evidence.step, evidence, last, track.size)
+    if rate * outliers.series_count > FALSE_PROVISIONALS_PER_RUN:
+        return []
+    before, after = track.median(start, last), float(track.values[last])
+    noise = track.in_unit(evidence.noise, before)
+    return [Change(last, before, after, evidence.sigmas, noise, last, last, provisional=True)]
+
+
+def _finite(values: Sequence[float] | Floats, name: str) -> Floats:
+    points = np.asarray(values, dtype=np.float64)
+    if points.ndim != 1:
+        raise ValueError(f"{name} must be a flat sequence of numbers, not of shape {points.shape}")
+    if not np.isfinite(points).all():
+        at = int(np.isfinite(points).argmin())
+        raise ValueError(f"{name}[{at}] is {points[at]}; every value must be finite")
+    return points
+
+
+def _checked(line: Line, number: int) -> Line:
+    values, slots = _finite(line.values, f"lines[{number}].values"), np.asarray(line.slots, dtype=np.int64)
+    if slots.shape != values.shape:
+        raise ValueError(f"lines[{number}] has {slots.size} slots for {values.size} values")
+    if (slots[1:] <= slots[:-1]).any():
+        raise ValueError(f"lines[{number}].slots must be strictly increasing")
+    return Line(slots, values, line.higher_is_better)

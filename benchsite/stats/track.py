@@ -1,0 +1,99 @@
+"""A series on the scale it is judged on, with robust summaries of its stretches."""
+
+import math
+from bisect import bisect_left, bisect_right
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from benchsite.stats.change import Floats
+from benchsite.stats.noise import LEAST_NOISE, middle
+
+# Points further than this many sigmas from a stretch's median count as if they lay at that distance.
+CLIP = 2.5
+# A stretch's own scatter is blended with the whole series', which weighs as much as this many points.
+SERIES_WEIGHT = 4
+
+
+class Level(NamedTuple):
+    """A stretch of a series, taken as steady."""
+
+    size: int
+    mean: float
+    """With outliers clipped: nearly as precise as the mean and as safe as the median."""
+    variance: float
+
+
+def rescale(rows: Floats) -> tuple[Floats, Floats]:
+    """Puts rows on a scale where 0.01 is about 1%. Returns them and each row's unit, 0 for logarithms.
+
+    Timing noise grows with the level, which logarithms undo. A row that touches or crosses zero has
+    none, and is divided by its largest magnitude instead.
+    """
+    sizes = np.abs(rows)
+    one_sign = (rows.min(axis=1) > 0) | (rows.max(axis=1) < 0)
+    if one_sign.all():
+        return np.sign(rows) * np.log(sizes), np.zeros(len(rows))
+    largest = sizes.max(axis=1)
+    units = np.where(one_sign, 0, np.where(largest > 0, largest, 1))
+    scaled = np.sign(rows) * np.log(np.where(one_sign[:, None], sizes, 1))
+    scaled[~one_sign] = rows[~one_sign] / units[~one_sign, None]
+    return scaled, units
+
+
+class Track:
+    """One series under analysis. `cuts` holds the first index of every level but the first, in order."""
+
+    def __init__(self, values: Floats, points: Floats, unit: float, noise: float) -> None:
+        self.values = values
+        self.points = points
+        self.unit = unit
+        self.noise = noise
+        self.size = len(points)
+        self.cuts: list[int] = []
+        self._levels: dict[tuple[int, int], Level] = {}
+
+    @property
+    def edges(self) -> list[int]:
+        return [0, *self.cuts, self.size]
+
+    def around(self, index: int) -> tuple[int, int]:
+        """The nearest edges before and after `index`, other than itself."""
+        edges = self.edges
+        return edges[bisect_left(edges, index) - 1], edges[bisect_right(edges, index)]
+
+    def median(self, start: int, stop: int) -> float:
+        """In the series' own unit."""
+        return middle(sorted(self.values[start:stop].tolist()))
+
+    def in_unit(self, spread: float, near: float) -> float:
+        """A spread of `points`, as a spread of the values around `near`."""
+        return 0.0 if spread <= 2 * LEAST_NOISE else spread * (self.unit or abs(near))
+
+    def level(self, start: int, stop: int) -> Level:
+        if (start, stop) not in self._levels:
+            self._levels[start, stop] = _summarise(sorted(self.points[start:stop].tolist()), self.noise)
+        return self._levels[start, stop]
+
+    def residuals(self) -> tuple[Floats, Floats]:
+        """Each point's distance from its level, and the noise of that level."""
+        offsets, noise = self.points.copy(), np.empty(self.size)
+        for start, stop in pairwise(self.edges):
+            level = self.level(start, stop)
+            offsets[start:stop] -= level.mean
+            noise[start:stop] = math.sqrt(level.variance)
+        return offsets, noise
+
+
+def _summarise(ordered: list[float], series_noise: float) -> Level:
+    size, centre = len(ordered), middle(ordered)
+    # The stretch may be far noisier than the series as a whole; its quartiles show that.
+    quarter = (size + 1) // 4
+    reach = CLIP * max(series_noise, (ordered[-1 - quarter] - ordered[quarter]) / 1.35 if size > 7 else 0)
+    low, high = bisect_left(ordered, centre - reach), bisect_right(ordered, centre + reach)
+    inner = ordered[low:high]
+    shift = (math.fsum(inner) - centre * len(inner) + reach * (size - high - low)) / size
+    squares = math.dist(inner, [centre] * len(inner)) ** 2 + reach**2 * (size - len(inner)) - size * shift**2
+    variance = (squares + SERIES_WEIGHT * series_noise**2) / (size - 1 + SERIES_WEIGHT)
+    return Level(size, centre + shift, max(variance, LEAST_NOISE**2))
