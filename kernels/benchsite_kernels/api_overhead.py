@@ -1,0 +1,73 @@
+"""What the driver's calls cost on the host. Modelled on Intel's compute-benchmarks."""
+
+import numpy as np
+
+from benchsite_kernels import Bench, Metric, benchmark, grid
+from benchsite_kernels.harness import loops
+from benchsite_kernels.harness.declaration import Case
+
+TIME = Metric("time", "us", clock="host")
+QUEUES = ["in-order", "out-of-order"]
+BOTH = [False, True]
+
+
+def _placements(**others: int | list[int]) -> list[Case]:
+    routes = [("host", "device"), ("device", "host"), ("device", "device")]
+    return [case for start, end in routes for case in grid(source=start, destination=end, **others)]
+
+
+@benchmark(
+    "SubmitKernel",
+    TIME,
+    quick=grid(queue=QUEUES, kernels=10, events=False, profiling=False, completion=False),
+    full=grid(queue=QUEUES, kernels=10, events=BOTH, profiling=BOTH, completion=BOTH),
+    recorded=loops.language,
+    version="1",
+)
+def submit_kernel(
+    bench: Bench, queue: str, kernels: int, events: bool, profiling: bool, completion: bool
+) -> None:
+    """A batch of (set one argument, enqueue one work-item). The wait counts only with `completion`."""
+    submissions = bench.new_queue(in_order=queue == "in-order", profiling=profiling)
+    values = bench.random(kernels, np.int32)
+    copied = bench.output(kernels, np.int32)
+    launch = bench.build("api_overhead.cl").bind(
+        "copy_slot", np.uint32(0), bench.input(values), copied, items=1
+    )
+    bench.measure_loop(loops.submits(submissions, launch.kernel, kernels, events, completion))
+    bench.expect(copied, values)
+
+
+@benchmark(
+    "QueueMemcpy",
+    TIME,
+    quick=_placements(size=2**10),
+    full=_placements(size=[2**16, 2**20, 2**26]),
+    recorded=loops.language,
+    version="1",
+)
+def queue_memcpy(bench: Bench, source: str, destination: str, size: int) -> None:
+    """One copy and its wait."""
+    _copy(bench, source, destination, size, copies=1)
+
+
+@benchmark(
+    "QueueInOrderMemcpy",
+    TIME,
+    quick=_placements(size=2**10, copies=100),
+    full=_placements(size=[2**16, 2**20], copies=100),
+    recorded=loops.language,
+    version="1",
+)
+def queue_in_order_memcpy(bench: Bench, source: str, destination: str, size: int, copies: int) -> None:
+    """Many copies on an in-order queue, and one wait."""
+    _copy(bench, source, destination, size, copies)
+
+
+def _copy(bench: Bench, source: str, destination: str, size: int, copies: int) -> None:
+    bench.require_memory(size, size)
+    values = bench.random(size, np.uint8)
+    start = values if source == "host" else bench.input(values)
+    end = ~values if destination == "host" else bench.input(~values)
+    bench.measure_loop(loops.copies(bench.new_queue(), start, end, size, copies))
+    bench.expect(end, values)

@@ -1,0 +1,1 @@
+"""How benchmarks are declared, found, timed and verified."""

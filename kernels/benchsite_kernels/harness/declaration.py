@@ -1,0 +1,124 @@
+"""What a benchmark says about itself, apart from how it is timed."""
+
+import inspect
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from benchsite.runs import Result, units
+
+Param = str | bool | int | float
+Params = Mapping[str, Param]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A duration (`us`) or a rate (`GB/s`). The unit settles which way is better."""
+
+    name: str
+    unit: str
+    clock: Literal["host", "device"] = "device"
+
+    def __post_init__(self) -> None:
+        if self.clock not in ("host", "device"):
+            raise ValueError(f"the clock must be 'host' or 'device', not {self.clock!r}")
+        if not self.is_rate and units.parse(self.unit).dimension != "time":
+            raise ValueError(f"the unit {self.unit!r} is neither a time, like ms, nor a rate, like GB/s")
+
+    @property
+    def is_rate(self) -> bool:
+        return units.parse(self.unit).dimension.endswith("/time") and units.direction(self.unit) == "higher"
+
+    def from_seconds(self, seconds: float, work: float | None) -> float:
+        scale = float(units.parse(self.unit).scale)
+        if not self.is_rate:
+            return seconds / scale
+        if work is None:
+            raise ValueError(f"{self.unit} is a rate: tell measure() the `work` that one repetition does")
+        return work / seconds / scale
+
+
+@dataclass(frozen=True)
+class Case:
+    params: Params
+    devices: Literal["all", "cpu", "gpu"] = "all"
+
+
+def grid(**choices: Param | Sequence[Param]) -> list[Case]:
+    """A case for every combination. A single value stands for a list of one."""
+    axes = [[value] if isinstance(value, Param) else value for value in choices.values()]
+    return [Case(dict(zip(choices, values, strict=True))) for values in itertools.product(*axes)]
+
+
+# Sizes follow the kind of device and never its free memory, which would start a new series on a whim.
+def on_cpu(cases: Iterable[Case]) -> list[Case]:
+    return [replace(case, devices="cpu") for case in cases]
+
+
+def on_gpu(cases: Iterable[Case]) -> list[Case]:
+    """Cases for every device that is not a CPU."""
+    return [replace(case, devices="gpu") for case in cases]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    name: str
+    metrics: tuple[Metric, ...]
+    version: str
+    quick: Sequence[Case]
+    full: Sequence[Case]
+    recorded: Callable[[], Params]
+    function: Callable[..., None]
+    directory: Path
+
+    def cases(self, *, full: bool, cpu: bool) -> list[Params]:
+        wanted = ("all", "cpu" if cpu else "gpu")
+        declared = [*self.quick, *self.full] if full else self.quick
+        by_identity = {
+            Result(self.name, dict(case.params), status="skipped").identity: case.params
+            for case in declared
+            if case.devices in wanted
+        }
+        return list(by_identity.values())
+
+    def blank_results(self, params: Params) -> list[Result]:
+        """The series that a case reports to, however it ends."""
+        return [
+            Result(
+                benchmark=self.name,
+                params={**params, **self.recorded()},
+                metric=metric.name,
+                unit=metric.unit,
+                better=units.direction(metric.unit),
+                version=self.version,
+                status="skipped",
+            )
+            for metric in self.metrics
+        ]
+
+
+def benchmark(
+    name: str,
+    metric: Metric,
+    *more_metrics: Metric,
+    quick: Sequence[Case] = (Case({}),),
+    full: Sequence[Case] = (),
+    version: str = "1",
+    recorded: Callable[[], Params] = dict,
+) -> Callable[[Callable[..., None]], Benchmark]:
+    """Declare a function `(bench, **params)` as a benchmark.
+
+    The full suite runs `full` as well as `quick`. Raise `version` when the way of measuring changes, but
+    not when the code under test does. `recorded` gives params that name the series without being arguments.
+    """
+    metrics = (metric, *more_metrics)
+    if len({each.name for each in metrics}) < len(metrics):
+        raise ValueError(f"two metrics of {name} have the same name")
+
+    def declare(function: Callable[..., None]) -> Benchmark:
+        directory = Path(inspect.getfile(function)).parent
+        return Benchmark(name, metrics, version, quick, full, recorded, function, directory)
+
+    return declare

@@ -1,0 +1,46 @@
+"""Running one case, and turning however it ends into results."""
+
+import traceback
+
+import pyopencl as cl
+from msgspec.structs import replace
+
+from benchsite.runs import Result, limits
+from benchsite_kernels.harness.bench import Bench
+from benchsite_kernels.harness.declaration import Benchmark, Params
+from benchsite_kernels.harness.outcomes import BenchmarkError, UnsupportedError
+from benchsite_kernels.harness.sampling import Budget
+
+# Far finer than any clock, and a third of the text of a full double.
+_SIGNIFICANT_DIGITS = 6
+
+
+def run_case(context: cl.Context, declaration: Benchmark, params: Params, budget: Budget) -> list[Result]:
+    """A result for each metric. No number leaves here unless the output was verified."""
+    blanks = declaration.blank_results(params)
+    try:
+        samples = _verified_samples(Bench(context, declaration, budget), declaration, params)
+    except UnsupportedError as reason:
+        return [replace(blank, message=str(reason)[: limits.MESSAGE_CHARACTERS]) for blank in blanks]
+    except BenchmarkError as failure:
+        message, log = str(failure), failure.log
+    except Exception as error:
+        message, log = f"{type(error).__name__}: {error}", traceback.format_exc()
+    else:
+        return [replace(blank, status="ok", samples=_rounded(samples[blank.metric])) for blank in blanks]
+    message, log = message[: limits.MESSAGE_CHARACTERS], log[-limits.LOG_CHARACTERS :]
+    return [replace(blank, status="failed", message=message, log=log) for blank in blanks]
+
+
+def _verified_samples(bench: Bench, declaration: Benchmark, params: Params) -> dict[str, list[float]]:
+    declaration.function(bench, **params)
+    for metric in declaration.metrics:
+        if metric.name not in bench.samples:
+            raise BenchmarkError(f"the metric {metric.name!r} was never measured: call bench.measure()")
+    if not bench.verified:
+        raise BenchmarkError("the output was never verified: call bench.expect()")
+    return bench.samples
+
+
+def _rounded(samples: list[float]) -> list[float]:
+    return [float(f"{value:.{_SIGNIFICANT_DIGITS}g}") for value in samples]

@@ -1,0 +1,77 @@
+/* The timed loops of the API-overhead benchmarks. Python would double these times on a GPU.
+ *
+ * The caller passes the OpenCL entry points in, so this needs neither headers nor a library to link.
+ * Each loop fills seconds[0..count) and returns 0, or the first OpenCL error. loops.py mirrors them. */
+
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+typedef void *handle;
+typedef int32_t (*transfer_call)(handle, handle, uint32_t, size_t, size_t, void *, uint32_t, void *, void *);
+
+struct api {
+    int32_t (*set_kernel_arg)(handle, uint32_t, size_t, const void *);
+    int32_t (*enqueue_kernel)(handle, handle, uint32_t, const size_t *, const size_t *, const size_t *,
+                              uint32_t, void *, handle *);
+    int32_t (*release_event)(handle);
+    int32_t (*finish)(handle);
+    transfer_call write_buffer;
+    transfer_call read_buffer;
+    int32_t (*copy_buffer)(handle, handle, handle, size_t, size_t, size_t, uint32_t, void *, void *);
+};
+
+#define TRY(call)                \
+    do {                         \
+        int32_t status = (call); \
+        if (status)              \
+            return status;       \
+    } while (0)
+
+static int64_t nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+int32_t time_submits(const struct api *cl, handle queue, handle kernel, size_t kernels, size_t with_events,
+                     size_t with_completion, size_t count, double *seconds)
+{
+    const size_t one = 1;
+    for (size_t repetition = 0; repetition < count; repetition++) {
+        int64_t started = nanoseconds();
+        for (uint32_t slot = 0; slot < kernels; slot++) {
+            handle event;
+            TRY(cl->set_kernel_arg(kernel, 0, sizeof slot, &slot));
+            TRY(cl->enqueue_kernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, with_events ? &event : NULL));
+            if (with_events)
+                TRY(cl->release_event(event));
+        }
+        if (with_completion)
+            TRY(cl->finish(queue));
+        seconds[repetition] = (nanoseconds() - started) * 1e-9;
+        if (!with_completion)
+            TRY(cl->finish(queue));
+    }
+    return 0;
+}
+
+int32_t time_copies(const struct api *cl, handle queue, void *source, size_t source_on_host, void *target,
+                    size_t target_on_host, size_t size, size_t copies, size_t count, double *seconds)
+{
+    for (size_t repetition = 0; repetition < count; repetition++) {
+        int64_t started = nanoseconds();
+        for (size_t copy = 0; copy < copies; copy++) {
+            if (source_on_host)
+                TRY(cl->write_buffer(queue, target, 0, 0, size, source, 0, NULL, NULL));
+            else if (target_on_host)
+                TRY(cl->read_buffer(queue, source, 0, 0, size, target, 0, NULL, NULL));
+            else
+                TRY(cl->copy_buffer(queue, source, target, 0, 0, size, 0, NULL, NULL));
+        }
+        TRY(cl->finish(queue));
+        seconds[repetition] = (nanoseconds() - started) * 1e-9;
+    }
+    return 0;
+}

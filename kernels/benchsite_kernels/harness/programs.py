@@ -1,0 +1,69 @@
+"""Building OpenCL C, and launching its kernels."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from benchsite_kernels.harness.arrays import DeviceArray
+from benchsite_kernels.harness.outcomes import BenchmarkError, UnsupportedError
+
+Argument = DeviceArray | np.number[Any]
+Extent = int | tuple[int, ...]
+
+
+def as_tuple(extent: Extent) -> tuple[int, ...]:
+    return tuple(int(length) for length in np.atleast_1d(extent))
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A kernel with its arguments set. Calling it enqueues it."""
+
+    queue: cl.CommandQueue
+    kernel: cl.Kernel
+    items: tuple[int, ...]
+    group: tuple[int, ...] | None
+    # OpenCL does not keep a kernel's buffers alive.
+    arguments: Sequence[Argument]
+
+    def __call__(self) -> cl.Event:
+        return cl.enqueue_nd_range_kernel(self.queue, self.kernel, self.items, self.group)
+
+
+@dataclass(frozen=True)
+class Program:
+    queue: cl.CommandQueue
+    built: cl.Program
+
+    def bind(self, name: str, *arguments: Argument, items: Extent, group: Extent | None = None) -> Launch:
+        """`items` is the global size and `group` the local size, which is otherwise the driver's choice."""
+        kernel = cl.Kernel(self.built, name)
+        if kernel.num_args != len(arguments):
+            raise BenchmarkError(f"the kernel {name} takes {kernel.num_args} arguments, not {len(arguments)}")
+        for index, argument in enumerate(arguments):
+            if not isinstance(argument, DeviceArray | np.number):
+                raise BenchmarkError(
+                    f"argument {index} of {name} must come from bench.input() or bench.output(), "
+                    "or be a numpy scalar such as np.int32(5)"
+                )
+            kernel.set_arg(index, argument.buffer if isinstance(argument, DeviceArray) else argument)
+        shape = None if group is None else as_tuple(group)
+        if shape and np.prod(shape) > self.queue.device.max_work_group_size:
+            raise UnsupportedError(f"the device has no work-groups of {np.prod(shape)} items")
+        return Launch(self.queue, kernel, as_tuple(items), shape, arguments)
+
+
+def build(queue: cl.CommandQueue, path: Path, defines: Mapping[str, object]) -> Program:
+    program = cl.Program(queue.context, path.read_text(encoding="utf-8-sig"))
+    try:
+        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+            return Program(queue, program.build([f"-D{name}={value}" for name, value in defines.items()]))
+    except cl.Error as error:
+        lines = str(error).splitlines()
+        cause = next((line for line in lines if "error" in line), lines[0])
+        raise BenchmarkError(f"{path.name} did not build: {cause.strip()}", log=str(error)) from None

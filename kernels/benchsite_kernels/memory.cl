@@ -1,0 +1,44 @@
+// WIDTH, GROUP and STEPS are described in harness/layout.py. `count` is in vectors.
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define floats JOIN(float, WIDTH)
+#define uints JOIN(uint, WIDTH)
+
+#define FOR_EACH_VECTOR(i)                                                                   \
+    for (uint step = 0, i = get_group_id(0) * (GROUP * STEPS) + get_local_id(0);             \
+         step < STEPS; step++, i += GROUP)                                                   \
+        if (i < count)
+
+// Keeps one XOR of all that an item read: too little to count as traffic, enough to check every bit.
+kernel void stream_read(global uints *restrict digests, global const uints *restrict a, uint count)
+{
+    uints digest = 0;
+    FOR_EACH_VECTOR(i) digest ^= a[i];
+    digests[get_global_id(0)] = digest;
+}
+
+// The values differ all along the buffer, so that memory compression gains nothing unless they are zero.
+kernel void stream_write(global uints *restrict out, global const uints *restrict seed, uint count)
+{
+    const uints factors = *seed;
+    FOR_EACH_VECTOR(i) out[i] = factors * i;
+}
+
+kernel void stream_scale(global floats *restrict out, global const floats *restrict a, float factor, uint count)
+{
+    FOR_EACH_VECTOR(i) out[i] = factor * a[i];
+}
+
+kernel void stream_triad(global floats *restrict out, global const floats *restrict a,
+                         global const floats *restrict b, float factor, uint count)
+{
+    FOR_EACH_VECTOR(i) out[i] = a[i] + factor * b[i];
+}
+
+// Unsigned, because overflow is then defined; the bits are those of an int32 sum.
+kernel void vector_sum(global uints *restrict out, global const uints *restrict a,
+                       global const uints *restrict b, uint count)
+{
+    FOR_EACH_VECTOR(i) out[i] = a[i] + b[i];
+}
