@@ -1,1 +1,1 @@
-"""Measures the OpenCL devices of a lab machine and uploads the results."""
+"""Measures the devices of a lab machine and sends the runs to a benchsite."""

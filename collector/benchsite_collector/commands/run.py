@@ -1,0 +1,127 @@
+"""`benchsite-collector run`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from benchsite.runs import RunDocument, encode
+from benchsite.runs.document import Purpose
+from benchsite_collector import files
+from benchsite_collector.commands.options import settings, site_options, storable_name
+from benchsite_collector.config import Config, Suite, Variant
+from benchsite_collector.delivery.sender import Sender
+from benchsite_collector.errors import Exit, SettingsError
+from benchsite_collector.measuring import Assignment, Measurement
+from benchsite_collector.source import revision
+from benchsite_collector.terminal import Terminal
+
+
+@click.command()
+@click.option(
+    "--suite", type=click.Choice(get_args(Suite)), help="The built-in benchmarks to run: quick by default."
+)
+@click.option(
+    "--filter", "filters", multiple=True, metavar="GLOB", help="Only matching cases. May be repeated."
+)
+@click.option(
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the runs as JSON instead of uploading.",
+)
+@click.option("--machine", callback=storable_name, help="This machine's name: its host name by default.")
+@click.option(
+    "--variant", callback=storable_name, help="One of the config's variants, or a name if it has none."
+)
+@click.option("--purpose", type=click.Choice(get_args(Purpose)), default="trend", show_default=True)
+@click.option("--commit", metavar="REV", help="Build and measure this revision of the config's repository.")
+@click.option("--no-commit", is_flag=True, help="Ignore the git commit of the working directory.")
+@click.option("--branch", callback=storable_name, help="The branch that the commit is on.")
+@click.option(
+    "--pull-request",
+    type=click.IntRange(0, 2**31 - 1),
+    metavar="NUMBER",
+    help="Compare; keep out of the trend.",
+)
+@click.option(
+    "--base", callback=storable_name, metavar="REV", help="The commit to compare a pull request with."
+)
+@click.option(
+    "--time-limit", type=click.IntRange(1, 86_400), metavar="SECONDS", help="For each case: 120 by default."
+)
+@site_options
+@click.pass_obj
+def run(
+    terminal: Terminal,
+    /,
+    filters: tuple[str, ...],
+    output: Path | None,
+    variant: str | None,
+    purpose: Purpose,
+    **given: Any,
+) -> Exit:
+    """Measure every OpenCL device and upload the runs."""
+    about_commit = {
+        name: given.pop(name) for name in ("commit", "no_commit", "branch", "pull_request", "base")
+    }
+    wanted = revision.Wanted(**about_commit, experiment=purpose == "experiment")
+    config = settings(**given)
+    config.variant = _chosen_variants(config, variant)
+    _check(config, wanted)
+
+    def measure(keep: Callable[[RunDocument], None]) -> Exit:
+        with revision.prepared(wanted, config.repository, terminal) as ready:
+            measurement = Measurement(Assignment(config, list(filters), purpose, ready), terminal)
+            for document in measurement:
+                keep(document)
+                terminal.show(document)
+        return Exit.OK if measurement.complete else Exit.SOME_FAILED
+
+    if output:
+        return measure(_file_writer(output))
+    sender = Sender(config, terminal)
+    measured = measure(sender.spool.add)
+    if repository := config.repository:
+        # Read only now: a head from before a long build might be taken for a force-push.
+        name = wanted.branch if wanted.branch and wanted.pull_request is None else repository.branch
+        if branch := revision.branch_as_it_stands(repository, name):
+            sender.spool.add(branch)
+    return max(measured, sender.flush())
+
+
+def _chosen_variants(config: Config, name: str | None) -> list[Variant]:
+    if name is None:
+        return config.variant
+    declared = {variant.name: variant for variant in config.variant} or {name: Variant(name=name)}
+    if name not in declared:
+        raise SettingsError(f"the config has no variant {name!r}, only {', '.join(map(repr, declared))}")
+    return [declared[name]]
+
+
+def _check(config: Config, wanted: revision.Wanted) -> None:
+    if config.suite == "none" and not config.benchmarks:
+        raise SettingsError(
+            "there is nothing to measure: the suite is none and no `benchmarks` are configured"
+        )
+    if wanted.base and wanted.pull_request is None:
+        raise SettingsError("--base needs --pull-request")
+    for file in config.benchmarks:
+        if not config.repository and not Path(file).is_file():
+            raise SettingsError(f"benchmarks: {file} is not a file")
+
+
+def _file_writer(output: Path) -> Callable[[RunDocument], None]:
+    """Rewrites the file after each device, so that an interruption keeps what was finished."""
+    # The file is replaced by renaming, which must not happen to a link, a pipe or /dev/null.
+    if output.exists() and not output.is_file():
+        raise SettingsError(f"--output must name an ordinary file, which {output} is not")
+    target = output.resolve()
+    files.require_writable(target.parent)
+    documents: list[RunDocument] = []
+
+    def keep(document: RunDocument) -> None:
+        documents.append(document)
+        files.write_durably(target, encode(documents) + b"\n")
+
+    return keep

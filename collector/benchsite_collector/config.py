@@ -1,0 +1,107 @@
+"""The TOML file. docs/collector.md describes each key."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from benchsite.runs import DocumentError, decode
+from benchsite.runs.document import Label, Name
+from benchsite_collector.errors import SettingsError
+
+Suite = Literal["quick", "full", "none"]
+Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
+VariableName = Annotated[str, Meta(pattern=r"\A[^\x00=]+\Z")]
+_WEEK = 7 * 24 * 3600
+Seconds = Annotated[float, Meta(gt=0, le=_WEEK)]
+
+
+class Section(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Repository(Section):
+    path: Text
+    branch: Name = "main"
+    build: Text = ""
+    build_time_limit: Seconds = 4 * 3600
+    driver: Label = ""
+
+
+class Variant(Section):
+    name: Label
+    env: dict[VariableName, Text | int] = {}
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {name: str(value) for name, value in self.env.items()}
+
+
+class Config(Section):
+    url: Text = ""
+    project: Text = ""
+    token: Text = ""
+    spool: Text = ""
+    retry_for: Annotated[float, Meta(ge=0, le=_WEEK)] = 30
+    machine: Label = ""
+    suite: Suite = "quick"
+    benchmarks: list[Text] = []
+    time_limit: Seconds = 120
+    devices: dict[Name, Name] = {}
+    repository: Repository | None = None
+    variant: list[Variant] = []
+
+    def __post_init__(self) -> None:
+        for kind, names in [
+            ("variants", [variant.name for variant in self.variant]),
+            ("devices", list(self.devices.values())),
+        ]:
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"two {kind} are named {repeated[0]!r}")
+
+
+def load(path: Path) -> Config:
+    """Relative paths in the file start at its folder, except `benchmarks` when there is a repository."""
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        config = decode(msgspec.json.encode(table), Config)
+    except OSError as error:
+        raise SettingsError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}") from None
+    except DocumentError as error:
+        raise SettingsError(f"{path}: {_explain(error)}") from None
+
+    def located(name: str) -> str:
+        try:
+            return str(path.absolute().parent / Path(name).expanduser())
+        except RuntimeError:
+            raise SettingsError(f"{path}: no such home directory in {name!r}") from None
+
+    if config.spool:
+        config.spool = located(config.spool)
+    if config.repository:
+        config.repository.path = located(config.repository.path)
+    else:
+        config.benchmarks = [located(name) for name in config.benchmarks]
+    return config
+
+
+def _explain(error: DocumentError) -> str:
+    if not error.cause.startswith("Object contains unknown field"):
+        return str(error)
+    table, _, key = error.field.rpartition(".")
+    sections: dict[str, type[Section]] = {"repository": Repository, "variant": Variant}
+    known = sections.get(table.partition("[")[0], Config).__struct_fields__
+    if table and key in Config.__struct_fields__:
+        hint = "it belongs at the top of the file, above the first [table]"
+    elif close := difflib.get_close_matches(key.lower(), known, n=1):
+        hint = f"did you mean {close[0]!r}?"
+    else:
+        hint = f"the keys are {', '.join(known)}"
+    return f"unknown key {error.field!r}: {hint}"

@@ -1,0 +1,1 @@
+"""Getting documents to the site: through a spool on disk, so that none is lost."""

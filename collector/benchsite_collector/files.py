@@ -1,0 +1,34 @@
+"""Writing a file so that a crash or a power cut leaves the old contents or the new, never a part."""
+
+import os
+import tempfile
+import uuid
+from pathlib import Path
+
+from benchsite_collector.errors import SettingsError
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    directory = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(directory)
+    finally:
+        os.close(directory)
+
+
+def require_writable(directory: Path) -> None:
+    """Found out before measuring, when there is nothing yet to lose."""
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=directory).close()
+    except OSError as error:
+        raise SettingsError(f"cannot write in {directory}: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""Finding OpenCL drivers and measuring on each in a process of its own."""

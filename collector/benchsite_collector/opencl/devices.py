@@ -1,0 +1,85 @@
+"""Naming the devices of the driver that this process has loaded. For the worker only."""
+
+import ctypes
+import struct
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+import pyopencl as cl
+
+from benchsite.runs import Device, Driver, limits
+from benchsite_collector import host
+from benchsite_kernels.harness import native
+from benchsite_kernels.harness.bench import is_cpu
+
+# Queries that pyopencl does not wrap.
+_UUID_KHR = 0x106A
+_PCI_BUS_INFO_KHR = 0x410F
+
+
+def discover() -> Iterator[tuple[cl.Device, Device, Driver]]:
+    seen: Counter[str] = Counter()
+    for handle in _handles():
+        name = "cpu" if is_cpu(handle) else pci_address(handle) or f"vendor-{handle.vendor_id:04x}"
+        seen[name] += 1
+        device = Device(
+            id=name if seen[name] == 1 else f"{name}-{seen[name]}",
+            model=_label(host.cpu_model() if is_cpu(handle) else handle.name),
+            serial="" if is_cpu(handle) else _serial(handle),
+            properties={
+                "name": _label(handle.name),
+                "vendor": _label(handle.vendor),
+                "opencl": _label(handle.version),
+                "compute_units": handle.max_compute_units,
+                "memory_bytes": handle.global_mem_size,
+            },
+        )
+        yield handle, device, Driver(_label(handle.platform.name), _label(handle.driver_version))
+
+
+def pci_address(device: cl.Device) -> str | None:
+    if answer := _query(device, "cl_khr_pci_bus_info", _PCI_BUS_INFO_KHR, 16):
+        return _address(*struct.unpack("4I", answer))
+    with suppress(cl.Error):
+        if "cl_nv_device_attribute_query" in device.extensions:
+            slot, function = divmod(device.pci_slot_id_nv, 8)
+            return _address(device.pci_domain_id_nv, device.pci_bus_id_nv, slot, function)
+        if "cl_amd_device_attribute_query" in device.extensions:
+            topology = device.topology_amd
+            # The driver hands these out as signed bytes.
+            return _address(0, topology.bus & 0xFF, topology.device & 0xFF, topology.function & 0xFF)
+    return None
+
+
+def _handles() -> list[cl.Device]:
+    try:
+        return [device for platform in cl.get_platforms() for device in platform.get_devices()]
+    except cl.Error as error:
+        # A driver installed without its hardware, which is usual.
+        if error.code in (cl.status_code.PLATFORM_NOT_FOUND_KHR, cl.status_code.DEVICE_NOT_FOUND):
+            return []
+        raise
+
+
+def _address(domain: int, bus: int, slot: int, function: int) -> str:
+    return f"{domain:04x}:{bus:02x}:{slot:02x}.{function:x}"
+
+
+def _serial(device: cl.Device) -> str:
+    answer = _query(device, "cl_khr_device_uuid", _UUID_KHR, 16)
+    return str(uuid.UUID(bytes=answer)) if any(answer) else ""
+
+
+def _query(device: cl.Device, extension: str, parameter: int, size: int) -> bytes:
+    if extension not in device.extensions:
+        return b""
+    answer = ctypes.create_string_buffer(size)
+    handle = ctypes.c_void_p(device.int_ptr)
+    failed = native.opencl().clGetDeviceInfo(handle, parameter, ctypes.c_size_t(size), answer, None)
+    return b"" if failed else answer.raw
+
+
+def _label(text: str) -> str:
+    return " ".join(text.replace("\0", "").split())[: limits.NAME_CHARACTERS]

@@ -1,0 +1,68 @@
+"""From a suite, declaration files and filters to the cases to run. For the worker only."""
+
+import traceback
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from benchsite.runs import DocumentError, Result, decode, encode
+from benchsite_collector.labels import case_label
+from benchsite_collector.opencl.protocol import Selection
+from benchsite_kernels.harness import catalogue
+from benchsite_kernels.harness.declaration import Benchmark, Params
+
+Cases = dict[str, tuple[Benchmark, Params]]
+
+
+def load(selection: Selection) -> tuple[list[Benchmark], list[str]]:
+    """The benchmarks, and a sentence for each file that is of no use. One bad file spoils no other."""
+    benchmarks = [] if selection.suite == "none" else catalogue.built_in()
+    problems = []
+    for file in dict.fromkeys(selection.files):
+        try:
+            declared = catalogue.from_file(Path(file))
+            _check(declared, benchmarks)
+        except (Exception, SystemExit) as error:
+            problems.append(_describe(file, error))
+        else:
+            benchmarks += declared
+    return benchmarks, problems
+
+
+def cases(benchmarks: Sequence[Benchmark], selection: Selection, *, cpu: bool) -> Cases:
+    """By label. A filter matches a benchmark's name or a case's whole label."""
+    chosen: Cases = {}
+    for benchmark in benchmarks:
+        for params in benchmark.cases(full=selection.suite == "full", cpu=cpu):
+            label = case_label(benchmark.blank_results(params)[0])
+            globs = selection.filters or ["*"]
+            if any(fnmatchcase(text, glob) for glob in globs for text in (benchmark.name, label)):
+                chosen[label] = benchmark, params
+    return chosen
+
+
+def _check(declared: Sequence[Benchmark], earlier: Sequence[Benchmark]) -> None:
+    """Catch now what would make the site refuse the whole run."""
+    taken = {identity for benchmark in earlier for identity in _identities(benchmark)}
+    for benchmark in declared:
+        identities = _identities(benchmark)
+        if identities & taken:
+            raise ValueError(f"{benchmark.name} is already declared with the same params")
+        taken |= identities
+
+
+def _identities(benchmark: Benchmark) -> set[object]:
+    every_case = [params for cpu in (True, False) for params in benchmark.cases(full=True, cpu=cpu)]
+    blanks = [blank for params in every_case for blank in benchmark.blank_results(params)]
+    try:
+        return {decode(encode(blank), Result).identity for blank in blanks}
+    except DocumentError as error:
+        raise ValueError(f"{benchmark.name}: {error}") from None
+
+
+def _describe(file: str, error: BaseException) -> str:
+    if not Path(file).exists():
+        return f"{file} does not exist"
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f", line {frame.lineno}" for frame in frames if Path(frame.filename) == Path(file).absolute()]
+    return f"{file}{''.join(lines[-1:])}: {type(error).__name__}: {error}"

@@ -1,0 +1,61 @@
+"""The process that loads one driver. Its argument is the descriptor of a socket to the collector."""
+
+import os
+import signal
+import sys
+import threading
+from functools import cache
+from multiprocessing.connection import Connection
+
+import msgspec
+import pyopencl as cl
+
+from benchsite_collector.opencl import devices, selection
+from benchsite_collector.opencl.protocol import Order, PlannedCase, Selection, Survey, Target
+from benchsite_kernels.harness.bench import is_cpu
+from benchsite_kernels.harness.execution import run_case
+from benchsite_kernels.harness.sampling import Budget
+
+
+def serve(collector: Connection) -> None:
+    wanted = msgspec.msgpack.decode(collector.recv_bytes(), type=Selection)
+    found = list(devices.discover())
+    benchmarks, problems = selection.load(wanted)
+    handles = {device.id: handle for handle, device, _ in found}
+    cases = {
+        name: selection.cases(benchmarks, wanted, cpu=is_cpu(handle)) for name, handle in handles.items()
+    }
+    targets = [Target(device, driver, _plan(cases[device.id])) for _, device, driver in found]
+    collector.send_bytes(msgspec.msgpack.encode(Survey(targets, problems)))
+    while True:
+        order = msgspec.msgpack.decode(collector.recv_bytes(), type=Order)
+        benchmark, params = cases[order.device_id][order.label]
+        results = run_case(_context(handles[order.device_id]), benchmark, params, Budget())
+        collector.send_bytes(msgspec.msgpack.encode(results))
+
+
+@cache
+def _context(device: cl.Device) -> cl.Context:
+    return cl.Context([device])
+
+
+def _plan(cases: selection.Cases) -> list[PlannedCase]:
+    return [
+        PlannedCase(label, benchmark.blank_results(params)) for label, (benchmark, params) in cases.items()
+    ]
+
+
+def _die_with_collector() -> None:
+    """Nothing is ever written to our input, so it ends when the collector does, even by SIGKILL."""
+    os.read(sys.stdin.fileno(), 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    # With this set, the loader in pyopencl's wheel adds drivers of its own to the one we were given.
+    os.environ.pop("PYOPENCL_HOME", None)
+    descriptor = int(sys.argv[1])
+    # A compiler that the driver starts must not hold the socket open after a crash.
+    os.set_inheritable(descriptor, False)
+    threading.Thread(target=_die_with_collector, daemon=True).start()
+    serve(Connection(descriptor))

@@ -1,0 +1,39 @@
+"""What builds and driver processes have in common."""
+
+import os
+import signal
+import subprocess
+from contextlib import suppress
+from typing import IO
+
+_TAIL_BYTES = 8_000
+# A process stuck inside a kernel driver cannot be killed, and must not hold up the rest.
+_REAP_SECONDS = 5
+
+
+def child_environment() -> dict[str, str]:
+    """The code under test has no business with the site's token."""
+    return {name: value for name, value in os.environ.items() if name != "BENCHSITE_TOKEN"}
+
+
+def kill_group(process: subprocess.Popen[bytes]) -> None:
+    """End a process that was started in its own session, and whatever it started."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(_REAP_SECONDS)
+
+
+def ending(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"died of signal {-status} ({signal.strsignal(-status)})"
+
+
+def size_of(log: IO[bytes]) -> int:
+    return os.fstat(log.fileno()).st_size
+
+
+def tail(log: IO[bytes], since: int = 0) -> str:
+    start = max(since, size_of(log) - _TAIL_BYTES)
+    return os.pread(log.fileno(), _TAIL_BYTES, start).decode(errors="replace").strip()

@@ -1,0 +1,1 @@
+"""The code under test: which commit it is, and building it."""

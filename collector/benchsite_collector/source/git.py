@@ -1,0 +1,96 @@
+"""Asking git about a repository. Nothing here changes one unless told to through `run`."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from benchsite.runs import Commit, limits
+from benchsite_collector import processes
+from benchsite_collector.errors import CollectorError
+
+# Git sets these for hooks. They would turn every command on the hook's repository.
+_REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+
+
+class GitError(CollectorError):
+    pass
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in processes.child_environment().items() if name not in _REDIRECTING}
+
+
+@dataclass(frozen=True)
+class Git:
+    directory: Path
+
+    def run(self, *arguments: str) -> str:
+        try:
+            done = subprocess.run(
+                ["git", "--no-optional-locks", "-C", self.directory, *arguments],
+                env=environment() | {"LC_ALL": "C"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+            )
+        except FileNotFoundError:
+            raise GitError("git is not installed") from None
+        if done.returncode:
+            raise GitError(f"git {arguments[0]} in {self.directory}: {os.fsdecode(done.stderr).strip()}")
+        return done.stdout.decode(errors="replace").removesuffix("\n")
+
+    def answer(self, *arguments: str) -> str | None:
+        """For questions to which git says no by failing."""
+        try:
+            return self.run(*arguments)
+        except GitError:
+            return None
+
+    def resolve(self, revision: str) -> str | None:
+        return self.answer("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def branch_head(self, branch: str) -> str | None:
+        return self.resolve(f"refs/heads/{branch}") or self.resolve(f"refs/remotes/origin/{branch}")
+
+    def current_branch(self) -> str | None:
+        return (self.answer("symbolic-ref", "HEAD") or "").removeprefix("refs/heads/") or None
+
+    def is_ancestor(self, commit: str, head: str) -> bool:
+        return self.answer("merge-base", "--is-ancestor", commit, head) is not None
+
+    def is_modified(self) -> bool:
+        """Untracked files do not count: builds and results leave them everywhere."""
+        return bool(self.run("status", "--porcelain", "--untracked-files=no"))
+
+    def history(self, head: str, most: int) -> list[Commit]:
+        """Along first parents, newest first."""
+        options = (
+            "--first-parent",
+            f"--max-count={most}",
+            "--encoding=UTF-8",
+            "--format=%H%x00%P%x00%ct%x00%s",
+        )
+        # rev-list, unlike log, is deaf to the user's settings. It puts a line of its own before each of ours.
+        commits = [_parse(line) for line in self.run("rev-list", *options, head, "--").split("\n")[1::2]]
+        commits[-1].parent = commits[-1].parent or self._recorded_parent(commits[-1].hash)
+        return commits
+
+    def _recorded_parent(self, commit: str) -> str | None:
+        """A shallow clone, as CI makes, hides the parent everywhere but in the commit object."""
+        headers = self.run("cat-file", "commit", commit).partition("\n\n")[0].split("\n")
+        return next((line.removeprefix("parent ") for line in headers if line.startswith("parent ")), None)
+
+
+def _parse(line: str) -> Commit:
+    full_hash, parents, seconds, subject = line.split("\0", 3)
+    commit = Commit(
+        full_hash, parents.partition(" ")[0] or None, subject=subject[: limits.MESSAGE_CHARACTERS]
+    )
+    try:
+        return Commit(
+            commit.hash, commit.parent, time=datetime.fromtimestamp(int(seconds), UTC), subject=commit.subject
+        )
+    except (ValueError, OverflowError):
+        # A committer's clock was centuries off. The parent still gives the order.
+        return commit

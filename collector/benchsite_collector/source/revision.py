@@ -1,0 +1,130 @@
+"""Deciding which commit a run measures, and getting it ready."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from benchsite.runs import BranchDocument, Commit, PullRequest
+from benchsite.runs.document import Facts
+from benchsite_collector.config import Repository
+from benchsite_collector.errors import SettingsError
+from benchsite_collector.source import worktree
+from benchsite_collector.source.git import Git, GitError
+from benchsite_collector.terminal import Terminal
+
+# Far more than a force-push rewrites or a bisection spans, and still a small upload.
+_BRANCH_COMMITS = 5_000
+# GitHub, GitLab, Buildkite, CircleCI and Jenkins check out a detached HEAD and name the branch in these.
+_CI_BRANCH_VARIABLES = (
+    "GITHUB_HEAD_REF",
+    "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME",
+    "CI_COMMIT_BRANCH",
+    "BUILDKITE_BRANCH",
+    "CIRCLE_BRANCH",
+    "BRANCH_NAME",
+)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the command line says about the commit."""
+
+    commit: str | None = None
+    no_commit: bool = False
+    branch: str | None = None
+    pull_request: int | None = None
+    base: str | None = None
+    experiment: bool = False
+
+
+@dataclass(frozen=True)
+class Revision:
+    directory: Path
+    commit: Commit | None = None
+    pull_request: PullRequest | None = None
+    telemetry: Facts = field(default_factory=dict)
+
+
+@contextmanager
+def prepared(wanted: Wanted, repository: Repository | None, terminal: Terminal) -> Iterator[Revision]:
+    if not repository:
+        if wanted.commit is not None:
+            raise SettingsError("--commit needs a [repository] in the config file, to build that commit from")
+        yield _working_directory(wanted, terminal)
+        return
+    if wanted.no_commit:
+        raise SettingsError("--no-commit cannot be used with a [repository]: what is built is a commit")
+    clone = Git(Path(repository.path))
+    commit = _chosen_commit(clone, wanted, wanted.branch or repository.branch)
+    head = clone.branch_head(repository.branch)
+    fork = head and clone.answer("merge-base", commit.hash, head)
+    pull_request = _pull_request(clone, wanted, fork if fork != commit.hash else None)
+    with worktree.checked_out(clone.directory, commit.hash) as tree:
+        if repository.build:
+            terminal.note(f"Building {commit.hash[:12]} {commit.subject}")
+            worktree.build(repository, tree)
+        yield Revision(tree, commit, pull_request)
+
+
+def branch_as_it_stands(repository: Repository, branch: str) -> BranchDocument | None:
+    clone = Git(Path(repository.path))
+    head = clone.branch_head(branch)
+    return BranchDocument(branch, head, clone.history(head, _BRANCH_COMMITS)[::-1]) if head else None
+
+
+def _chosen_commit(clone: Git, wanted: Wanted, branch: str) -> Commit:
+    try:
+        clone.run("rev-parse", "--git-dir")
+    except GitError as error:
+        raise SettingsError(f"repository.path cannot be used: {error}") from None
+    head = clone.branch_head(branch)
+    chosen = head if wanted.commit is None else clone.resolve(wanted.commit)
+    only_compared = wanted.experiment or wanted.pull_request is not None
+    if wanted.commit is not None and not chosen:
+        raise SettingsError(f"{clone.directory} has no commit {wanted.commit!r}")
+    if not chosen or not (head or only_compared):
+        raise SettingsError(f"{clone.directory} has no branch {branch!r}")
+    if head and not only_compared and not clone.is_ancestor(chosen, head):
+        raise SettingsError(
+            f"{wanted.commit} is not on the branch {branch!r}. "
+            "Name its branch with --branch, or use --pull-request or --purpose experiment"
+        )
+    return replace(clone.history(chosen, 1)[0], branch=branch)
+
+
+def _working_directory(wanted: Wanted, terminal: Terminal) -> Revision:
+    here = Git(Path.cwd())
+    pull_request = _pull_request(here, wanted, None)
+    uncommitted = Revision(here.directory, pull_request=pull_request)
+    if wanted.no_commit:
+        return uncommitted
+    try:
+        modified = here.is_modified()
+    except GitError as error:
+        if any((folder / ".git").exists() for folder in (here.directory, *here.directory.parents)):
+            terminal.warn(f"no commit is recorded: {error}")
+        return uncommitted
+    if not (head := here.resolve("HEAD")):
+        return uncommitted
+    if modified:
+        terminal.warn(f"tracked files differ from commit {head[:12]}, so no commit is recorded.")
+        return Revision(here.directory, None, pull_request, {"modified_from_commit": head})
+    branch = wanted.branch or here.current_branch() or _ci_branch(os.environ)
+    return Revision(here.directory, replace(here.history(head, 1)[0], branch=branch), pull_request)
+
+
+def _pull_request(git: Git, wanted: Wanted, fork: str | None) -> PullRequest | None:
+    if wanted.pull_request is None:
+        return None
+    # A shallow clone lacks the base, but the site may know it by its hash.
+    return PullRequest(wanted.pull_request, git.resolve(wanted.base) or wanted.base if wanted.base else fork)
+
+
+def _ci_branch(environ: Mapping[str, str]) -> str | None:
+    if (reference := environ.get("GITHUB_REF", "")).startswith("refs/heads/"):
+        return reference.removeprefix("refs/heads/")
+    return next((environ[name] for name in _CI_BRANCH_VARIABLES if environ.get(name)), None)

@@ -1,0 +1,96 @@
+"""What a person sees. Tables go to standard output, everything else to standard error."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+from benchsite.runs import Result, RunDocument
+from benchsite_collector.labels import case_label, params_label
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_STATUS_STYLES = {"failed": "bold red", "skipped": "dim"}
+# A log has no width to fit, and a row on one line can be searched for.
+_LOG_WIDTH = 200
+
+
+def _printable(text: str) -> str:
+    """Names and logs come from others, and must not steer the terminal."""
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def _plain(text: str, style: str = "") -> Text:
+    return Text(_printable(text), style)
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._out = Console()
+        self._err = Console(stderr=True)
+        if not self._out.is_terminal:
+            self._out.width = _LOG_WIDTH
+
+    def note(self, message: str) -> None:
+        self._err.print(_plain(message), soft_wrap=True)
+
+    def warn(self, message: str) -> None:
+        self._err.print(_plain(f"Warning: {message}", "yellow"), soft_wrap=True)
+
+    def error(self, message: str) -> None:
+        self._err.print(_plain(f"Error: {message}", "red"), soft_wrap=True)
+
+    @contextmanager
+    def progress(self, title: str, total: int) -> Iterator[Callable[[str], None]]:
+        """Gives a function to call with the name of each case as it starts."""
+        self.note(f"Measuring {title}: {counted(total, 'case')}")
+        columns = (
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+        )
+        # Drawing takes a core from the benchmark, so it is done between cases only.
+        with Progress(
+            *columns, console=self._err, auto_refresh=False, transient=True, disable=not self._err.is_terminal
+        ) as bar:
+            task, done = bar.add_task("", total=total), itertools.count()
+            yield lambda name: bar.update(
+                task, completed=next(done), description=_printable(name), refresh=True
+            )
+
+    def show(self, run: RunDocument) -> None:
+        title = f"{run.device.model} ({run.device.id}), {run.driver.name} {run.driver.version}"
+        title += f", variant {run.variant}" if run.variant else ""
+        title += f", commit {run.commit.hash[:12]}" if run.commit else ""
+        table = Table(
+            Column("Benchmark", no_wrap=True),
+            Column("Parameters", overflow="fold"),
+            Column("Metric", no_wrap=True),
+            Column("Median", justify="right", no_wrap=True),
+            box=box.SIMPLE_HEAD,
+            pad_edge=False,
+        )
+        for result in run.results:
+            names = result.benchmark, params_label(result), result.metric
+            table.add_row(*map(_plain, names), _plain(_figure(result), _STATUS_STYLES.get(result.status, "")))
+        self._out.print(_plain(title, "bold"), soft_wrap=True)
+        self._out.print(table)
+        reasons = {f"{case_label(r)} {r.status}: {r.message}": r.status for r in run.results if r.message}
+        for reason, status in reasons.items():
+            self._out.print(_plain(reason, _STATUS_STYLES.get(status, "")), soft_wrap=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _figure(result: Result) -> str:
+    if result.number is None:
+        return result.status
+    return f"{result.number:{',.0f' if result.number >= 1000 else '.4g'}} {result.unit}"
