@@ -1,0 +1,48 @@
+"""One ladder of rights for members, tokens and the public, used by pages and API alike."""
+
+from enum import IntEnum
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import Q, QuerySet
+
+from benchsite.projects.models import Membership, Project, Token, User
+
+
+class Right(IntEnum):
+    NONE = 0
+    READ = 1
+    UPLOAD = 2
+    MAINTAIN = 3
+    ADMIN = 4
+
+
+_OF_SCOPE: dict[str, Right] = {
+    Token.Scope.READ: Right.READ,
+    Token.Scope.UPLOAD: Right.UPLOAD,
+    Token.Scope.ADMIN: Right.ADMIN,
+}
+_OF_ROLE: dict[str, Right] = {
+    Membership.Role.VIEWER: Right.READ,
+    Membership.Role.MAINTAINER: Right.MAINTAIN,
+    Membership.Role.ADMIN: Right.ADMIN,
+}
+
+
+def right_of(visitor: User | AnonymousUser | Token, project: Project) -> Right:
+    if isinstance(visitor, Token):
+        if visitor.project_id == project.id:
+            return _OF_SCOPE[visitor.scope]
+    elif isinstance(visitor, User):
+        if visitor.is_superuser:
+            return Right.ADMIN
+        if membership := project.memberships.filter(user=visitor).first():
+            return _OF_ROLE[membership.role]
+    return Right.READ if project.public else Right.NONE
+
+
+def visible_projects(visitor: User | AnonymousUser) -> QuerySet[Project]:
+    if not isinstance(visitor, User):
+        return Project.objects.filter(public=True)
+    if visitor.is_superuser:
+        return Project.objects.all()
+    return Project.objects.filter(Q(public=True) | Q(id__in=visitor.memberships.values("project")))

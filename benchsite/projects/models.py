@@ -1,0 +1,76 @@
+from django.contrib.auth.models import AbstractUser
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator, URLValidator
+from django.db import models
+from django.urls import reverse
+
+PERCENT = [MinValueValidator(0), MaxValueValidator(1000)]
+
+
+class User(AbstractUser):
+    pass
+
+
+class Project(models.Model):
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=100)
+    public = models.BooleanField(default=False)
+    default_branch = models.CharField(max_length=200, default="main")
+    least_effect = models.FloatField(default=1.0, validators=PERCENT, help_text="In percent.")
+    commit_url = models.CharField(
+        max_length=500,
+        blank=True,
+        validators=[URLValidator(["http", "https"]), RegexValidator(r"\{commit\}", "Must hold {commit}.")],
+        help_text="For example https://github.com/acme/driver/commit/{commit}",
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.slug
+
+    def get_absolute_url(self) -> str:
+        return reverse("project", args=[self.slug])
+
+    def lock(self) -> None:
+        """Make other writers of this project wait until the transaction ends.
+
+        On SQLite the transaction itself already does.
+        """
+        Project.objects.select_for_update(no_key=True).values_list("id").get(id=self.id)
+
+
+class Membership(models.Model):
+    class Role(models.TextChoices):
+        VIEWER = "viewer"
+        MAINTAINER = "maintainer"
+        ADMIN = "admin"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_per_member")]
+
+    def __str__(self) -> str:
+        return f"{self.user} is {self.role} of {self.project}"
+
+
+class Token(models.Model):
+    """Only a digest of the secret is kept; `prefix` lets people tell their tokens apart."""
+
+    class Scope(models.TextChoices):
+        READ = "read"
+        UPLOAD = "upload"
+        ADMIN = "admin"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100, blank=True)
+    scope = models.CharField(max_length=16, choices=Scope)
+    prefix = models.CharField(max_length=16)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"token {self.name or self.prefix}"

@@ -1,0 +1,42 @@
+import hashlib
+import secrets
+from datetime import datetime
+
+from django.utils import timezone
+
+from benchsite.projects.models import Project, Token
+
+
+def issue(
+    project: Project, scope: str, name: str = "", expires_at: datetime | None = None
+) -> tuple[Token, str]:
+    """A new token and its secret, which cannot be had again."""
+    secret = f"bs_{secrets.token_hex(24)}"
+    token = Token(
+        project=project,
+        scope=scope,
+        name=name,
+        expires_at=expires_at,
+        prefix=secret[:9],
+        digest=_digest(secret),
+    )
+    token.full_clean()
+    token.save()
+    return token, secret
+
+
+def find(secret: str) -> Token | None:
+    usable = Token.objects.filter(digest=_digest(secret), revoked_at=None)
+    token = next(iter(usable.select_related("project")), None)
+    if token and token.expires_at and token.expires_at <= timezone.now():
+        return None
+    return token
+
+
+def revoke(token: Token) -> None:
+    Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now())
+
+
+def _digest(secret: str) -> str:
+    # A fast hash is enough: the secret is 192 random bits, not a password.
+    return hashlib.sha256(secret.encode()).hexdigest()

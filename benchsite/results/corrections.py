@@ -1,0 +1,28 @@
+"""What maintainers may correct after the fact. Each correction has the trend analysed again."""
+
+from django.db import transaction
+
+from benchsite.results.marks import mark_for_analysis
+from benchsite.results.models import Run, Series
+from benchsite.runs import DocumentError
+
+
+@transaction.atomic
+def set_validity(run: Run, invalid: bool, reason: str = "") -> None:
+    run.invalid, run.invalid_reason = invalid, reason if invalid else ""
+    run.save(update_fields=["invalid", "invalid_reason"])
+    mark_for_analysis(Run.objects.filter(id=run.id))
+
+
+@transaction.atomic
+def correct_series(series: Series, better: str | None = None, archived: bool | None = None) -> None:
+    series.testbed.project.lock()
+    successor = series.testbed.series.filter(case=series.case, archived=False).exclude(id=series.id).first()
+    if archived is False and successor:
+        raise DocumentError(
+            f"series {successor.id} has this identity now: archive that one first", "archived"
+        )
+    series.better = better or series.better
+    series.archived = series.archived if archived is None else archived
+    series.save(update_fields=["better", "archived"])
+    mark_for_analysis(Run.objects.filter(results__series=series))

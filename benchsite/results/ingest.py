@@ -1,0 +1,84 @@
+"""Storing a run document: one transaction and a fixed number of queries, whatever its size."""
+
+from django.db import transaction
+
+from benchsite import runs
+from benchsite.projects.models import Project
+from benchsite.results import commits, ordering
+from benchsite.results.identity import fingerprint
+from benchsite.results.ingest_results import store_results
+from benchsite.results.marks import mark_for_analysis
+from benchsite.results.models import Run, Setup, Testbed
+from benchsite.runs.document import as_strings
+
+
+class RunConflictError(Exception):
+    """Another document is stored under this id."""
+
+
+def ingest(project: Project, document: runs.RunDocument) -> tuple[Run, bool]:
+    """The run, and whether it is new. A `DocumentError` or `RunConflictError` leaves nothing stored."""
+    digest = runs.digest(document)
+    with transaction.atomic():
+        project.lock()
+        if stored := project.runs.filter(key=document.id).first():
+            if stored.digest != digest:
+                raise RunConflictError(f"run {document.id} is already stored, with other content")
+            return stored, False
+        run = _store_run(project, document, digest)
+        store_results(run, document.results)
+        mark_for_analysis(Run.objects.filter(id=run.id))
+    return run, True
+
+
+def _store_run(project: Project, document: runs.RunDocument, digest: str) -> Run:
+    commit, base = commits.record_run_commits(project, document)
+    branch_name = (document.commit and document.commit.branch) or project.default_branch
+    branch, _ = project.branches.get_or_create(name=branch_name)
+    return project.runs.create(
+        key=document.id,
+        digest=digest,
+        testbed=_testbed(project, document),
+        setup=_setup(project, document),
+        branch=branch,
+        commit=commit,
+        purpose=document.purpose,
+        pull_request=document.pull_request.number if document.pull_request else None,
+        pull_request_base=base,
+        host=document.machine.host,
+        telemetry=document.telemetry,
+        result_count=len(document.results),
+        failure_count=sum(result.status == "failed" for result in document.results),
+        started_at=document.started_at,
+        position=commit.position if commit else ordering.position_of(document.started_at),
+        dropped=bool(commit and branch.head_id and branch.dropped_commits.filter(id=commit.id).exists()),
+    )
+
+
+def _testbed(project: Project, document: runs.RunDocument) -> Testbed:
+    machine, _ = project.machines.get_or_create(name=document.machine.name)
+    device, _ = machine.devices.get_or_create(
+        key=document.device.id, defaults={"last_run_at": document.started_at}
+    )
+    if document.started_at >= device.last_run_at:
+        device.last_run_at = document.started_at
+        device.model = document.device.model or device.model
+        device.properties = document.device.properties or device.properties
+        device.save()
+    testbed, _ = device.testbeds.get_or_create(
+        project=project, driver=document.driver.name, variant=document.variant
+    )
+    testbed.device = device
+    return testbed
+
+
+def _setup(project: Project, document: runs.RunDocument) -> Setup:
+    facts = {
+        "driver_version": document.driver.version,
+        "driver_from_commit": document.driver.from_commit,
+        "model": document.device.model,
+        "serial": document.device.serial,
+        "environment": as_strings(document.environment),
+        "components": as_strings(document.components),
+    }
+    return Setup.objects.get_or_create(project=project, digest=fingerprint(facts), defaults=facts)[0]

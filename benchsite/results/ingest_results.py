@@ -1,0 +1,95 @@
+"""The part of an upload that grows with its size: series, shared text and results."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from benchsite import runs
+from benchsite.results import samples
+from benchsite.results.identity import fingerprint, label_of
+from benchsite.results.models import Result, Run, Series, Text
+from benchsite.runs import units
+from benchsite.runs.document import as_strings
+from benchsite.storage import bulk
+
+_STATUS = {str(status.label): status.value for status in Result.Status}
+_TEXT_FIELDS = ("version", "message", "command", "log")
+# The other entries of a summary may be counts or ratios, which no change of unit affects.
+_IN_THE_UNIT = {"min", "max", "mean", "median", "stddev", "q1", "q3", "iqr"}
+
+
+class _Stored(NamedTuple):
+    id: int
+    unit: str
+
+
+def store_results(run: Run, results: Sequence[runs.Result]) -> None:
+    series = _series_for(run, results)
+    texts = _text_ids(run, {getattr(result, name) for result in results for name in _TEXT_FIELDS} - {""})
+    rows = []
+    for index, (result, stored) in enumerate(zip(results, series, strict=True)):
+        number = result.number
+        scale = 1.0 if number is None else _scale(result, stored.unit, index)
+        summary = {name: n * scale if name in _IN_THE_UNIT else n for name, n in result.summary.items()}
+        rows.append(
+            (
+                stored.id,
+                run.id,
+                _STATUS[result.status],
+                None if number is None else number * scale,
+                None if number is None else samples.pack([sample * scale for sample in result.samples]),
+                summary or None,
+                result.flags or None,
+                *(texts.get(getattr(result, name)) for name in _TEXT_FIELDS),
+            )
+        )
+    bulk.insert(
+        Result, ["series", "run", "status", "value", "samples", "summary", "flags", *_TEXT_FIELDS], rows
+    )
+
+
+def _scale(result: runs.Result, series_unit: str, index: int) -> float:
+    try:
+        return units.factor(result.unit, series_unit) if result.unit else 1.0
+    except units.UnitError as error:
+        raise runs.DocumentError(
+            f"{error}, the unit of {label_of(result)}. Give the result another metric, or archive the series",
+            f"results[{index}].unit",
+        ) from None
+
+
+def _series_for(run: Run, results: Sequence[runs.Result]) -> list[_Stored]:
+    live = Series.objects.filter(testbed=run.testbed, archived=False).values_list("case", "id", "unit")
+    stored = {case: _Stored(series_id, unit) for case, series_id, unit in bulk.raw_rows(live)}
+    cases = [fingerprint(result.identity) for result in results]
+
+    new, first_numbers = [], []
+    for case, result in zip(cases, results, strict=True):
+        if case in stored and stored[case].unit:
+            continue
+        # The unit that a failure claims is often a guess, so the first number settles it.
+        unit, better = ("", "") if result.number is None else (result.unit.strip(), result.direction or "")
+        if case not in stored:
+            identity = (case, result.benchmark, as_strings(result.params), result.metric, label_of(result))
+            new.append((run.testbed_id, *identity, unit, better, False))
+        elif unit:
+            first_numbers.append(Series(id=stored[case].id, unit=unit, better=better))
+    if new or first_numbers:
+        columns = ["testbed", "case", "benchmark", "params", "metric", "label", "unit", "better", "archived"]
+        bulk.insert(Series, columns, new)
+        bulk.update(Series, ["unit", "better"], first_numbers)
+        stored = {case: _Stored(series_id, unit) for case, series_id, unit in bulk.raw_rows(live)}
+    return [stored[case] for case in cases]
+
+
+def _text_ids(run: Run, contents: set[str]) -> dict[str, int]:
+    if not contents:
+        return {}
+    by_digest = {fingerprint(content): content for content in contents}
+    stored = Text.objects.filter(project=run.project_id, digest__in=bulk.among(by_digest))
+    missing = by_digest.keys() - set(stored.values_list("digest", flat=True))
+    # A program's output may hold NUL, which PostgreSQL cannot store.
+    rows = (
+        (run.project_id, digest, by_digest[digest].replace("\0", "\N{SYMBOL FOR NULL}")) for digest in missing
+    )
+    bulk.insert(Text, ["project", "digest", "content"], rows)
+    return {by_digest[digest]: text_id for digest, text_id in stored.values_list("digest", "id")}

@@ -1,0 +1,267 @@
+"""What was measured. docs/model.md explains the identities."""
+
+import re
+from datetime import datetime
+
+from django.db import models
+from django.urls import reverse
+
+from benchsite.projects.models import Project
+
+Place = tuple[int, datetime, str]
+
+
+class Machine(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="machines")
+    name = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_machine_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Device(models.Model):
+    """`model` and `properties` are the newest run's, for display. Each run's setup has its own card."""
+
+    machine = models.ForeignKey(Machine, models.CASCADE, related_name="devices")
+    key = models.CharField(max_length=200)
+    model = models.CharField(max_length=200, blank=True)
+    properties = models.JSONField(default=dict)
+    last_run_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["machine", "key"], name="one_device_per_id")]
+
+    def __str__(self) -> str:
+        return self.model or self.key
+
+
+class Testbed(models.Model):
+    """A device, a driver and a variant: where a run happens."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="testbeds")
+    device = models.ForeignKey(Device, models.CASCADE, related_name="testbeds")
+    driver = models.CharField(max_length=200)
+    variant = models.CharField(max_length=200, blank=True)
+    alternating_versions = models.JSONField(
+        default=list, help_text="Driver versions that take turns here and should be variants."
+    )
+
+    # Not a test case, whatever pytest makes of the name.
+    __test__ = False
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["device", "driver", "variant"], name="one_testbed")]
+
+    def __str__(self) -> str:
+        parts = [self.device.machine.name, str(self.device), self.driver, self.variant]
+        return " · ".join(filter(None, parts))
+
+    @property
+    def advice(self) -> str:
+        if not self.alternating_versions:
+            return ""
+        versions = " and ".join(self.alternating_versions)
+        return f"Driver versions {versions} take turns on this device: give each a variant of its own."
+
+
+class Setup(models.Model):
+    """What could explain a step besides the commit. Runs on the same setup share one row."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=32)
+    driver_version = models.CharField(max_length=200, blank=True)
+    driver_from_commit = models.BooleanField(default=False)
+    model = models.CharField(max_length=200, blank=True)
+    serial = models.CharField(max_length=200, blank=True)
+    environment = models.JSONField(default=dict)
+    components = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_setup_per_digest")]
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class Commit(models.Model):
+    """Known by its longest spelling so far. One that was only named as a parent has just a hash."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="commits")
+    hash = models.CharField(max_length=200)
+    stem = models.CharField(max_length=200, help_text="What every spelling of the hash starts with.")
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
+    time = models.DateTimeField(null=True)
+    first_run_at = models.DateTimeField(null=True, help_text="Stands in for an unknown `time`.")
+    subject = models.TextField(blank=True)
+    position = models.BigIntegerField(default=0, help_text="See benchsite.results.ordering.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "hash"], name="one_commit_per_hash")]
+        indexes = [models.Index(fields=["project", "stem"])]
+
+    def __str__(self) -> str:
+        return self.abbreviated(self.hash)
+
+    @staticmethod
+    def abbreviated(spelling: str) -> str:
+        """Only full hashes are cut: a revision number or a tag needs all its characters."""
+        return spelling[:10] if re.fullmatch(r"[0-9a-f]{32,}", spelling) else spelling
+
+
+class Branch(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="branches")
+    name = models.CharField(max_length=200)
+    head = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="+")
+    dropped_commits = models.ManyToManyField(Commit, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_branch_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Run(models.Model):
+    """What was uploaded never changes. `position`, `dropped` and `off_setup` are derived."""
+
+    class Purpose(models.TextChoices):
+        TREND = "trend"
+        CONFIRM = "confirm"
+        BISECT = "bisect"
+        EXPERIMENT = "experiment"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="runs", db_index=False)
+    key = models.CharField(max_length=128, help_text="The client's id.")
+    digest = models.CharField(max_length=64)
+    testbed = models.ForeignKey(Testbed, models.CASCADE, related_name="runs", db_index=False)
+    setup = models.ForeignKey(Setup, models.RESTRICT, related_name="runs")
+    branch = models.ForeignKey(Branch, models.RESTRICT, related_name="runs")
+    commit = models.ForeignKey(Commit, models.RESTRICT, null=True, related_name="runs")
+    purpose = models.CharField(max_length=16, choices=Purpose)
+    pull_request = models.PositiveIntegerField(null=True)
+    pull_request_base = models.ForeignKey(Commit, models.RESTRICT, null=True, related_name="+")
+    host = models.CharField(max_length=200, blank=True)
+    telemetry = models.JSONField(default=dict)
+    result_count = models.PositiveIntegerField()
+    failure_count = models.PositiveIntegerField()
+    started_at = models.DateTimeField()
+    received_at = models.DateTimeField(auto_now_add=True)
+
+    position = models.BigIntegerField(
+        help_text="Its commit's, else its start; here so that one index orders runs."
+    )
+    dropped = models.BooleanField(default=False, help_text="Its commit was force-pushed away.")
+    off_setup = models.BooleanField(default=False, help_text="An old commit on a later setup.")
+    invalid = models.BooleanField(default=False)
+    invalid_reason = models.CharField(max_length=500, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_run_per_id")]
+        indexes = [
+            models.Index(fields=["testbed", "position", "started_at"]),
+            models.Index(fields=["project", "started_at"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.project.slug, self.key])
+
+    @property
+    def place(self) -> Place:
+        """Sorts runs into the order of the trend."""
+        return self.position, self.started_at, self.key
+
+    @property
+    def only_compared(self) -> bool:
+        return self.purpose == Run.Purpose.EXPERIMENT or self.pull_request is not None
+
+    @property
+    def on_trend(self) -> bool:
+        return not (self.only_compared or self.invalid or self.dropped or self.off_setup)
+
+
+class Series(models.Model):
+    class Better(models.TextChoices):
+        LOWER = "lower"
+        HIGHER = "higher"
+
+    testbed = models.ForeignKey(Testbed, models.CASCADE, related_name="series")
+    case = models.CharField(max_length=32, db_index=True, help_text="Digest of benchmark, params and metric.")
+    benchmark = models.CharField(max_length=1000)
+    params = models.JSONField(default=dict)
+    metric = models.CharField(max_length=200, blank=True)
+    label = models.TextField(help_text="Benchmark, params and metric in one line, to show and search.")
+    unit = models.CharField(max_length=200, blank=True, help_text="Blank until the first number arrives.")
+    better = models.CharField(max_length=8, choices=Better, blank=True)
+    archived = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name_plural = "series"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["testbed", "case"], condition=models.Q(archived=False), name="one_live_series"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class Text(models.Model):
+    """A version, message, command or log, stored once however many results carry it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    digest = models.CharField(max_length=32)
+    content = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_text_per_digest")]
+
+    def __str__(self) -> str:
+        return self.content
+
+
+class Result(models.Model):
+    """By far the largest table, so it has no id and only two indexes. Numbers are in the series' unit."""
+
+    class Status(models.IntegerChoices):
+        OK = 0, "ok"
+        FAILED = 1, "failed"
+        SKIPPED = 2, "skipped"
+        SUSPECT = 3, "suspect"
+
+    pk = models.CompositePrimaryKey("series", "run")
+    series = models.ForeignKey(Series, models.CASCADE, related_name="results", db_index=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="results")
+    value = models.FloatField(null=True)
+    status = models.SmallIntegerField(choices=Status)
+    samples = models.BinaryField(null=True, help_text="See benchsite.results.samples.")
+    summary = models.JSONField(null=True)
+    flags = models.JSONField(null=True)
+    version = models.ForeignKey(Text, models.DO_NOTHING, null=True, related_name="+", db_index=False)
+    message = models.ForeignKey(Text, models.DO_NOTHING, null=True, related_name="+", db_index=False)
+    command = models.ForeignKey(Text, models.DO_NOTHING, null=True, related_name="+", db_index=False)
+    log = models.ForeignKey(Text, models.DO_NOTHING, null=True, related_name="+", db_index=False)
+
+    def __str__(self) -> str:
+        return f"{self.series} in {self.run}"
+
+
+class AnalysisMark(models.Model):
+    """The trend around this run needs analysis.
+
+    Marks are only added and deleted, so one that is made during an analysis outlives that analysis.
+    """
+
+    id = models.BigAutoField(primary_key=True)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="analysis_marks")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="analysis_marks")
+    due_at = models.DateTimeField(help_text="When it was made, or when to try again after an error.")
+
+    def __str__(self) -> str:
+        return f"analyse {self.run}"

@@ -1,0 +1,43 @@
+"""Comparing setups. A fact that either side does not know is no difference."""
+
+from typing import NamedTuple
+
+from benchsite.results.models import Setup
+
+
+class Difference(NamedTuple):
+    suspect: str
+    fact: str
+    before: str
+    after: str
+
+
+def is_known(value: str) -> bool:
+    return value not in ("", "unknown")
+
+
+def _facts(setup: Setup) -> dict[tuple[str, str], str]:
+    facts = {
+        ("commit" if setup.driver_from_commit else "driver", "driver version"): setup.driver_version,
+        ("machine", "card model"): setup.model,
+        ("machine", "card serial"): setup.serial,
+        **{("machine", name): value for name, value in setup.environment.items()},
+        **{(f"component:{name}", name): value for name, value in setup.components.items()},
+    }
+    return {name: value for name, value in facts.items() if is_known(value)}
+
+
+def differences(one: Setup, other: Setup) -> list[Difference]:
+    if one.id == other.id:
+        return []
+    before, after = _facts(one), _facts(other)
+    return [
+        Difference(*name, before[name], after[name])
+        for name in sorted(before.keys() & after.keys())
+        if before[name] != after[name]
+    ]
+
+
+def same_setup(one: Setup, other: Setup) -> bool:
+    """A driver that is built from the commit is part of the commit, not of the setup."""
+    return all(difference.suspect == "commit" for difference in differences(one, other))

@@ -1,0 +1,143 @@
+"""Which runs make a branch's trend, and reading a series along it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import NullIf
+
+from benchsite.projects.models import Project
+from benchsite.results.commits import ancestry
+from benchsite.results.models import Branch, Commit, Result, Run, Series
+from benchsite.storage import bulk
+
+OLDEST_FIRST = ("position", "started_at", "key")
+NEWEST_FIRST = tuple(f"-{field}" for field in OLDEST_FIRST)
+STATUS_NAMES = {status.value: str(status.label) for status in Result.Status}
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A branch's own runs, and those of the default branch up to `fork`."""
+
+    branch: Branch
+    fork: int | None = None
+
+    @classmethod
+    def of(cls, branch: Branch) -> "Trend":
+        return cls(branch, None if branch.name == branch.project.default_branch else _fork_position(branch))
+
+    def candidates(self) -> QuerySet[Run]:
+        """The runs on the trend, and those that only their setup keeps off it."""
+        on_branch = Q(branch=self.branch)
+        if self.fork is not None:
+            project = self.branch.project
+            on_branch |= Q(
+                branch__in=project.branches.filter(name=project.default_branch), position__lte=self.fork
+            )
+        return analysable_runs().filter(on_branch)
+
+    def runs(self) -> QuerySet[Run]:
+        return self.candidates().filter(off_setup=False)
+
+
+def analysable_runs() -> QuerySet[Run]:
+    standing = Run.objects.filter(pull_request=None, invalid=False, dropped=False)
+    return standing.exclude(purpose=Run.Purpose.EXPERIMENT)
+
+
+def _fork_position(branch: Branch) -> int | None:
+    """Where the branch's ancestry meets the default branch, if that is known."""
+    own = analysable_runs().filter(branch=branch).exclude(commit=None)
+    first = own.order_by(*OLDEST_FIRST).values_list("commit", flat=True).first()
+    if first is None:
+        return None
+    chain = bulk.among(ancestry(first))
+    on_default = analysable_runs().filter(project=branch.project, branch__name=branch.project.default_branch)
+    shared = Q(id__in=on_default.filter(commit__in=chain).values("commit"))
+    shared |= Q(id__in=on_default.filter(commit__parent__in=chain).values("commit__parent"))
+    return Commit.objects.filter(shared).order_by("-position").values_list("position", flat=True).first()
+
+
+def earlier_than(run: Run) -> Q:
+    tied = Q(started_at__lt=run.started_at) | Q(started_at=run.started_at, key__lt=run.key)
+    return Q(position__lte=run.position) & (Q(position__lt=run.position) | tied)
+
+
+def not_earlier_than(run: Run) -> Q:
+    return Q(position__gte=run.position) & ~earlier_than(run)
+
+
+def measured_out_of_their_time(runs: Sequence[Run], alike: Callable[[Run, Run], bool]) -> set[int]:
+    """The ids of reruns and backfills, among runs in trend order, that are not `alike` either neighbour.
+
+    An old commit measured on today's setup is evidence about a cause, not a step in the past.
+    """
+    late: set[int] = set()
+    first_start_ahead: datetime | None = None
+    for run in reversed(runs):
+        if run.purpose != Run.Purpose.TREND or (first_start_ahead and run.started_at > first_start_ahead):
+            late.add(run.id)
+        else:
+            first_start_ahead = run.started_at
+    if len(late) == len(runs):
+        return set()
+
+    strangers = set(late)
+    for direction in (runs, reversed(runs)):
+        neighbour = None
+        for run in direction:
+            if run.id not in late:
+                neighbour = run
+            elif neighbour and alike(neighbour, run):
+                strangers.discard(run.id)
+    return strangers
+
+
+def branches_of(series: Series) -> list[Branch]:
+    """The branches on which the series has a trend: the default one first, then by name."""
+    project = series.testbed.project
+    measured = analysable_runs().filter(results__series=series).values("branch")
+    return sorted(
+        project.branches.filter(id__in=measured), key=lambda b: (b.name != project.default_branch, b.name)
+    )
+
+
+def chosen_trend(project: Project, series: Series, branch_name: str = "") -> Trend:
+    """That of the named branch; else the default branch's, unless the series was never measured there."""
+    if branch_name:
+        return Trend.of(project.branches.get(name=branch_name))
+    default = project.branches.filter(name=project.default_branch).first()
+    if default and Trend(default).runs().filter(results__series=series).exists():
+        return Trend(default)
+    branches = branches_of(series) or project.branches.all()
+    return Trend.of(branches[0])
+
+
+class Point(NamedTuple):
+    run: str
+    commit: str | None
+    subject: str | None
+    time: datetime
+    driver_version: str | None
+    value: float | None
+    status: str
+
+
+def points(series: Series, trend: Trend, limit: int, before: Run | None = None) -> list[Point]:
+    """The newest `limit` points, or the newest of those before a run. Oldest first."""
+    runs = trend.runs().filter(testbed=series.testbed_id, results__series=series)
+    if before:
+        runs = runs.filter(earlier_than(before))
+    rows = runs.order_by(*NEWEST_FIRST).values_list(
+        "key",
+        "commit__hash",
+        "commit__subject",
+        "started_at",
+        NullIf("setup__driver_version", Value("")),
+        "results__value",
+        "results__status",
+    )[:limit]
+    return [Point._make((*row[:-1], STATUS_NAMES[row[-1]])) for row in reversed(list(rows))]

@@ -1,0 +1,73 @@
+"""One statement for any number of rows.
+
+Django's `bulk_create` splits at 999 values on SQLite and `bulk_update` builds a CASE for every row,
+so neither keeps an upload to a fixed number of cheap queries.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db import connection
+from django.db.models import Field, Model, QuerySet
+from django.db.models.expressions import RawSQL
+
+_NEEDS_ADAPTING = {"DateTimeField", "JSONField"}
+
+
+def insert(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    fields = _fields(model, names)
+    columns = ", ".join(_quoted(field) for field in fields)
+    _execute_many(
+        f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})",
+        fields,
+        rows,
+    )
+
+
+def update(model: type[Model], names: Sequence[str], objects: Iterable[Model]) -> None:
+    fields = _fields(model, [*names, "id"])
+    assignments = ", ".join(f"{_quoted(field)} = %s" for field in fields[:-1])
+    rows = ([getattr(one, field.attname) for field in fields] for one in objects)
+    _execute_many(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", fields, rows)
+
+
+def among(values: Iterable[int] | Iterable[str]) -> RawSQL:
+    """For `field__in=`: the values as one parameter, since databases limit how many a query may have."""
+    listed = list(values)
+    if connection.vendor == "sqlite":
+        return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(listed)])
+    if not listed:
+        return RawSQL("NULL", [])
+    return RawSQL(f"SELECT unnest(%s::{'text' if isinstance(listed[0], str) else 'integer'}[])", [listed])
+
+
+def raw_rows(query: QuerySet[Any, Any]) -> Iterable[tuple[Any, ...]]:
+    """The rows of a `values_list` as the driver gives them, for plain numbers and text."""
+    with connection.cursor() as cursor:
+        cursor.execute(*query.query.sql_with_params())
+        while rows := cursor.fetchmany(20_000):
+            yield from rows
+
+
+def _fields(model: type[Model], names: Sequence[str]) -> list["Field[Any, Any]"]:
+    by_name = {field.name: field for field in model._meta.fields}
+    return [by_name[name] for name in names]
+
+
+def _quoted(field: "Field[Any, Any]") -> str:
+    return connection.ops.quote_name(str(field.column))
+
+
+def _execute_many(sql: str, fields: list["Field[Any, Any]"], rows: Iterable[Sequence[Any]]) -> None:
+    adapting = [
+        (at, field) for at, field in enumerate(fields) if field.get_internal_type() in _NEEDS_ADAPTING
+    ]
+    prepared = [list(row) for row in rows]
+    for row in prepared:
+        for at, field in adapting:
+            if row[at] is not None:
+                row[at] = field.get_db_prep_save(row[at], connection)
+    if prepared:
+        with connection.cursor() as cursor:
+            cursor.executemany(sql, prepared)
