@@ -1,0 +1,1 @@
+"""From results to alerts: finding changes, grouping them by cause, and what people say of them."""

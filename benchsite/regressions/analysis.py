@@ -1,0 +1,123 @@
+"""Working off a project's analysis marks. Safe to interrupt, to repeat, and to start twice at once."""
+
+import logging
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from django.utils import timezone
+
+from benchsite.projects.models import Project
+from benchsite.regressions import alert_store, findings, regroup, strands
+from benchsite.regressions import window as windows
+from benchsite.regressions.reconcile import reconcile
+from benchsite.regressions.regroup import Span
+from benchsite.regressions.rules import Rules
+from benchsite.results import trend as trends
+from benchsite.results.marks import mark_for_analysis
+from benchsite.results.models import AnalysisMark, Run, Testbed
+from benchsite.storage import bulk, leases
+
+log = logging.getLogger(__name__)
+
+RETRY_AFTER_ERROR = timedelta(seconds=30)
+# A new run is evidence about alerts within this many runs of it.
+_NEIGHBOURHOOD = 10
+
+
+@dataclass
+class _Progress:
+    analysed: list[Span] = field(default_factory=list)
+    measured: list[Span] = field(default_factory=list)
+    done_marks: list[int] = field(default_factory=list)
+
+
+def analyse(project_id: int) -> None:
+    """Returns at once if another process is at it: that one will see the new marks before it stops."""
+    due = AnalysisMark.objects.filter(project=project_id)
+    while due.filter(due_at__lte=timezone.now()).exists():
+        with leases.claim(f"analysis:{project_id}") as claim:
+            if claim is None:
+                return
+            _analyse_due_marks(Project.objects.get(id=project_id), claim)
+
+
+def _analyse_due_marks(project: Project, claim: leases.Claim) -> None:
+    marks_of_run = defaultdict(list)
+    for mark_id, run_id in project.analysis_marks.filter(due_at__lte=timezone.now()).values_list("id", "run"):
+        marks_of_run[run_id].append(mark_id)
+    lines = defaultdict(list)
+    for run in Run.objects.filter(id__in=bulk.among(marks_of_run)).only(
+        "testbed", "branch", *trends.OLDEST_FIRST
+    ):
+        lines[run.testbed_id, run.branch_id].append(run)
+
+    rules, progress = Rules(project), _Progress()
+    for (testbed_id, branch_id), marked in lines.items():
+        mark_ids = [mark_id for run in marked for mark_id in marks_of_run[run.id]]
+        try:
+            trend = trends.Trend.of(project.branches.get(id=branch_id))
+            _analyse_line(project.testbeds.get(id=testbed_id), trend, marked, rules, claim, progress)
+        except leases.LeaseLostError:
+            raise
+        except Exception:
+            log.exception("analysis of testbed %s failed and will be retried; the others go on", testbed_id)
+            postponed = AnalysisMark.objects.filter(id__in=bulk.among(mark_ids))
+            postponed.update(due_at=timezone.now() + RETRY_AFTER_ERROR)
+        else:
+            progress.done_marks += mark_ids
+
+    plan = regroup.plan(project, progress.analysed, progress.measured)
+    with claim.atomic():
+        alert_store.apply(project, plan)
+        AnalysisMark.objects.filter(id__in=bulk.among(progress.done_marks)).delete()
+
+
+def _analyse_line(
+    testbed: Testbed,
+    trend: trends.Trend,
+    marked: list[Run],
+    rules: Rules,
+    claim: leases.Claim,
+    progress: _Progress,
+) -> None:
+    earliest = min(run.position for run in marked)
+    while marked:
+        window = windows.load(testbed, trend, marked)
+        untangled, alternating = strands.untangle(window.runs)
+        edits = reconcile(window, findings.read(window, untangled, rules))
+        with claim.atomic():
+            edits.save()
+            _save_standing(window, alternating)
+        _note(progress, window, [run for run in marked if run.id in window.core])
+        marked = [run for run in marked if run.id not in window.core]
+    if trend.branch.name == testbed.project.default_branch:
+        _mark_heirs(testbed, trend, earliest)
+
+
+def _save_standing(window: windows.Window, alternating: list[str]) -> None:
+    own = [run for run in window.runs if run.branch_id == window.trend.branch.id]
+    for off_setup in (True, False):
+        ids = bulk.among(run.id for run in own if run.off_setup == off_setup)
+        Run.objects.filter(id__in=ids, off_setup=not off_setup).update(off_setup=off_setup)
+    if window.at_head and window.trend.fork is None and alternating != window.testbed.alternating_versions:
+        Testbed.objects.filter(id=window.testbed.id).update(alternating_versions=alternating)
+
+
+def _note(progress: _Progress, window: windows.Window, settled: list[Run]) -> None:
+    positions = sorted(run.position for run in {*window.runs, *settled})
+    first = positions.index(min(run.position for run in settled))
+    last = positions.index(max(run.position for run in settled))
+    progress.analysed.append(Span(positions[0], positions[-1]))
+    nearby = positions[max(0, first - _NEIGHBOURHOOD) : last + _NEIGHBOURHOOD]
+    progress.measured.append(Span(nearby[0], nearby[-1]))
+
+
+def _mark_heirs(testbed: Testbed, trend: trends.Trend, earliest: int) -> None:
+    """Branches that began after a changed part of the default branch may have inherited it."""
+    later = (
+        trends.analysable_runs().filter(testbed=testbed, position__gte=earliest).exclude(branch=trend.branch)
+    )
+    for branch in testbed.project.branches.filter(id__in=later.values("branch")):
+        first = later.filter(branch=branch).order_by(*trends.OLDEST_FIRST).values("id")[:1]
+        mark_for_analysis(Run.objects.filter(id__in=first))

@@ -1,0 +1,115 @@
+"""The first step of grouping: the changes at one place on one testbed are one event."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+
+from benchsite.regressions.causes import BENCHMARK, COMMIT
+from benchsite.regressions.models import Cause, Change
+
+
+class Evidence(Enum):
+    """Why a suspect was struck out."""
+
+    SAME_COMMIT_ON_BOTH_SETUPS = auto()
+    SAME_SETUP_ON_BOTH_COMMITS = auto()
+    TWIN_MOVED_WITH_THE_SETUP = auto()
+    TWIN_MOVED_WITH_THE_COMMIT = auto()
+    TWIN_PASSED_THE_COMMITS = auto()
+
+
+@dataclass
+class Event:
+    lead: Change
+    changes: list[Change]
+    causes: list[Cause] = field(default_factory=list)
+    evidence: Evidence | None = None
+
+    @cached_property
+    def cases(self) -> set[str]:
+        return {change.series.case for change in self.changes}
+
+    @property
+    def suspects(self) -> list[str]:
+        return list(dict.fromkeys(cause.suspect for cause in self.causes))
+
+    @property
+    def undecided(self) -> bool:
+        """Whether both the commit and something else could still be the cause."""
+        return COMMIT in self.suspects and len(self.suspects) > 1
+
+    def clear_commit(self, evidence: Evidence) -> None:
+        self.causes = [cause for cause in self.causes if cause.suspect != COMMIT]
+        self.evidence = evidence
+
+    def clear_setup(self, evidence: Evidence) -> None:
+        self.causes = [cause for cause in self.causes if cause.suspect == COMMIT]
+        self.evidence = evidence
+
+    def keys(self, causes: Iterable[Cause]) -> set[str]:
+        """Names for changes of setup that are the same wherever and whenever they happen."""
+        keys = set()
+        for cause in causes:
+            if cause.suspect == BENCHMARK:
+                own = (c for change in self.changes for c in change.causes if c.suspect == BENCHMARK)
+                keys |= {f"{c.fact}\n{c.after}" for c in own}
+            elif cause.suspect != COMMIT:
+                driver = self.lead.series.testbed.driver if cause.suspect == "driver" else ""
+                keys.add(f"{cause.suspect}\n{driver}\n{cause.fact}\n{cause.after}")
+        return keys
+
+
+def clearest_first(change: Change) -> tuple[object, ...]:
+    """A total order that owes nothing to when rows were stored."""
+    return change.provisional, change.pooled, -change.score, change.first_bad.place, change.series.case
+
+
+def pins_down(change: Change, lead: Change) -> bool:
+    """Whether a change is sure of its place, and that lies strictly within the lead's range."""
+    sure = (change.earliest_good_id, change.latest_bad_id) == (change.last_good_id, change.first_bad_id)
+    # Times of day order the runs of one testbed, but say nothing across two.
+    depth = None if change.series.testbed_id == lead.series.testbed_id else 1
+    inner = change.last_good.place[:depth], change.first_bad.place[:depth]
+    outer = lead.last_good.place[:depth], lead.first_bad.place[:depth]
+    return (
+        sure and not change.provisional and inner != outer and outer[0] <= inner[0] and inner[1] <= outer[1]
+    )
+
+
+def gather(changes: Iterable[Change]) -> list[Event]:
+    lines: dict[tuple[object, ...], list[Event]] = defaultdict(list)
+    for change in sorted(changes, key=clearest_first):
+        rewritten = bool(change.differences) and change.causes[0].suspect == BENCHMARK
+        events = lines[change.kind, change.branch_id, change.series.testbed_id, rewritten]
+        if event := _event_for(change, events):
+            event.changes.append(change)
+            if pins_down(change, event.lead):
+                event.lead = change
+        else:
+            events.append(Event(change, [change]))
+    gathered = [event for events in lines.values() for event in events]
+    for event in gathered:
+        _weigh_crossed_runs(event)
+    return gathered
+
+
+def _event_for(change: Change, events: list[Event]) -> Event | None:
+    for good, bad in ((change.last_good, change.first_bad), (change.earliest_good, change.latest_bad)):
+        start, end = good.place, bad.place
+        for event in events:
+            if start < event.lead.first_bad.place and event.lead.last_good.place < end:
+                return event
+    return None
+
+
+def _weigh_crossed_runs(event: Event) -> None:
+    event.causes = event.lead.causes
+    votes = Counter(change.cleared for change in event.changes if change.cleared)
+    if not event.undecided:
+        return
+    if 2 * votes[COMMIT] > votes.total():
+        event.clear_commit(Evidence.SAME_COMMIT_ON_BOTH_SETUPS)
+    elif 2 * votes[COMMIT] < votes.total():
+        event.clear_setup(Evidence.SAME_SETUP_ON_BOTH_COMMITS)

@@ -1,0 +1,109 @@
+"""An alert's suspects, the reasoning for them in words, and its reach."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from benchsite.regressions import witnesses
+from benchsite.regressions.causes import COMMIT
+from benchsite.regressions.events import Evidence
+from benchsite.regressions.grouping import Group
+from benchsite.regressions.models import Cause
+from benchsite.results.models import Testbed
+
+_MOST_FACTS = 3
+_BECAUSE = {
+    Evidence.SAME_COMMIT_ON_BOTH_SETUPS: "the result follows the setup whichever commit runs on it",
+    Evidence.SAME_SETUP_ON_BOTH_COMMITS: "the result follows the commit whichever setup it runs on",
+    Evidence.TWIN_MOVED_WITH_THE_SETUP: "the same benchmarks moved with the same change at other commits",
+    Evidence.TWIN_MOVED_WITH_THE_COMMIT: "the same benchmarks moved at these commits on an unchanged setup",
+    Evidence.TWIN_PASSED_THE_COMMITS: "a twin device ran the same commits and did not move",
+}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    suspects: list[str]
+    reasoning: str
+    reach: str
+
+
+def explain(group: Group) -> Explanation:
+    event = group.lead_event
+    testbed = event.lead.series.testbed
+    affected = {change.series.testbed_id: change.series.testbed for change in group.counted}
+    unmoved = witnesses.unmoved(event.lead, {change.series.testbed_id for change in group.changes})
+
+    others = [one for one in group.events if event.lead.provisional or not one.lead.provisional]
+    causes = [c for c in event.causes if all(c.suspect in one.suspects for one in others)] or event.causes
+    evidence = event.evidence or next((one.evidence for one in others if one.evidence), None)
+    setup = [cause for cause in causes if cause.suspect != COMMIT]
+    undecided = 0 < len(setup) < len(causes)
+    if undecided and not event.lead.provisional and any(_twins(testbed, other) for other in unmoved):
+        causes, evidence = setup, Evidence.TWIN_PASSED_THE_COMMITS
+
+    reasoning = _reasoning(causes, [cause for cause in event.lead.causes if cause not in causes], evidence)
+    reasoning = f"{reasoning} {testbed.advice}".strip()
+    suspects = list(dict.fromkeys(cause.suspect for cause in causes))
+    return Explanation(suspects, reasoning, _reach(affected.values(), unmoved))
+
+
+def _twins(one: Testbed, other: Testbed) -> bool:
+    return (one.device.model, one.driver, one.variant) == (other.device.model, other.driver, other.variant)
+
+
+def _reasoning(causes: list[Cause], struck: list[Cause], evidence: Evidence | None) -> str:
+    if not causes:
+        return "Nothing recorded differs between the two runs: look for something on the machine that is not."
+    first = [cause for cause in causes if cause.suspect == causes[0].suspect]
+    rest = [cause for cause in causes if cause not in first]
+    sentence = _what_changed(first)
+    if rest:
+        rarer = "" if first[0].suspect == COMMIT else ", which happens rarely"
+        sentence += f"{rarer}; {_named(rest)} changed too, and nothing rules that out yet"
+    if struck:
+        because = _BECAUSE[evidence] if evidence else "other devices moved without that change"
+        sentence += f"; {_named(struck)} changed too, but {because}"
+    if not rest and not struck:
+        sentence += ", and nothing else that is recorded did"
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _what_changed(causes: list[Cause]) -> str:
+    if causes[0].suspect == COMMIT:
+        return "the commit changed"
+    shown = [
+        f"{_subject(cause)} changed from {cause.before} to {cause.after}" for cause in causes[:_MOST_FACTS]
+    ]
+    more = len(causes) - len(shown)
+    return _listed(shown + ([f"{more} more facts changed"] if more else []))
+
+
+def _subject(cause: Cause) -> str:
+    if cause.suspect.startswith("component:"):
+        return f"the component {cause.fact}"
+    return f"the machine's {cause.fact}" if cause.suspect == "machine" else f"the {cause.fact}"
+
+
+def _named(causes: list[Cause]) -> str:
+    return _listed(dict.fromkeys(f"the {cause.suspect.replace(':', ' ', 1)}" for cause in causes))
+
+
+def _listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _reach(affected: Iterable[Testbed], unmoved: Iterable[Testbed]) -> str:
+    """For example "all 3 B580s, no Max 1100"."""
+    hit = {testbed.device_id: str(testbed.device) for testbed in affected}
+    spared = {testbed.device_id: str(testbed.device) for testbed in unmoved if testbed.device_id not in hit}
+    hits, spares = Counter(hit.values()), Counter(spared.values())
+    parts = []
+    for model, count in sorted(hits.items()):
+        if spares[model]:
+            parts.append(f"{count} of {count + spares[model]} {model}s")
+        else:
+            parts.append({1: f"1 {model}", 2: f"both {model}s"}.get(count, f"all {count} {model}s"))
+    parts += [f"no {model}" for model in sorted(spares.keys() - hits.keys())]
+    return ", ".join(parts)

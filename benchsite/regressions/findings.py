@@ -1,0 +1,189 @@
+"""Reading a window: the changes in each series as they stand now, not yet matched with stored ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import NamedTuple
+
+import numpy as np
+from django.utils import timezone
+from numpy.typing import NDArray
+
+from benchsite import stats
+from benchsite.regressions import causes, failures
+from benchsite.regressions.models import Cause, Change, Kind
+from benchsite.regressions.rules import Rules, Threshold
+from benchsite.regressions.strands import Strand
+from benchsite.regressions.window import Track, Window
+from benchsite.results.models import Result, Run, Series, Text
+from benchsite.storage import bulk
+
+NEWS_AGE = timedelta(days=7)
+NEWS_POINTS = 100
+
+Indices = NDArray[np.intp]
+
+
+class Level(NamedTuple):
+    """A level and the run that begins it. A value of None is passing again after failures."""
+
+    run: Run
+    value: float | None
+
+
+@dataclass
+class Reading:
+    track: Track
+    threshold: Threshold
+    changes: list[Change] = field(default_factory=list)
+    levels: list[Level] = field(default_factory=list)
+
+    @property
+    def silenced(self) -> bool:
+        return self.threshold.muted or self.track.series.archived
+
+
+def read(window: Window, strands: Sequence[Strand], rules: Rules) -> list[Reading]:
+    readings = [Reading(track, rules.threshold(track.series.benchmark)) for track in window.tracks]
+    version_ids = {int(version) for track in window.tracks for version in np.unique(track.versions)}
+    versions = dict(Text.objects.filter(id__in=bulk.among(version_ids)).values_list("id", "content"))
+    for strand in strands:
+        _StrandReader(window, strand, versions).read([one for one in readings if not one.silenced])
+    return readings
+
+
+def recovery(change: Change, levels: Sequence[Level], least_effect: float) -> Run | None:
+    """The first later run at which the series was back where it had been before the change."""
+    later = [level for level in levels if level.run.place > change.first_bad.place]
+    if change.before is None or change.after is None:
+        return next((level.run for level in later if level.value is None), None)
+    step, base = abs(change.after - change.before), abs(change.before)
+    # Close enough is within noise, too small to alert on, or nine tenths of the way back.
+    slack = min(step / 2, max(2 * change.noise, least_effect * base, min(step, base) / 10))
+    sign = 1 if change.after > change.before else -1
+    back = (run for run, value in later if value is not None and sign * (value - change.before) <= slack)
+    return next(back, None)
+
+
+class _StrandReader:
+    def __init__(self, window: Window, strand: Strand, versions: dict[int, str]) -> None:
+        self.runs = window.runs
+        self.branch = window.trend.branch
+        self.strand = strand
+        self.versions = versions
+        self.off_setup = np.array([run.off_setup for run in self.runs], dtype=bool)
+        self.habits = causes.Habits([self.runs[slot] for slot in np.flatnonzero(strand.member)])
+
+    def read(self, readings: list[Reading]) -> None:
+        numbered = []
+        for reading in readings:
+            track = reading.track
+            here = self.strand.member[track.slots]
+            passed, failed = (
+                here & (track.statuses == Result.Status.OK),
+                track.statuses == Result.Status.FAILED,
+            )
+            if failed.any():
+                self._read_failures(reading, np.flatnonzero(passed | (here & failed)))
+            if passed.any():
+                numbered.append((reading, np.flatnonzero(passed)))
+        lines = [
+            stats.Line(r.track.slots[at], r.track.values[at], r.track.series.better == Series.Better.HIGHER)
+            for r, at in numbered
+        ]
+        for (reading, at), steps in zip(numbered, stats.detect_together(lines), strict=True):
+            if steps:
+                self._read_steps(reading, at, steps)
+
+    def _run(self, track: Track, point: int | np.intp) -> Run:
+        run: Run = self.runs[track.slots[point]]
+        return run
+
+    def _read_steps(self, reading: Reading, at: Indices, steps: list[stats.Change]) -> None:
+        track = reading.track
+        levels = [Level(self._run(track, at[s.index]), s.after) for s in steps if not s.provisional]
+        bounds = [0, *(track.slots[at[step.index]] for step in steps), len(self.runs)]
+        for number, step in enumerate(steps):
+            if step.percent is not None and abs(step.percent) < 100 * reading.threshold.least_effect:
+                continue
+            rose_is_better = track.series.better == Series.Better.HIGHER
+            kind = Kind.IMPROVEMENT if (step.after > step.before) == rose_is_better else Kind.REGRESSION
+            change = self._change(track, at, step.index, kind)
+            change.earliest_good = self._run(track, at[max(step.earliest - 1, 0)])
+            change.latest_bad = self._run(track, at[step.latest])
+            change.before, change.after, change.noise = step.before, step.after, step.noise
+            change.score, change.provisional, change.pooled = step.score, step.provisional, step.pooled
+            change.recovered_by = recovery(change, levels, reading.threshold.least_effect)
+            crossed = self._crossed(track, bounds[number], bounds[number + 2], change.recovered_by)
+            change.cleared = causes.cleared_by(change, crossed)
+            self._keep(reading, change, track.slots[at[step.index]])
+        self._keep_levels(reading, levels)
+
+    def _crossed(
+        self, track: Track, start: int, stop: int, recovered_by: Run | None
+    ) -> list[tuple[Run, float]]:
+        """Points beside the trend within the two levels, and the next level's first if that is a rollback."""
+        beside = self.off_setup[track.slots] & (start <= track.slots) & (track.slots < stop)
+        if stop < len(self.runs) and self.runs[stop] is recovered_by:
+            beside |= track.slots == stop
+        points = np.flatnonzero(beside & (track.statuses == Result.Status.OK))
+        return [(self._run(track, point), float(track.values[point])) for point in points]
+
+    def _read_failures(self, reading: Reading, at: Indices) -> None:
+        track = reading.track
+        for spell in failures.spells(track.statuses[at] == Result.Status.FAILED):
+            ended_by = self._run(track, at[spell.stop]) if spell.stop < len(at) else None
+            if ended_by:
+                self._keep_levels(reading, [Level(ended_by, None)])
+            # A benchmark that never passed has not started failing, and one lone failure is a blip.
+            if spell.start == 0 or (ended_by and spell.failures == 1):
+                continue
+            change = self._change(track, at, spell.start, Kind.FAILURE)
+            change.provisional, change.recovered_by = spell.failures == 1, ended_by
+            change.score = min(10, 5 * spell.failures)
+            self._keep(reading, change, track.slots[at[spell.start]])
+
+    def _change(self, track: Track, at: Indices, index: int, kind: Kind) -> Change:
+        good, bad = self._run(track, at[index - 1]), self._run(track, at[index])
+        fresh = (
+            max(self._run(track, point).started_at for point in at[-NEWS_POINTS:]) > timezone.now() - NEWS_AGE
+        )
+        ranked = self.habits.ranked(good, bad, self._new_version(track, at, index))
+        return Change(
+            series=track.series,
+            branch=self.branch,
+            kind=kind,
+            last_good=good,
+            first_bad=bad,
+            earliest_good=good,
+            latest_bad=bad,
+            differences=[list(cause) for cause in ranked],
+            news=fresh and len(at) - index <= NEWS_POINTS,
+        )
+
+    def _new_version(self, track: Track, at: Indices, index: int) -> tuple[Cause, float] | None:
+        """The benchmark's own change of version here, if any, and how often that happens."""
+        versions = track.versions[at]
+        old, new = int(versions[index - 1]), int(versions[index])
+        if not old or not new or old == new:
+            return None
+        rate = np.count_nonzero(np.diff(versions[versions != 0])) / (len(versions) - 1)
+        fact = f"version of {track.series.benchmark}"
+        return Cause(causes.BENCHMARK, fact, self.versions[old], self.versions[new]), float(rate)
+
+    def _keep(self, reading: Reading, change: Change, slot: int) -> None:
+        """Steps in inherited history belong to the branch or strand that they happened on."""
+        if slot < self.strand.own_from or change.first_bad.branch_id != self.branch.id:
+            return
+        on_main_strand_too = slot > self.strand.own_from > 0 and any(
+            other.kind == change.kind
+            and other.last_good.place < change.first_bad.place
+            and change.last_good.place < other.first_bad.place
+            for other in reading.changes
+        )
+        if not on_main_strand_too:
+            reading.changes.append(change)
+
+    def _keep_levels(self, reading: Reading, levels: list[Level]) -> None:
+        if not self.strand.own_from:
+            reading.levels += levels

@@ -1,0 +1,180 @@
+"""Changes and alerts. docs/alerts.md explains their life."""
+
+from typing import NamedTuple
+
+from django.core.validators import URLValidator
+from django.db import models
+from django.urls import reverse
+
+from benchsite.projects.models import PERCENT, Project
+from benchsite.results.models import Branch, Run, Series
+
+
+class Kind(models.TextChoices):
+    REGRESSION = "regression"
+    IMPROVEMENT = "improvement"
+    FAILURE = "failure"
+
+
+class Cause(NamedTuple):
+    """Something that differs between a change's last good and first bad run."""
+
+    suspect: str
+    fact: str
+    before: str
+    after: str
+
+
+class BenchmarkRule(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="rules")
+    benchmark = models.CharField(max_length=1000, help_text="A name, or a pattern with * and ?.")
+    muted = models.BooleanField(default=False)
+    least_effect = models.FloatField(null=True, blank=True, validators=PERCENT, help_text="In percent.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "benchmark"], name="one_rule_per_pattern")]
+
+    def __str__(self) -> str:
+        return self.benchmark
+
+
+class Alert(models.Model):
+    """The changes that share a cause. Analysis writes `status`; only people write the triage fields."""
+
+    class Status(models.TextChoices):
+        PROVISIONAL = "provisional"
+        OPEN = "open"
+        FIXED = "fixed"
+        WITHDRAWN = "withdrawn"
+
+    class Triage(models.TextChoices):
+        ACKNOWLEDGED = "acknowledged"
+        EXPECTED = "expected"
+        NOISE = "noise"
+
+    TRIAGE_FIELDS = ("triage", "assignee", "note", "bug_url")
+    DISMISSED = (Triage.EXPECTED, Triage.NOISE)
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="alerts")
+    kind = models.CharField(max_length=16, choices=Kind)
+    status = models.CharField(max_length=16, choices=Status)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    clearest = models.ForeignKey("Change", models.SET_NULL, null=True, related_name="+")
+    last_good = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="+")
+    first_bad = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="+")
+    change_count = models.PositiveIntegerField(default=0)
+    rank = models.FloatField(default=0, help_text="Higher for larger, wider and more certain alerts.")
+    suspects = models.JSONField(default=list)
+    reasoning = models.TextField(blank=True)
+    reach = models.TextField(blank=True)
+    cause_keys = models.JSONField(
+        default=list, help_text="Lets the same upgrade find this alert on another day."
+    )
+
+    triage = models.CharField(max_length=16, choices=Triage, blank=True)
+    assignee = models.CharField(max_length=150, blank=True)
+    note = models.TextField(max_length=10_000, blank=True)
+    bug_url = models.CharField(max_length=500, blank=True, validators=[URLValidator(["http", "https"])])
+
+    merged_into = models.ForeignKey("self", models.CASCADE, null=True, related_name="absorbed")
+    inherited = models.JSONField(default=list, help_text="Alerts whose announcements count for this one.")
+    news_at = models.DateTimeField(null=True, help_text="When it became worth announcing.")
+    notification_due = models.BooleanField(default=False, help_text="It changed since channels last looked.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "-rank"]),
+            models.Index(
+                fields=["project"], condition=models.Q(notification_due=True), name="alerts_to_notify"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"alert {self.id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("alert", args=[self.project.slug, self.id])
+
+    @property
+    def state(self) -> str:
+        """What the data says, joined with what a person said. `queries.in_state` is its twin in SQL."""
+        if self.status == Alert.Status.WITHDRAWN:
+            return self.status
+        if self.status == Alert.Status.FIXED and self.triage not in Alert.DISMISSED:
+            return self.status
+        return self.triage or self.status
+
+    @property
+    def lineage(self) -> list[int]:
+        return [self.id, *self.inherited]
+
+
+class Change(models.Model):
+    """A lasting step in one series on one branch, or the start of its failing.
+
+    A withdrawn change is kept, so that it finds its alert again if it comes back.
+    """
+
+    series = models.ForeignKey(Series, models.CASCADE, related_name="changes")
+    branch = models.ForeignKey(Branch, models.CASCADE, related_name="changes")
+    kind = models.CharField(max_length=16, choices=Kind)
+    alert = models.ForeignKey(Alert, models.SET_NULL, null=True, related_name="changes")
+
+    last_good = models.ForeignKey(Run, models.RESTRICT, related_name="+")
+    first_bad = models.ForeignKey(Run, models.RESTRICT, related_name="+")
+    earliest_good = models.ForeignKey(
+        Run, models.RESTRICT, related_name="+", help_text="With `latest_bad`, where noise lets the step be."
+    )
+    latest_bad = models.ForeignKey(Run, models.RESTRICT, related_name="+")
+    recovered_by = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="+")
+
+    before = models.FloatField(null=True)
+    after = models.FloatField(null=True)
+    noise = models.FloatField(default=0)
+    score = models.FloatField(default=0, help_text="The evidence, in standard deviations.")
+    pooled = models.BooleanField(default=False, help_text="It stands only together with other series.")
+    differences = models.JSONField(default=list, help_text="Rows of `Cause`, likeliest first.")
+    cleared = models.CharField(max_length=8, blank=True, help_text="`commit` or `setup`, by a crossed run.")
+
+    provisional = models.BooleanField(default=False)
+    withdrawn = models.BooleanField(default=False)
+    ever_confirmed = models.BooleanField(default=False)
+    news = models.BooleanField(default=False, help_text="Whether it was recent when first confirmed.")
+    regroup = models.BooleanField(default=True, help_text="Its alert has yet to learn of a change to it.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["branch"], condition=models.Q(regroup=True), name="changes_to_regroup")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} of {self.series} at {self.first_bad}"
+
+    @property
+    def percent(self) -> float | None:
+        if not self.before or self.after is None:
+            return None
+        return (self.after - self.before) / abs(self.before) * 100
+
+    @property
+    def size(self) -> float:
+        """In percent, for sorting and filters. A failure or a step from zero counts as total."""
+        return 100 if self.percent is None else abs(self.percent)
+
+    @property
+    def causes(self) -> list[Cause]:
+        return [Cause(*row) for row in self.differences]
+
+
+class AlertEvent(models.Model):
+    """A line in an alert's log. The actor is blank where the analysis acted."""
+
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="events")
+    at = models.DateTimeField(auto_now_add=True)
+    actor = models.CharField(max_length=200, blank=True)
+    action = models.CharField(max_length=16)
+    detail = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.alert}"

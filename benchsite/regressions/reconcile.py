@@ -1,0 +1,159 @@
+"""Matching what a window shows now with the stored changes, so that each keeps its identity."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from django.db.models import Q
+
+from benchsite.regressions.findings import Reading, recovery
+from benchsite.regressions.loading import with_runs
+from benchsite.regressions.models import Change
+from benchsite.regressions.window import GUARD_AFTER, GUARD_BEFORE, Window
+from benchsite.results.models import Place, Run
+from benchsite.storage import bulk
+
+# How many points later data may shift a confirmed change before it counts as another one.
+_DRIFT = 5
+_STRUCTURE = [
+    "last_good",
+    "first_bad",
+    "earliest_good",
+    "latest_bad",
+    "recovered_by",
+    "differences",
+    "cleared",
+    "provisional",
+    "pooled",
+    "withdrawn",
+]
+_FIGURES = ["before", "after", "noise", "score"]
+_WRITTEN = [*_STRUCTURE, *_FIGURES, "ever_confirmed", "news", "regroup"]
+
+
+@dataclass
+class Edits:
+    created: list[Change] = field(default_factory=list)
+    updated: list[Change] = field(default_factory=list)
+
+    def save(self) -> None:
+        Change.objects.bulk_create(self.created)
+        bulk.update(Change, _WRITTEN, self.updated)
+
+
+def reconcile(window: Window, readings: list[Reading]) -> Edits:
+    stored = _stored_changes(window, readings)
+    edits = Edits()
+    for reading in readings:
+        if reading.changes or reading.track.series.id in stored:
+            _Series(window, reading, edits).reconcile(stored[reading.track.series.id])
+    return edits
+
+
+def _stored_changes(window: Window, readings: list[Reading]) -> dict[int, list[Change]]:
+    """Those in the window, and older ones that something in the window may have fixed."""
+    changes = Change.objects.filter(series__testbed=window.testbed, branch=window.trend.branch)
+    if readings and all(reading.track.cut_before for reading in readings):
+        start = window.runs[0].position
+        unsettled = Q(withdrawn=False) & (Q(recovered_by=None) | Q(recovered_by__position__gte=start))
+        changes = changes.filter(Q(first_bad__position__gte=start) | unsettled)
+    by_series = defaultdict(list)
+    for change in with_runs(changes):
+        by_series[change.series_id].append(change)
+    return by_series
+
+
+def _values(change: Change, names: list[str]) -> list[object]:
+    return [change.serializable_value(name) for name in names]
+
+
+class _Series:
+    def __init__(self, window: Window, reading: Reading, edits: Edits) -> None:
+        self.reading = reading
+        self.edits = edits
+        runs = (window.runs[slot] for slot in reading.track.slots.tolist())
+        self.places: list[Place] = [run.place for run in runs if not run.off_setup]
+
+    def reconcile(self, stored: list[Change]) -> None:
+        unmatched = list(self.reading.changes)
+        for old, new in self._pairs(stored):
+            stored = [change for change in stored if change is not old]
+            unmatched = [change for change in unmatched if change is not new]
+            if self._judged(new.first_bad):
+                self._update(old, new)
+            else:
+                self._update_recovery(old)
+        for new in unmatched:
+            if self._judged(new.first_bad):
+                new.ever_confirmed = not new.provisional
+                self.edits.created.append(new)
+        for old in stored:
+            if old.withdrawn:
+                continue
+            if self._judged(old.first_bad) or self.reading.silenced:
+                old.withdrawn = old.regroup = True
+                self.edits.updated.append(old)
+            else:
+                self._update_recovery(old)
+
+    def _index(self, run: Run) -> int:
+        return bisect_left(self.places, run.place)
+
+    def _judged(self, run: Run) -> bool:
+        """Whether the window has enough context on both sides of this run to say what happened there."""
+        index, track = self._index(run), self.reading.track
+        if track.cut_before and index < GUARD_BEFORE:
+            return False
+        return not (track.cut_after and index >= len(self.places) - GUARD_AFTER)
+
+    def _pairs(self, stored: list[Change]) -> list[tuple[Change, Change]]:
+        options = [
+            (distance, old.withdrawn, old.id, number, old, new)
+            for old in stored
+            for number, new in enumerate(self.reading.changes)
+            if old.kind == new.kind and (distance := self._distance(old, new)) is not None
+        ]
+        pairs: list[tuple[Change, Change]] = []
+        for *_, old, new in sorted(options, key=lambda option: option[:4]):
+            if all(old is not taken[0] and new is not taken[1] for taken in pairs):
+                pairs.append((old, new))
+        return pairs
+
+    def _distance(self, old: Change, new: Change) -> int | None:
+        """In points, or None if the two cannot be the same change."""
+        index, last_good = self._index(new.first_bad), self._index(old.last_good)
+        after_good = last_good + (self.places[last_good : last_good + 1] == [old.last_good.place])
+        distance = max(after_good - index, index - self._index(old.first_bad), 0)
+        # A blip that someone dismissed must not swallow a real step that follows it.
+        if distance <= (_DRIFT if old.ever_confirmed else 0):
+            return distance
+        # A rebase or a backfill can move a step any distance, but leaves its two levels as they were.
+        displaced = old.first_bad.dropped or (not old.withdrawn and self._judged(old.first_bad))
+        return distance if displaced and old.ever_confirmed and _same_levels(old, new) else None
+
+    def _update(self, old: Change, new: Change) -> None:
+        before = _values(old, _WRITTEN)
+        if old.recovered_by and not new.recovered_by and not self._judged(old.recovered_by):
+            new.recovered_by = old.recovered_by
+        old.regroup |= _values(old, _STRUCTURE) != _values(new, _STRUCTURE)
+        for name in _STRUCTURE + _FIGURES:
+            setattr(old, name, getattr(new, name))
+        if not old.ever_confirmed:
+            old.ever_confirmed, old.news = not new.provisional, new.news
+        if _values(old, _WRITTEN) != before:
+            self.edits.updated.append(old)
+
+    def _update_recovery(self, old: Change) -> None:
+        if old.withdrawn or (old.recovered_by and not self._judged(old.recovered_by)):
+            return
+        levels = [level for level in self.reading.levels if self._judged(level.run)]
+        recovered_by = recovery(old, levels, self.reading.threshold.least_effect)
+        if recovered_by != old.recovered_by:
+            old.recovered_by, old.regroup = recovered_by, True
+            self.edits.updated.append(old)
+
+
+def _same_levels(old: Change, new: Change) -> bool:
+    if old.before is None or old.after is None or new.before is None or new.after is None:
+        return old.first_bad.dropped
+    return max(abs(old.before - new.before), abs(old.after - new.after)) < abs(old.after - old.before) / 4

@@ -1,0 +1,127 @@
+"""Deciding which stored alert each group of changes is. Reads only; `alert_store` writes the plan."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import Max, Min, Q, QuerySet
+
+from benchsite.projects.models import Project
+from benchsite.regressions import grouping
+from benchsite.regressions.explanation import Explanation, explain
+from benchsite.regressions.loading import with_runs
+from benchsite.regressions.models import Alert, Change
+from benchsite.results.models import Testbed
+from benchsite.storage import bulk
+
+
+class Span(NamedTuple):
+    """A range of run positions, ends included."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A group, the alerts that it continues (oldest first), and the alert most of it came from."""
+
+    group: grouping.Group
+    alert_ids: list[int]
+    origin_id: int | None
+    explanation: Explanation | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    placements: list[Placement]
+    emptied_alert_ids: set[int]
+    changes: list[Change]
+
+
+def plan(project: Project, analysed: Sequence[Span], measured: Sequence[Span]) -> Plan:
+    """Regroup wherever changes were `analysed`. Alerts near newly `measured` runs are explained afresh."""
+    changes = _in_scope(project, analysed)
+    groups = grouping.group(change for change in changes if not change.withdrawn)
+    if relatives := _same_causes_elsewhere(project, groups, changes):
+        changes += relatives
+        groups = grouping.group(change for change in changes if not change.withdrawn)
+
+    continued = _continued_alerts(groups)
+    stirred = {change.alert_id for change in changes if change.regroup}
+    sizes = Counter(change.alert_id for change in changes if not change.withdrawn)
+    shown_ranges = set(
+        project.alerts.filter(id__in=bulk.among(filter(None, sizes))).values_list("id", "first_bad")
+    )
+    placements = []
+    for number, group in enumerate(groups):
+        sources = Counter(change.alert_id for change in group.counted)
+        alert_ids = sorted(continued[number])
+        intact = len(alert_ids) == 1 and all(change.alert_id == alert_ids[0] for change in group.changes)
+        intact = intact and sizes[alert_ids[0]] == len(group.changes) and alert_ids[0] not in stirred
+        intact = intact and (alert_ids[0], group.lead_event.lead.first_bad_id) in shown_ranges
+        near = any(_overlaps(event.lead, span) for event in group.events for span in measured)
+        explanation = None if intact and not near else explain(group)
+        placements.append(Placement(group, alert_ids, sources.most_common(1)[0][0], explanation))
+    emptied = {change.alert_id for change in changes if change.alert_id}.difference(*continued.values())
+    return Plan(placements, emptied, changes)
+
+
+def _overlaps(change: Change, span: Span) -> bool:
+    return change.first_bad.position >= span.start and change.last_good.position <= span.end
+
+
+def _in_scope(project: Project, analysed: Sequence[Span]) -> list[Change]:
+    changes = Change.objects.filter(branch__in=project.branches.all())
+    stirred = changes.filter(regroup=True)
+    newcomers = stirred.filter(alert=None).aggregate(
+        start=Min("earliest_good__position"), end=Max("latest_bad__position")
+    )
+    spans = [*analysed, Span(**newcomers)] if newcomers["start"] is not None else analysed
+    wanted = Q(regroup=True)
+    if spans:
+        start, end = min(span.start for span in spans), max(span.end for span in spans)
+        wanted |= Q(withdrawn=False, latest_bad__position__gte=start, earliest_good__position__lte=end)
+    # An alert is always regrouped whole.
+    alerts = changes.filter(wanted).exclude(alert=None).values("alert")
+    return _load(project, changes.filter(Q(regroup=True) | Q(withdrawn=False, alert__in=alerts)))
+
+
+def _same_causes_elsewhere(
+    project: Project, groups: list[grouping.Group], loaded: list[Change]
+) -> list[Change]:
+    keys = {key for group in groups for event in group.events for key in event.keys(event.causes)}
+    if not keys:
+        return []
+    seen = {change.alert_id for change in loaded}
+    alerts = project.alerts.exclude(status=Alert.Status.WITHDRAWN).values_list("id", "cause_keys")
+    related = [alert_id for alert_id, theirs in alerts if alert_id not in seen and keys.intersection(theirs)]
+    return _load(project, Change.objects.filter(alert__in=bulk.among(related), withdrawn=False))
+
+
+def _load(project: Project, query: QuerySet[Change]) -> list[Change]:
+    changes = with_runs(query.select_related("series").defer("series__params"))
+    if changes:
+        testbeds = (
+            Testbed.objects.filter(project=project).select_related("device__machine", "project").in_bulk()
+        )
+        branches = project.branches.in_bulk()
+        for change in changes:
+            change.series.testbed = testbeds[change.series.testbed_id]
+            change.branch = branches[change.branch_id]
+    return changes
+
+
+def _continued_alerts(groups: list[grouping.Group]) -> dict[int, list[int]]:
+    """Each stored alert goes on as the group that holds most of its confirmed changes."""
+    weights: dict[int, dict[int, tuple[int, float]]] = defaultdict(dict)
+    for number, group in enumerate(groups):
+        for change in group.changes:
+            if change.alert_id:
+                count, score = weights[change.alert_id].get(number, (0, 0.0))
+                weights[change.alert_id][number] = count + (not change.provisional), max(score, change.score)
+    continued = defaultdict(list)
+    for alert_id, by_group in weights.items():
+        continued[max(by_group, key=by_group.__getitem__)].append(alert_id)
+    return continued

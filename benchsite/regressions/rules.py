@@ -1,0 +1,66 @@
+"""Which benchmarks are muted, and how large a step must be to matter."""
+
+import re
+from fnmatch import translate
+from typing import NamedTuple
+
+from django.db import transaction
+
+from benchsite.projects.models import Project
+from benchsite.regressions.models import BenchmarkRule
+from benchsite.results.marks import mark_for_analysis
+
+
+class Threshold(NamedTuple):
+    muted: bool
+    least_effect: float
+    """As a fraction."""
+
+
+class Rules:
+    """An exact name beats a pattern, and a longer pattern beats a shorter one."""
+
+    def __init__(self, project: Project) -> None:
+        self._default = project.least_effect
+        rules = sorted(project.rules.all(), key=lambda rule: (-len(rule.benchmark), rule.benchmark))
+        self._exact = {rule.benchmark: rule for rule in rules}
+        self._patterns = [(glob(rule.benchmark), rule) for rule in rules]
+
+    def threshold(self, benchmark: str) -> Threshold:
+        matching = (rule for pattern, rule in self._patterns if pattern.match(benchmark))
+        rule = self._exact.get(benchmark) or next(matching, None)
+        percent = self._default if rule is None or rule.least_effect is None else rule.least_effect
+        return Threshold(bool(rule and rule.muted), percent / 100)
+
+
+def glob(pattern: str) -> re.Pattern[str]:
+    """Only * and ? are special, because brackets are common in benchmark names."""
+    return re.compile(translate(pattern.replace("[", "[[]")))
+
+
+@transaction.atomic
+def set_rule(
+    project: Project, benchmark: str, muted: bool = False, least_effect: float | None = None
+) -> BenchmarkRule:
+    rule, _ = project.rules.update_or_create(
+        benchmark=benchmark, defaults={"muted": muted, "least_effect": least_effect}
+    )
+    mark_for_analysis(project.runs.all())
+    return rule
+
+
+@transaction.atomic
+def delete_rule(rule: BenchmarkRule) -> None:
+    rule.delete()
+    mark_for_analysis(rule.project.runs.all())
+
+
+@transaction.atomic
+def save_settings(project: Project) -> None:
+    """Save the project, and judge its history again if the terms have changed."""
+    unchanged = Project.objects.filter(
+        id=project.id, least_effect=project.least_effect, default_branch=project.default_branch
+    ).exists()
+    project.save()
+    if not unchanged:
+        mark_for_analysis(project.runs.all())

@@ -1,0 +1,37 @@
+"""What people say about alerts."""
+
+from collections.abc import Collection, Mapping
+
+from django.db import transaction
+
+from benchsite.projects.models import Project
+from benchsite.regressions.models import Alert, AlertEvent
+from benchsite.runs import DocumentError
+from benchsite.storage import bulk
+
+# `open` takes a person's verdict back; the other states belong to the data.
+SETTABLE_STATES = [Alert.Status.OPEN, *Alert.Triage]
+
+
+@transaction.atomic
+def triage(project: Project, alert_ids: Collection[int], actor: str, edits: Mapping[str, str]) -> list[int]:
+    """Set `state`, `assignee`, `note` or `bug_url` on all the alerts or none. Gives their current ids."""
+    # Analysis merges alerts under the same lock, so none of these can be merged away meanwhile.
+    project.lock()
+    merged_into = dict(project.alerts.filter(id__in=bulk.among(alert_ids)).values_list("id", "merged_into"))
+    if unknown := sorted(set(alert_ids) - merged_into.keys()):
+        raise DocumentError(f"this project has no alert {unknown[0]}", "ids")
+    ids = sorted({survivor or alert_id for alert_id, survivor in merged_into.items()})
+
+    fields = {name: text for name, text in edits.items() if name != "state"}
+    if "state" in edits:
+        fields["triage"] = "" if edits["state"] == Alert.Status.OPEN else edits["state"]
+    for alert in project.alerts.filter(id__in=bulk.among(ids)):
+        changed = {name: text for name, text in fields.items() if getattr(alert, name) != text}
+        if changed:
+            project.alerts.filter(id=alert.id).update(**changed)
+            said = {"state" if name == "triage" else name: text for name, text in changed.items()}
+            if "state" in said:
+                said["state"] = edits["state"]
+            AlertEvent.objects.create(alert=alert, actor=actor, action="triaged", detail=said)
+    return ids

@@ -1,0 +1,139 @@
+"""Loading a bounded stretch of one testbed's trend, so that analysis costs the same at any age."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from django.db.models import F, Q, QuerySet
+from django.db.models import Window as Over
+from django.db.models.functions import Coalesce, RowNumber
+from numpy.typing import NDArray
+
+from benchsite.results import trend as trends
+from benchsite.results.models import Result, Run, Series, Setup, Testbed
+from benchsite.results.setups import same_setup
+from benchsite.storage import bulk
+
+# Runs loaded on either side of the marked ones, and the most that one window's marks may span.
+CONTEXT = 200
+CORE = 300
+# Near a cut the detector lacks context, so stored changes within this many points of it are left alone.
+GUARD_BEFORE = 60
+GUARD_AFTER = 100
+# A series with less context than this, such as a weekly one on a busy testbed, gets more of its own.
+_ENOUGH_CONTEXT = 160
+
+_ROW = np.dtype([("series", "i4"), ("run", "i4"), ("status", "i1"), ("value", "f8"), ("version", "i4")])
+Rows = NDArray[np.void]
+
+
+@dataclass(frozen=True)
+class Track:
+    """One series' points in trend order. A slot is an index into the window's runs."""
+
+    series: Series
+    slots: NDArray[np.intp]
+    statuses: NDArray[np.int8]
+    values: NDArray[np.float64]
+    versions: NDArray[np.int32]
+    cut_before: bool
+    cut_after: bool
+
+
+@dataclass(frozen=True)
+class Window:
+    """`runs` include those off their setup, which are evidence only. `core` holds the ids this settles."""
+
+    testbed: Testbed
+    trend: trends.Trend
+    runs: list[Run]
+    tracks: list[Track]
+    core: set[int]
+    at_head: bool
+
+
+def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Window:
+    """The window around the earliest of the marked runs, which need not be on the trend any more."""
+    candidates = trend.candidates().filter(testbed=testbed).defer("telemetry").select_related("commit")
+    first = min(marked, key=lambda run: run.place)
+    behind = candidates.filter(trends.earlier_than(first)).order_by(*trends.NEWEST_FIRST)
+    ahead = candidates.filter(trends.not_earlier_than(first)).order_by(*trends.OLDEST_FIRST)
+    before, after = list(behind[:CONTEXT])[::-1], list(ahead[: CORE + CONTEXT])
+    cut_before, cut_after = len(before) == CONTEXT, len(after) == CORE + CONTEXT
+    core = {run.id for run in marked if not cut_after or run.place < after[CORE].place}
+
+    runs = before + after
+    rows = _rows(Result.objects.filter(run__in=bulk.among(run.id for run in runs)))
+    in_core = Result.objects.filter(run__in=bulk.among(core)).values_list("series").distinct()
+    touched = {series for (series,) in bulk.raw_rows(in_core)}
+    whole_before: set[int] = set()
+    whole_after: set[int] = set()
+    if cut_before:
+        outside = trends.earlier_than(runs[0])
+        rows, whole_before = _extend(rows, touched, before, candidates.filter(outside), backwards=True)
+    if cut_after:
+        outside = trends.not_earlier_than(runs[-1]) & ~Q(id=runs[-1].id)
+        rows, whole_after = _extend(rows, touched, after[CORE:], candidates.filter(outside), backwards=False)
+    if further := set(np.unique(rows["run"]).tolist()) - {run.id for run in runs}:
+        runs = sorted(chain(runs, candidates.filter(id__in=bulk.among(further))), key=lambda run: run.place)
+    _judge_setups(runs)
+
+    series = testbed.series.filter(id__in=bulk.among(touched.union(np.unique(rows["series"]).tolist())))
+    tracks = [
+        Track(
+            one, *columns, cut_before and one.id not in whole_before, cut_after and one.id not in whole_after
+        )
+        for one, columns in _by_series(rows, runs, series.defer("params").order_by("case", "id"))
+    ]
+    return Window(testbed, trend, runs, tracks, core, at_head=not cut_after)
+
+
+def _rows(results: QuerySet[Result]) -> Rows:
+    query = results.values_list("series", "run", "status", Coalesce("value", 0.0), Coalesce("version", 0))
+    return np.fromiter(bulk.raw_rows(query), dtype=_ROW)
+
+
+def _extend(
+    rows: Rows, touched: set[int], context: list[Run], outside: QuerySet[Run], backwards: bool
+) -> tuple[Rows, set[int]]:
+    """Add further points of the sparse series, and say which of them now have all that there are."""
+    near = rows["series"][np.isin(rows["run"], [run.id for run in context])]
+    ids, counts = np.unique(near, return_counts=True)
+    sparse = touched - set(ids[counts >= _ENOUGH_CONTEXT].tolist())
+    if not sparse:
+        return rows, set()
+    order = [F(f"run__{field}").desc() if backwards else F(f"run__{field}") for field in trends.OLDEST_FIRST]
+    more = _rows(
+        Result.objects.filter(series__in=bulk.among(sparse), run__in=outside.values("id"))
+        .alias(nearness=Over(RowNumber(), partition_by="series", order_by=order))
+        .filter(nearness__lte=CONTEXT)
+    )
+    ids, counts = np.unique(more["series"], return_counts=True)
+    return np.concatenate([rows, more]), sparse - set(ids[counts == CONTEXT].tolist())
+
+
+def _judge_setups(runs: list[Run]) -> None:
+    setups = Setup.objects.filter(id__in=bulk.among({run.setup_id for run in runs})).in_bulk()
+    for run in runs:
+        run.setup = setups[run.setup_id]
+    strangers = trends.measured_out_of_their_time(runs, lambda one, other: same_setup(one.setup, other.setup))
+    for run in runs:
+        run.off_setup = run.id in strangers
+
+
+_Columns = tuple[NDArray[np.intp], NDArray[np.int8], NDArray[np.float64], NDArray[np.int32]]
+
+
+def _by_series(rows: Rows, runs: list[Run], series: Iterable[Series]) -> Iterable[tuple[Series, _Columns]]:
+    run_ids = np.array([run.id for run in runs], dtype=np.int64)
+    by_id = np.argsort(run_ids)
+    slots = by_id[np.searchsorted(run_ids, rows["run"], sorter=by_id)]
+    order = np.lexsort((slots, rows["series"]))
+    slots = slots[order]
+    owners, statuses, values, versions = (
+        rows[name][order] for name in ("series", "status", "value", "version")
+    )
+    for one in series:
+        own = slice(*owners.searchsorted([one.id, one.id + 1]))
+        yield one, (slots[own], statuses[own], values[own], versions[own])

@@ -1,0 +1,60 @@
+"""Alerts and numbers in plain words, the same on pages and in messages."""
+
+from benchsite.regressions.models import Alert, Change, Kind
+from benchsite.results.models import Run
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if 10_000 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def size(change: Change) -> str:
+    if change.kind == Kind.FAILURE:
+        return "fails"
+    return "from zero" if change.percent is None else f"{change.percent:+,.1f}%"
+
+
+def levels(change: Change) -> str:
+    if change.kind == Kind.FAILURE:
+        return "passed before"
+    return f"{number(change.before)} → {number(change.after)} {change.series.unit}"
+
+
+def _effect(change: Change) -> str:
+    if change.kind == Kind.FAILURE:
+        return "started failing"
+    way = "worse" if change.kind == Kind.REGRESSION else "better"
+    low, high = sorted((change.before or 0, change.after or 0))
+    if low > 0 and high >= 2 * low:
+        return f"is {high / low:,.1f}× {way}"
+    return f"got {way}" if change.percent is None else f"is {abs(change.percent):.1f}% {way}"
+
+
+def headline(alert: Alert, change: Change | None = None, count: int | None = None) -> str:
+    """Led by the alert's clearest change, unless a channel sees only some of its changes."""
+    change = change or alert.clearest
+    if change is None:
+        return f"Alert {alert.id}"
+    others = (alert.change_count if count is None else count) - 1
+    return f"{change.series} {_effect(change)}" + (f", with {others} more" if others > 0 else "")
+
+
+def run_name(run: Run) -> str:
+    return str(run.commit) if run.commit else f"{run.started_at:%Y-%m-%d %H:%M} UTC"
+
+
+def commit_range(alert: Alert) -> str:
+    good, bad = alert.last_good, alert.first_bad
+    if good is None or bad is None:
+        return ""
+    if bad.commit and bad.commit_id == good.commit_id:
+        return f"two runs of {bad.commit}"
+    if bad.commit and bad.commit.parent_id == good.commit_id and good.commit:
+        return f"{good.commit}..{bad.commit}" + (f": {bad.commit.subject}" if bad.commit.subject else "")
+    return (
+        f"{good.commit}..{bad.commit}"
+        if good.commit and bad.commit
+        else f"{run_name(good)} to {run_name(bad)}"
+    )
