@@ -1,0 +1,1 @@
+"""Telling people about alerts, through an outbox with retries."""

@@ -1,0 +1,52 @@
+"""Slack incoming webhooks. Users' text goes only into plain_text, so it can neither format nor ping."""
+
+import html
+from typing import Any
+
+from benchsite import runs
+from benchsite.notifications.channels import http
+from benchsite.notifications.message import Message, Row
+from benchsite.notifications.models import Channel
+
+# Slack allows 150 characters in a header, 3,000 in a section, 50 blocks, and about 13,000 characters in all.
+_HEADER = 150
+_SUMMARY = 1000
+_FACT = 300
+_ROW_PART = 180
+_MOST_ROWS = 10
+
+
+def send(channel: Channel, message: Message) -> None:
+    http.post(channel.url, runs.encode(payload(message)))
+
+
+def payload(message: Message) -> dict[str, Any]:
+    blocks: list[dict[str, Any]] = [
+        {"type": "header", "text": _plain(_escaped(message.subject, _HEADER))},
+        {"type": "section", "text": _plain(_escaped(message.summary, _SUMMARY))},
+    ]
+    if message.facts:
+        fields = [_plain(f"{name}: {_escaped(text, _FACT)}") for name, text in message.facts]
+        blocks.append({"type": "section", "fields": fields})
+    rows = message.rows[:_MOST_ROWS]
+    blocks += [{"type": "section", "text": _plain(_row(row))} for row in rows]
+    left_out = message.rows_left_out + len(message.rows) - len(rows)
+    link = f"<{message.link}|{f'{left_out} more' if left_out else 'Open'} in benchsite>"
+    blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": link, "verbatim": True}})
+    return {"text": _escaped(message.subject, _FACT), "mrkdwn": False, "blocks": blocks}
+
+
+def _row(row: Row) -> str:
+    return f"{_escaped(f'{row.lead} {row.what}', _ROW_PART)}\n{_escaped(row.detail, _ROW_PART)}"
+
+
+def _plain(text: str) -> dict[str, Any]:
+    return {"type": "plain_text", "text": text, "emoji": False}
+
+
+def _escaped(text: str, most: int) -> str:
+    escaped = html.escape(" ".join(text.split()), quote=False)
+    if len(escaped) <= most:
+        return escaped
+    kept, entity, rest = escaped[: most - 1].rpartition("&")
+    return f"{kept}…" if entity and ";" not in rest else f"{escaped[: most - 1]}…"

@@ -1,0 +1,120 @@
+"""What a message says, apart from how any channel lays it out. All text here is plain."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.db.models import Q
+
+from benchsite.notifications.filters import wanted
+from benchsite.notifications.models import Delivery
+from benchsite.notifications.outbox import owed
+from benchsite.regressions import queries, wording
+from benchsite.regressions.models import Alert, Change
+from benchsite.regressions.representation import alert_json
+
+MOST_ROWS = 10
+MOST_DIGEST_ROWS = 30
+
+
+class Row(NamedTuple):
+    lead: str
+    what: str
+    detail: str
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Message:
+    delivery: Delivery
+    subject: str
+    summary: str
+    link: str
+    facts: list[tuple[str, str]] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    rows_left_out: int = 0
+    chart_of: Change | None = None
+    alerts: list[dict[str, Any]] = field(default_factory=list)
+
+
+def compose(delivery: Delivery) -> Message | None:
+    """None if there is nothing to say any more, as when an alert was withdrawn while its message waited."""
+    project = delivery.channel.project
+    if delivery.kind == Delivery.Kind.TEST:
+        link = settings.BASE_URL + project.get_absolute_url()
+        return Message(delivery, f"[{project.slug}] Test message", "This channel works.", link)
+    if delivery.alert_id is None:
+        return _digest(delivery)
+    alert = queries.resolve(project, delivery.alert_id)
+    if owed(delivery.channel, alert, besides=delivery) != delivery.kind:
+        return None
+    return (
+        _announcement(delivery, alert)
+        if delivery.kind == Delivery.Kind.ALERT
+        else _follow_up(delivery, alert)
+    )
+
+
+def _link(alert: Alert) -> str:
+    return settings.BASE_URL + alert.get_absolute_url()
+
+
+def _announcement(delivery: Delivery, alert: Alert) -> Message:
+    changes = wanted(delivery.channel, queries.changes_of(alert))
+    lead = next((change for change in changes if change.id == alert.clearest_id), changes[0])
+    facts = [
+        ("Suspects", ", ".join(alert.suspects) or "none"),
+        ("Range", wording.commit_range(alert)),
+        ("Branch", lead.branch.name),
+        ("Reach", alert.reach),
+    ]
+    rows = [
+        Row(wording.size(change), str(change.series), f"{wording.levels(change)} on {change.series.testbed}")
+        for change in changes[:MOST_ROWS]
+    ]
+    headline = wording.headline(alert, lead, len(changes))
+    return Message(
+        delivery,
+        subject=f"[{alert.project.slug}] {alert.kind.capitalize()}: {headline}",
+        summary=alert.reasoning,
+        link=_link(alert),
+        facts=facts,
+        rows=rows,
+        rows_left_out=len(changes) - len(rows),
+        chart_of=lead if lead.after is not None else None,
+        alerts=[alert_json(alert, changes)],
+    )
+
+
+def _follow_up(delivery: Delivery, alert: Alert) -> Message:
+    recoveries = [change.recovered_by for change in queries.changes_of(alert) if change.recovered_by]
+    last = max(recoveries, key=lambda run: run.place)
+    return Message(
+        delivery,
+        subject=f"[{alert.project.slug}] Fixed: {wording.headline(alert)}",
+        summary=f"Alert {alert.id} is fixed: results are back to normal since {wording.run_name(last)}.",
+        link=_link(alert),
+        alerts=[alert_json(alert)],
+    )
+
+
+def _digest(delivery: Delivery) -> Message | None:
+    channel, project = delivery.channel, delivery.channel.project
+    period = (delivery.since, delivery.created_at)
+    fixed = Q(status=Alert.Status.FIXED, events__at__range=period, events__detail__status=Alert.Status.FIXED)
+    lately = project.alerts.filter(Q(news_at__range=period) | fixed).exclude(news_at=None)
+    candidates = queries.listed_alerts(project).filter(id__in=lately).exclude(triage__in=Alert.DISMISSED)
+    alerts = [a for a in candidates.order_by(*queries.BY_RANK) if wanted(channel, queries.changes_of(a))]
+    if not alerts:
+        return None
+    new = sum(alert.status != Alert.Status.FIXED for alert in alerts)
+    shown = alerts[:MOST_DIGEST_ROWS]
+    return Message(
+        delivery,
+        subject=f"[{project.slug}] Daily digest: {new} new, {len(alerts) - new} fixed",
+        summary=f"Alerts since {delivery.since:%Y-%m-%d %H:%M} UTC.",
+        link=settings.BASE_URL + project.get_absolute_url(),
+        rows=[Row(alert.state, wording.headline(alert), alert.reasoning, _link(alert)) for alert in shown],
+        rows_left_out=len(alerts) - len(shown),
+        alerts=[alert_json(alert) for alert in alerts],
+    )

@@ -1,0 +1,83 @@
+import uuid
+from urllib.parse import urlsplit
+
+from django.core.validators import MaxValueValidator
+from django.db import models
+from django.utils import timezone
+
+from benchsite.projects.models import PERCENT, Project
+from benchsite.regressions.models import Alert
+
+
+class Channel(models.Model):
+    """`url` and `secret` are credentials: they never go into a page, a reply or a log."""
+
+    class Kind(models.TextChoices):
+        EMAIL = "email"
+        SLACK = "slack"
+        WEBHOOK = "webhook"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="channels")
+    kind = models.CharField(max_length=16, choices=Kind)
+    name = models.CharField(max_length=100, blank=True)
+    to = models.JSONField(default=list)
+    url = models.CharField(max_length=2000, blank=True)
+    secret = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    kinds = models.JSONField(default=list, help_text="Kinds of alert. Empty means all but improvements.")
+    benchmarks = models.JSONField(default=list, help_text="Patterns. Empty means all.")
+    devices = models.JSONField(default=list, help_text="Patterns for a device's id, model or machine.")
+    least_percent = models.FloatField(default=0, validators=PERCENT)
+
+    digest = models.BooleanField(default=False, help_text="One summary a day instead of a message an alert.")
+    digest_hour = models.PositiveSmallIntegerField(
+        default=7, validators=[MaxValueValidator(23)], help_text="UTC."
+    )
+    digested_until = models.DateTimeField(default=timezone.now)
+
+    paused_until = models.DateTimeField(default=timezone.now, help_text="Its next attempt waits for this.")
+    last_error = models.CharField(max_length=500, blank=True, help_text="Cleared by the next success.")
+
+    def __str__(self) -> str:
+        return self.name or f"{self.kind} to {self.destination}"
+
+    @property
+    def destination(self) -> str:
+        return ", ".join(self.to) if self.kind == Channel.Kind.EMAIL else urlsplit(self.url).hostname or ""
+
+
+class Delivery(models.Model):
+    """A message in the outbox. It is written when it is sent, so it tells what is true then."""
+
+    class Kind(models.TextChoices):
+        ALERT = "alert"
+        FIXED = "fixed"
+        DIGEST = "digest"
+        TEST = "test"
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        SENT = "sent"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    key = models.UUIDField(
+        default=uuid.uuid4, help_text="The same in every attempt, so receivers can drop repeats."
+    )
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
+    kind = models.CharField(max_length=16, choices=Kind)
+    alert = models.ForeignKey(Alert, models.CASCADE, null=True, related_name="deliveries")
+    since = models.DateTimeField(null=True, help_text="A digest covers the time from this to `created_at`.")
+    state = models.CharField(max_length=16, choices=State, default=State.PENDING)
+    attempts = models.PositiveIntegerField(default=0)
+    error = models.CharField(max_length=500, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        indexes = [models.Index(fields=["channel"], condition=models.Q(state="pending"), name="outbox")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} for {self.channel}"

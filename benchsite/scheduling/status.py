@@ -1,0 +1,9 @@
+from benchsite.notifications import outbox
+from benchsite.projects.models import Project
+
+
+def pending(project: Project) -> int:
+    """Counted in the order that work flows, so that work being handed on is never missed."""
+    unanalysed = project.analysis_marks.values("run").distinct().count()
+    unannounced = project.alerts.filter(notification_due=True).count()
+    return unanalysed + unannounced + outbox.pending().filter(channel__project=project).count()

@@ -1,0 +1,33 @@
+from django.utils import timezone
+
+from benchsite.config.celery import app
+from benchsite.notifications import outbox, sending
+from benchsite.projects.models import Project
+from benchsite.regressions import analysis
+from benchsite.regressions.models import Alert
+from benchsite.results.models import AnalysisMark
+
+
+@app.task(name="benchsite.advance")
+def advance(project_id: int) -> None:
+    """Do whatever the project has waiting: analyse, then notify."""
+    analysis.analyse(project_id)
+    outbox.fill(Project.objects.get(id=project_id))
+    for channel in sending.channels_with_mail().filter(project=project_id):
+        send.delay(channel.id)
+
+
+@app.task(name="benchsite.send")
+def send(channel_id: int) -> None:
+    sending.send_pending(channel_id)
+
+
+@app.task(name="benchsite.sweep")
+def sweep() -> None:
+    """Pick up what a lost message, a killed process or a failed attempt has left."""
+    outbox.queue_digests()
+    marked = AnalysisMark.objects.filter(due_at__lte=timezone.now()).values_list("project", flat=True)
+    unannounced = Alert.objects.filter(notification_due=True).values_list("project", flat=True)
+    unsent = sending.channels_with_mail().values_list("project", flat=True)
+    for project_id in marked.union(unannounced, unsent):
+        advance.delay(project_id)
