@@ -1,0 +1,3 @@
+from benchsite.cli import main
+
+main(prog_name="benchsite")

@@ -1,0 +1,107 @@
+"""What all routes share: access to the project, strict input, and paging."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeVar
+
+from django.conf import settings
+from django.core.exceptions import ValidationError as DjangoValidationError
+from django.db.models import Model, QuerySet
+from rest_framework import exceptions, serializers
+from rest_framework.pagination import CursorPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+from rest_framework.views import APIView
+
+from benchsite.projects.access import Right, right_of
+from benchsite.projects.models import Project, Token
+from benchsite.scheduling.hurry import hurry
+
+M = TypeVar("M", bound=Model)
+
+MOST_PER_PAGE = 1000
+LARGEST_ID = 2**31 - 1
+
+
+class Strict(serializers.Serializer[Any]):
+    """Refuses a field that it does not take, where DRF would ignore it and answer 200."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        writable = [name for name, field in self.fields.items() if not field.read_only]
+        if unknown := sorted(set(data) - set(writable)):
+            raise exceptions.ValidationError({unknown[0]: [f"unknown field; expected {', '.join(writable)}"]})
+        return super().to_internal_value(data)
+
+
+class ProjectView(APIView):
+    """A method that `needs` does not name takes an admin, so that a new route cannot start out open."""
+
+    needs: ClassVar[dict[str, Right]] = {}
+    project: Project
+
+    def check_permissions(self, request: Request) -> None:
+        slug = self.kwargs["slug"]
+        token = request.auth if isinstance(request.auth, Token) else None
+        own = token.project if token and token.project.slug == slug else None
+        project = own or Project.objects.filter(slug=slug).first()
+        right = right_of(token or request.user, project) if project else Right.NONE
+        method = "GET" if request.method in ("HEAD", "OPTIONS") else str(request.method)
+        needed = self.needs.get(method, Right.ADMIN) if hasattr(self, method.lower()) else Right.READ
+        if project and right >= needed:
+            self.project = project
+        elif not token and not request.user.is_authenticated:
+            raise exceptions.NotAuthenticated("send a token of this project as `Authorization: Bearer TOKEN`")
+        elif right == Right.NONE:
+            raise exceptions.NotFound(f"there is no project {slug} that these credentials open")
+        else:
+            scope = "upload" if needed == Right.UPLOAD else "admin"
+            role = "an admin" if needed == Right.ADMIN else "a maintainer"
+            raise exceptions.PermissionDenied(f"this needs {role}, or a token with the {scope} scope")
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        if request.method in ("POST", "PATCH", "DELETE") and response.status_code < 300:
+            hurry(self.project)
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    @property
+    def actor(self) -> str:
+        return str(self.request.auth or self.request.user)
+
+    def valid(self, shape: type[serializers.Serializer[Any]], instance: Any = None) -> dict[str, Any]:
+        """The request's body, checked. With an instance, every field is optional."""
+        checked = shape(instance, data=self.request.data, partial=instance is not None)
+        checked.is_valid(raise_exception=True)
+        return dict(checked.validated_data)
+
+    def query(self, name: str, field: "serializers.Field[Any, Any, Any, Any]", default: Any = None) -> Any:
+        if not self.request.query_params.get(name):
+            if field.required:
+                raise exceptions.ValidationError({name: ["this parameter is required"]})
+            return default
+        try:
+            return field.run_validation(self.request.query_params[name])
+        except exceptions.ValidationError as error:
+            raise exceptions.ValidationError({name: error.detail}) from None
+
+    def limit(self, default: int = 100) -> int:
+        field = serializers.IntegerField(min_value=1, max_value=MOST_PER_PAGE, required=False)
+        return int(self.query("limit", field, default))
+
+    def link(self, parameter: str, value: object) -> str:
+        return replace_query_param(self._own_address(), parameter, str(value))
+
+    def _own_address(self) -> str:
+        """Behind a proxy that ends TLS, only the base URL knows the scheme."""
+        if settings.BASE_URL.partition("://")[2] == self.request.get_host():
+            return f"{settings.BASE_URL}{self.request.get_full_path()}"
+        return self.request.build_absolute_uri()
+
+    def page(self, rows: QuerySet[M], order: Sequence[str], show: Callable[[M], Any]) -> Response:
+        pager = CursorPagination()
+        pager.ordering, pager.page_size, pager.offset_cutoff = tuple(order), self.limit(), LARGEST_ID
+        try:
+            shown = pager.paginate_queryset(rows, self.request) or []
+        except (ValueError, DjangoValidationError):
+            raise exceptions.ValidationError({"cursor": ["take it from a `next` link as it is"]}) from None
+        pager.base_url = self._own_address()
+        return Response({"results": [show(row) for row in shown], "next": pager.get_next_link()})

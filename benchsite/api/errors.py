@@ -1,0 +1,51 @@
+"""Every error is {"error": a sentence, "field": a path or null}."""
+
+import logging
+from typing import Any
+
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import InterfaceError, OperationalError
+from rest_framework import status
+from rest_framework.exceptions import ValidationError
+from rest_framework.response import Response
+from rest_framework.views import exception_handler
+
+from benchsite.results.ingest import RunConflictError
+from benchsite.runs import DocumentError
+
+log = logging.getLogger(__name__)
+
+
+def body(cause: str, field: str = "") -> dict[str, str | None]:
+    return {"error": f"{field}: {cause}" if field else cause, "field": field or None}
+
+
+def as_json(error: Exception, context: dict[str, Any]) -> Response | None:
+    match error:
+        case DocumentError():
+            return Response(body(error.cause, error.field), status.HTTP_400_BAD_REQUEST)
+        case RunConflictError():
+            return Response(body(str(error), "id"), status.HTTP_409_CONFLICT)
+        case ValidationError():
+            return Response(body(*_first(error.detail)), status.HTTP_400_BAD_REQUEST)
+        case ObjectDoesNotExist():
+            return Response(body(str(error)), status.HTTP_404_NOT_FOUND)
+        case OperationalError() | InterfaceError():
+            log.warning("the database is busy or unreachable: %s", error)
+            busy = body("the database is busy or unreachable; try again")
+            return Response(busy, status.HTTP_503_SERVICE_UNAVAILABLE, headers={"Retry-After": "5"})
+    response = exception_handler(error, context)
+    if response is not None:
+        response.data = body(str(response.data["detail"]))
+    return response
+
+
+def _first(detail: Any, field: str = "") -> tuple[str, str]:
+    if isinstance(detail, list):
+        return _first(detail[0], field)
+    if not isinstance(detail, dict):
+        return str(detail), field
+    name, inner = next(iter(detail.items()))
+    if isinstance(name, int):
+        return _first(inner, f"{field}[{name}]")
+    return _first(inner, field if name == "non_field_errors" else f"{field}.{name}".lstrip("."))

@@ -1,0 +1,40 @@
+from django.http import HttpRequest, JsonResponse
+from django.urls import include, path, re_path
+from django.views.decorators.csrf import csrf_exempt
+
+from benchsite.api import errors
+from benchsite.api.views import alerts, channels, compare, project, runs, series
+
+project_routes = [
+    path("", project.Settings.as_view()),
+    path("status/", project.Status.as_view()),
+    path("rules/", project.Rules.as_view()),
+    path("rules/<int:rule_id>/", project.OneRule.as_view()),
+    path("tokens/", project.Tokens.as_view()),
+    path("tokens/<int:token_id>/", project.OneToken.as_view()),
+    path("runs/", runs.Runs.as_view()),
+    path("runs/<str:key>/", runs.OneRun.as_view()),
+    path("commits/", runs.Commits.as_view()),
+    path("series/", series.SeriesList.as_view()),
+    path("series/<int:series_id>/", series.OneSeries.as_view()),
+    path("series/<int:series_id>/points/", series.Points.as_view()),
+    path("compare/", compare.Compare.as_view()),
+    path("alerts/", alerts.Alerts.as_view()),
+    path("alerts/<int:alert_id>/", alerts.OneAlert.as_view()),
+    path("channels/", channels.Channels.as_view()),
+    path("channels/<int:channel_id>/", channels.OneChannel.as_view()),
+    path("channels/<int:channel_id>/test/", channels.ChannelTest.as_view()),
+]
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    """Instead of Django's redirect to the address with a slash, which would turn a POST into a GET."""
+    hint = "" if request.path.endswith("/") else "; every route ends in a slash"
+    return JsonResponse(errors.body(f"no such route{hint}"), status=404)
+
+
+urlpatterns = [
+    path("v1/projects/<slug:slug>/", include(project_routes)),
+    re_path("", no_such_route),
+]

@@ -1,0 +1,124 @@
+"""Projects, tokens, users and members. Each secret is the last line of stdout, for scripts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from benchsite.cli.bootstrap import ready_site
+
+if TYPE_CHECKING:
+    from benchsite.projects.models import Project, User
+
+project = click.Group("project", help="Create projects.")
+token = click.Group("token", help="Create API tokens.")
+user = click.Group("user", help="Create users and reset their passwords.")
+member = click.Group("member", help="Say who is in a project.")
+
+
+@contextmanager
+def _editing() -> Iterator[None]:
+    ready_site()
+    try:
+        with transaction.atomic():
+            yield
+    except ValidationError as error:
+        field, problems = next(iter(error.message_dict.items()))
+        raise click.ClickException(f"{field}: {problems[0]}") from None
+
+
+def _project(slug: str) -> "Project":
+    from benchsite.projects.models import Project
+
+    if found := Project.objects.filter(slug=slug).first():
+        return found
+    raise click.ClickException(f"there is no project {slug} in this site ({settings.DATA_DIR})")
+
+
+def _user(name: str) -> "User":
+    from benchsite.projects.models import User
+
+    if found := User.objects.filter(username=name).first():
+        return found
+    raise click.ClickException(f"there is no user {name}; `benchsite user create` makes one")
+
+
+@project.command("create")
+@click.argument("slug")
+@click.option("--public", is_flag=True, help="Let anyone read it without logging in.")
+@click.option("--name", help="The name on its pages. Default: the slug.")
+@click.option("--default-branch", default="main", show_default=True)
+def create_project(slug: str, public: bool, name: str | None, default_branch: str) -> None:
+    """Create a project and print its admin token."""
+    with _editing():
+        from benchsite.projects import tokens
+        from benchsite.projects.models import Project
+
+        created = Project(slug=slug, name=name or slug, public=public, default_branch=default_branch)
+        created.full_clean()
+        created.save()
+        _, secret = tokens.issue(created, "admin", "first")
+    click.echo(f"Created the project {slug}. Its admin token is shown only now:\n{secret}")
+
+
+@token.command("create")
+@click.argument("slug")
+@click.option("--scope", type=click.Choice(["read", "upload", "admin"]), default="upload", show_default=True)
+@click.option("--name", default="", help="What it is for, such as a machine's name.")
+def create_token(slug: str, scope: str, name: str) -> None:
+    """Create a token for a project and print it."""
+    with _editing():
+        from benchsite.projects import tokens
+
+        _, secret = tokens.issue(_project(slug), scope, name)
+    click.echo(f"A new {scope} token for {slug}, shown only now:\n{secret}")
+
+
+@user.command("create")
+@click.argument("name")
+@click.option("--superuser", is_flag=True, help="Make it an admin of every project.")
+def create_user(name: str, superuser: bool) -> None:
+    """Create a user and print its password."""
+    with _editing():
+        from benchsite.projects import users
+
+        password = users.create(name, superuser)
+    click.echo(f"Created the user {name}, with this password:\n{password}")
+
+
+@user.command("reset")
+@click.argument("name")
+def reset_password(name: str) -> None:
+    """Give a user a new password and print it."""
+    with _editing():
+        from benchsite.projects import users
+
+        password = users.reset_password(_user(name))
+    click.echo(f"The new password of {name}:\n{password}")
+
+
+@member.command("add")
+@click.argument("slug")
+@click.argument("name")
+@click.option(
+    "--role", type=click.Choice(["viewer", "maintainer", "admin"]), default="viewer", show_default=True
+)
+def add_member(slug: str, name: str, role: str) -> None:
+    """Add a user to a project, or change their role."""
+    with _editing():
+        _project(slug).memberships.update_or_create(user=_user(name), defaults={"role": role})
+    click.echo(f"{name} is now {role} of {slug}.")
+
+
+@member.command("remove")
+@click.argument("slug")
+@click.argument("name")
+def remove_member(slug: str, name: str) -> None:
+    """Take a user out of a project."""
+    with _editing():
+        _project(slug).memberships.filter(user=_user(name)).delete()
+    click.echo(f"{name} is not a member of {slug} now.")

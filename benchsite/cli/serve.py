@@ -1,0 +1,85 @@
+"""`benchsite serve`: the web server, the Celery worker and beat, from one command."""
+
+import os
+import socket
+import sys
+
+import click
+from django.conf import settings
+from django.db import connection
+
+from benchsite.cli.bootstrap import ready_site
+from benchsite.cli.supervisor import Child, supervise
+
+_EVERY_INTERFACE = ("0.0.0.0", "::")
+# -P keeps a `benchsite` folder in the working directory from standing in for the installed package.
+_PYTHON = [sys.executable, "-P", "-m"]
+_CELERY = [*_PYTHON, "celery", "--app", "benchsite.config.celery", "--quiet", "--skip-checks"]
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 lets other machines connect.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
+@click.option("--workers", default=2, show_default=True, type=click.IntRange(1), help="Web processes.")
+def serve(host: str, port: int, workers: int) -> None:
+    """Migrate, then run the site until SIGTERM or Ctrl-C."""
+    _default_address(host, port)
+    ready_site()
+    with _listen(host, port) as listener:
+        if not settings.REDIS_URL:
+            _create_broker()
+        _greet()
+        connection.close()
+        web = [
+            *(*_PYTHON, "gunicorn", "benchsite.config.wsgi", "--bind", f"fd://{listener.fileno()}"),
+            *("--workers", str(workers), "--threads", "4", "--preload", "--no-control-socket"),
+            *("--graceful-timeout", "10", "--log-level", "warning"),
+        ]
+        # Threads, because tasks mostly wait for the database, a mail server or a webhook.
+        worker = [*_CELERY, "worker", "--pool", "threads", "--concurrency", "8"]
+        supervise(
+            [
+                Child("web server", web, [listener.fileno()]),
+                Child("worker", worker),
+                Child("scheduler", [*_CELERY, "beat"]),
+            ]
+        )
+
+
+def _default_address(host: str, port: int) -> None:
+    if os.environ.get("BENCHSITE_BASE_URL"):
+        return
+    if host in _EVERY_INTERFACE:
+        # With no base URL, there is no telling which of this machine's names and addresses people use.
+        os.environ.setdefault("BENCHSITE_ALLOWED_HOSTS", "*")
+        host = socket.gethostname()
+    os.environ["BENCHSITE_BASE_URL"] = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        raise click.ClickException(f"cannot listen on {host}:{port}: {error.strerror}") from None
+
+
+def _create_broker() -> None:
+    """Two children that both found the embedded broker's file empty would collide in filling it."""
+    from benchsite.config.celery import app
+
+    with app.connection_for_write() as broker:
+        app.amqp.queues[app.conf.task_default_queue](broker.default_channel).declare()
+
+
+def _greet() -> None:
+    from benchsite.projects import users
+    from benchsite.projects.models import Project, User
+
+    click.echo(f"benchsite is at {settings.BASE_URL}, with its data in {settings.DATA_DIR}")
+    if not User.objects.exists():
+        password = users.create("admin", superuser=True)
+        click.echo(f"Log in as admin with the password {password}")
+        click.echo("It is shown only now; `benchsite user reset admin` makes a new one.")
+    if not Project.objects.exists():
+        click.echo("Next, create a project: benchsite project create my-driver")

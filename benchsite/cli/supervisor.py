@@ -1,0 +1,78 @@
+"""Keeping a few child processes running until SIGTERM or Ctrl-C."""
+
+import ctypes
+import logging
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import click
+
+log = logging.getLogger(__name__)
+
+_GRACE_SECONDS = 12
+# A child that ends sooner than this, this many times running, is misconfigured and not just unlucky.
+_HEALTHY_SECONDS = 20
+_QUICK_DEATHS = 3
+_PR_SET_PDEATHSIG = 1
+
+
+def end_with_parent() -> None:
+    """For `preexec_fn`: if the parent is killed outright, its children must not go on holding the port."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+@dataclass
+class Child:
+    name: str
+    command: Sequence[str]
+    inherited_fds: Sequence[int] = ()
+    quick_deaths: int = 0
+
+    def start(self) -> None:
+        self.started_at = time.monotonic()
+        self.process = subprocess.Popen(
+            self.command, stdin=subprocess.DEVNULL, pass_fds=self.inherited_fds, preexec_fn=end_with_parent
+        )
+
+    def restart_if_ended(self) -> None:
+        if self.process.poll() is None:
+            return
+        self.quick_deaths = (
+            self.quick_deaths + 1 if time.monotonic() - self.started_at < _HEALTHY_SECONDS else 0
+        )
+        if self.quick_deaths == _QUICK_DEATHS:
+            raise click.ClickException(f"the {self.name} keeps ending as it starts; its output is above")
+        log.warning("the %s ended with status %s; starting it again", self.name, self.process.returncode)
+        self.start()
+
+
+def supervise(children: Sequence[Child]) -> None:
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    for child in children:
+        child.start()
+    try:
+        while not stopping.wait(0.5):
+            for child in children:
+                child.restart_if_ended()
+    finally:
+        _stop(children)
+
+
+def _stop(children: Sequence[Child]) -> None:
+    for child in children:
+        child.process.terminate()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for child in children:
+        try:
+            child.process.wait(max(0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            child.process.kill()
+            child.process.wait()

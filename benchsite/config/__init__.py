@@ -1,0 +1,1 @@
+"""Settings, URLs and the entry points for the web server and Celery."""

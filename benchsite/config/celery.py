@@ -1,0 +1,42 @@
+"""The Celery app: `celery -A benchsite.config.celery worker` and `... beat`."""
+
+import os
+from typing import Any
+
+from celery import Celery, signals
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "benchsite.config.settings")
+
+SWEEP_SECONDS = 3
+
+app = Celery("benchsite", include=["benchsite.scheduling.tasks"])
+app.conf.update(
+    task_ignore_result=True,
+    # A message only hurries work along and the sweep makes up for a lost one, so never wait to send it.
+    task_publish_retry=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    worker_enable_remote_control=False,
+    # With a prefetch limit, a polling transport stalls for seconds after each full batch.
+    worker_prefetch_multiplier=0,
+    beat_scheduler="celery.beat:Scheduler",
+    beat_schedule={
+        "sweep": {"task": "benchsite.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 30}}
+    },
+)
+if settings.REDIS_URL:
+    app.conf.update(
+        broker_url=settings.REDIS_URL,
+        broker_transport_options={"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 1},
+    )
+else:
+    app.conf.update(
+        broker_url=f"sqla+sqlite:///{settings.BROKER_FILE}",
+        broker_transport="benchsite.config.broker:Transport",
+    )
+
+
+@signals.setup_logging.connect
+def keep_django_logging(**_: Any) -> None:
+    """Celery replaces the logging set-up unless something listens to this signal."""

@@ -1,0 +1,142 @@
+"""Django settings, driven by the BENCHSITE_* variables that docs/site.md lists."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+from platformdirs import user_data_path
+
+from benchsite.config.secret import secret_key
+
+env = environ.Env()
+
+
+def _url(name: str, *schemes: str) -> str:
+    url = os.environ.get(name, "")
+    if url and urlsplit(url).scheme not in schemes:
+        raise ImproperlyConfigured(f"{name} must start with {' or '.join(f'{s}://' for s in schemes)}")
+    return url
+
+
+DATA_DIR = Path(os.environ.get("BENCHSITE_DATA_DIR") or user_data_path("benchsite")).expanduser().resolve()
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+SECRET_KEY = os.environ.get("BENCHSITE_SECRET_KEY") or secret_key(DATA_DIR)
+DEBUG = env.bool("BENCHSITE_DEBUG", default=False)
+
+BASE_URL = (_url("BENCHSITE_BASE_URL", "http", "https") or "http://127.0.0.1:8000").rstrip("/")
+ALLOWED_HOSTS = [urlsplit(BASE_URL).hostname, "localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += env.list("BENCHSITE_ALLOWED_HOSTS", default=[])
+CSRF_TRUSTED_ORIGINS = [BASE_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BASE_URL.startswith("https:")
+ALLOW_PRIVATE_WEBHOOKS = env.bool("BENCHSITE_ALLOW_PRIVATE_WEBHOOKS", default=False)
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "benchsite.storage",
+    "benchsite.projects",
+    "benchsite.results",
+    "benchsite.regressions",
+    "benchsite.notifications",
+    "benchsite.web",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "benchsite.web.middleware.content_security_policy",
+    "benchsite.web.middleware.refuse_nul",
+]
+ROOT_URLCONF = "benchsite.config.urls"
+WSGI_APPLICATION = "benchsite.config.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+STATIC_URL = "/static/"
+# Served from the installed package, so that no `collectstatic` step is needed.
+WHITENOISE_USE_FINDERS = True
+
+_database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "benchsite.sqlite3"}
+if _database_url := _url("BENCHSITE_DATABASE_URL", "postgresql", "postgres", "sqlite"):
+    _database = env.db_url_config(_database_url)
+if _database["ENGINE"].endswith("sqlite3"):
+    _database["OPTIONS"] = {
+        # A transaction that starts as a reader fails at once, without waiting, if it later needs to write.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        # FULL: a run that was answered 201 has left the collector's spool, so it must survive a power cut.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+# Four-byte keys keep the results table, which holds two in each row, small.
+DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
+
+AUTH_USER_MODEL = "projects.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword")
+]
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "projects"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "benchsite.api.auth.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PARSER_CLASSES": ["benchsite.api.bodies.ObjectParser"],
+    "DEFAULT_RENDERER_CLASSES": ["benchsite.api.bodies.Renderer"],
+    "EXCEPTION_HANDLER": "benchsite.api.errors.as_json",
+}
+
+EMAIL_CONFIGURED = bool(_email_url := _url("BENCHSITE_EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl"))
+if EMAIL_CONFIGURED:
+    vars().update(env.email_url_config(_email_url))
+    EMAIL_PORT = urlsplit(_email_url).port or {"smtp+tls": 587, "smtp+ssl": 465}.get(
+        urlsplit(_email_url).scheme, 25
+    )
+EMAIL_TIMEOUT = 15
+DEFAULT_FROM_EMAIL = os.environ.get("BENCHSITE_EMAIL_FROM") or "benchsite@localhost"
+
+REDIS_URL = _url("BENCHSITE_REDIS_URL", "redis", "rediss")
+BROKER_FILE = DATA_DIR / "broker.sqlite3"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "benchsite": {"level": os.environ.get("BENCHSITE_LOG_LEVEL", "INFO").upper()},
+        "django": {"handlers": [], "level": "ERROR"},
+        # httpx logs each address it calls, and a webhook's address is its password.
+        "httpx": {"level": "WARNING"},
+    },
+}

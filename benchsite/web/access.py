@@ -1,0 +1,47 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from benchsite.projects.access import Right, right_of
+from benchsite.projects.models import Project
+from benchsite.scheduling.hurry import hurry
+
+View = Callable[..., HttpResponse]
+
+
+def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> Callable[[View], View]:
+    """Turn the slug into the project, if the visitor may. A private project looks like a missing one."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponse:
+            project = Project.objects.filter(slug=slug).first()
+            right = right_of(request.user, project) if project else Right.NONE
+            reading = request.method in ("GET", "HEAD")
+            if project is None or right < (to_view if reading else to_post):
+                if not request.user.is_authenticated:
+                    return redirect_to_login(request.get_full_path())
+                raise PermissionDenied if right else Http404
+            try:
+                response = view(request, project, **arguments)
+            except ObjectDoesNotExist:
+                raise Http404 from None
+            if not reading:
+                hurry(project)
+            if isinstance(response, TemplateResponse):
+                shared = {
+                    "project": project,
+                    "maintainer": right >= Right.MAINTAIN,
+                    "admin": right >= Right.ADMIN,
+                }
+                response.context_data = shared | (response.context_data or {})
+            return response
+
+        return guarded
+
+    return decorate

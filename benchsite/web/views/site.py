@@ -1,0 +1,47 @@
+"""Pages that belong to no project."""
+
+import gzip
+from functools import cache
+from importlib.resources import files
+
+from django.db import DatabaseError
+from django.db.models import Max
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.views.decorators.cache import cache_control, never_cache
+from django.views.decorators.vary import vary_on_headers
+
+from benchsite.projects.access import visible_projects
+from benchsite.projects.models import Project
+from benchsite.regressions.queries import needing_attention
+
+
+def projects(request: HttpRequest) -> HttpResponse:
+    visible = list(visible_projects(request.user).annotate(last_run_at=Max("testbeds__device__last_run_at")))
+    attention = list(needing_attention().filter(project__in=visible).values_list("project", flat=True))
+    rows = [(project, attention.count(project.id)) for project in sorted(visible, key=lambda one: one.slug)]
+    return TemplateResponse(request, "web/projects.html", {"rows": rows})
+
+
+@never_cache
+def healthz(request: HttpRequest) -> HttpResponse:
+    """Uploads need the database and nothing else."""
+    try:
+        Project.objects.exists()
+    except DatabaseError:
+        return HttpResponse("the database is not ready\n", "text/plain", status=503)
+    return HttpResponse("ok\n", "text/plain")
+
+
+@cache
+def _plotly_gzipped() -> bytes:
+    return gzip.compress((files("plotly") / "package_data" / "plotly.min.js").read_bytes(), compresslevel=6)
+
+
+@cache_control(public=True, max_age=365 * 24 * 3600, immutable=True)
+@vary_on_headers("Accept-Encoding")
+def plotly_js(request: HttpRequest, version: str) -> HttpResponse:
+    """From the installed wheel, because labs are often offline. The version in the address renews caches."""
+    if "gzip" in request.headers.get("Accept-Encoding", ""):
+        return HttpResponse(_plotly_gzipped(), "text/javascript", headers={"Content-Encoding": "gzip"})
+    return HttpResponse(gzip.decompress(_plotly_gzipped()), "text/javascript")
