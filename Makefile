@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Checks load the Django settings, which would otherwise create a site in your home folder.
+SCRATCH_SITE := BENCHSITE_DATA_DIR=.venv/scratch-site
+
+.PHONY: setup demo test lint
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) scripts/prepare_machine.py python
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+demo: setup
+	@$(BIN)/python scripts/prepare_machine.py demo
+	@exec $(BIN)/benchsite demo --folder .demo $(if $(PORT),--port $(PORT))
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(SCRATCH_SITE) $(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	@$(BIN)/python scripts/prepare_machine.py test
+	$(BIN)/pytest
+	BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -m django_db

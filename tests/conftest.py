@@ -1,0 +1,45 @@
+from contextlib import nullcontext
+from datetime import timedelta
+
+import pytest
+from django.conf import settings as django_settings
+
+from tests.support import receivers, services
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """pytest-django asks for this before it creates the test database."""
+    on_postgresql = django_settings.ON_POSTGRESQL
+    with services.postgresql(django_settings.POSTGRESQL_FOLDER) if on_postgresql else nullcontext():
+        yield
+
+
+@pytest.fixture
+def lab(db):
+    from tests.support.lab import Lab
+
+    return Lab()
+
+
+@pytest.fixture
+def hook(settings):
+    settings.ALLOW_PRIVATE_WEBHOOKS = True
+    with receivers.webhook_server() as server:
+        yield server
+
+
+@pytest.fixture
+def slack(lab, hook, monkeypatch):
+    """The messages that a Slack channel of the lab has accepted."""
+    monkeypatch.setattr("benchsite.notifications.sending.SLACK_SPACING", timedelta())
+    lab.ok("POST", "channels/", {"kind": "slack", "url": hook.url})
+    return hook.messages
+
+
+@pytest.fixture
+def smtp(settings):
+    with receivers.mail_server() as server:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_CONFIGURED, settings.EMAIL_HOST, settings.EMAIL_PORT = True, "127.0.0.1", server.port
+        yield server
