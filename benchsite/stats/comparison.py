@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from benchsite.stats.change import Floats, percent_change
-from benchsite.stats.noise import FREEDOM_PER_DIFFERENCE, LEAST_NOISE, from_sigmas, neighbour_noise
+from benchsite.stats.noise import (
+    FREEDOM_PER_DIFFERENCE,
+    LEAST_NOISE,
+    from_sigmas,
+    neighbour_noise,
+    two_sided_sigmas,
+)
 
 Verdict = Literal["better", "worse", "same", "unsure"]
 
@@ -94,7 +99,7 @@ def compare_many(pairs: Sequence[tuple[Measurement, Measurement, bool, float]]) 
     )
     low, high = differences.min(axis=0), differences.max(axis=0)
     nearest = np.maximum(np.maximum(low, -high), 0)
-    margin = error * from_sigmas(_sigmas_for(RISK), freedom)
+    margin = error * from_sigmas(two_sided_sigmas(RISK), freedom)
     matters = least * np.abs(base.value)
     moved = _stands_out(nearest, error, freedom) & (nearest >= matters)
     moved &= ALIKE * nearest > np.maximum(base.excursion, head.excursion)
@@ -138,15 +143,11 @@ def _stands_out(difference: Floats, error: Floats, freedom: Floats) -> np.typing
     """Holm's rule: the bar is set by the number of rows not yet known to differ."""
     found = np.zeros(len(error), dtype=bool)
     while open_rows := int((~found & ~np.isnan(error)).sum()):
-        passed = difference > error * from_sigmas(_sigmas_for(RISK / open_rows), freedom)
+        passed = difference > error * from_sigmas(two_sided_sigmas(RISK / open_rows), freedom)
         if not (passed & ~found).any():
             break
         found |= passed
     return found
-
-
-def _sigmas_for(risk: float) -> float:
-    return -NormalDist().inv_cdf(risk / 2)
 
 
 def _side(measurements: list[Measurement], name: str) -> _Side:

@@ -7,16 +7,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchsite.stats.change import Change, Floats, Ints, Line
-from benchsite.stats.creep import merge_creep
-from benchsite.stats.evidence import PLAUSIBLE, fit, weigh
-from benchsite.stats.outliers import Outliers
+from benchsite.stats.creep import Creep, find_creep
+from benchsite.stats.evidence import HIGHEST_SCORE, PLAUSIBLE, fit, weigh
+from benchsite.stats.flukes import Flukes
 from benchsite.stats.pooling import Member, Placement, pool
 from benchsite.stats.proposal import propose
-from benchsite.stats.segmentation import LONGEST_FLUKE, settle
+from benchsite.stats.residuals import shared_memory
+from benchsite.stats.segmentation import drop_flukes, settle
 from benchsite.stats.track import Track
 
 # The evidence, in sigmas, that confirms a step in a series judged alone.
-REQUIRED_SIGMAS = 4.5
+REQUIRED_SIGMAS = 4.7
 # A single point needs this many points before it, and must lie this many sigmas from their level.
 PROVISIONAL_HISTORY = 5
 PROVISIONAL_SIGMAS = 6.0
@@ -31,8 +32,8 @@ def detect_changes(values: Sequence[float] | Floats) -> list[Change]:
     points = _finite(values, "values")
     if not len(points):
         return []
-    track, ranges = _alone(points)
-    return _describe(track, ranges)
+    track = _alone(points)
+    return _describe(track, find_creep(track), {})
 
 
 def detect_together(lines: Sequence[Line]) -> list[list[Change]]:
@@ -56,28 +57,25 @@ def detect_together(lines: Sequence[Line]) -> list[list[Change]]:
     # The tail of a normal falls as exp(-z²/2), so this keeps the chance of any false step about level.
     required = math.sqrt(REQUIRED_SIGMAS**2 + 2 * math.log(len(used)))
     tracks = _propose_all([line.values for line in used], required)
-    outliers = _confirm(tracks, columns, required)
+    flukes = _confirm(tracks, columns, required)
+    creeps = [find_creep(track) for track in tracks]
     members = [
-        Member(track, where, line.higher_is_better, _creep(track))
-        for track, where, line in zip(tracks, columns, used, strict=True)
+        Member(track, where, line.higher_is_better, {cut for creep in found for cut in creep.stairs})
+        for track, where, line, found in zip(tracks, columns, used, creeps, strict=True)
     ]
     if len(members) > 1:
-        pool(members, len(runs), lambda points: _alone(points)[0], outliers)
-    for number, member in zip(order, members, strict=True):
-        changes[number] = _describe(member.track, member.placements)
-        changes[number] += _provisional(member.track, required, outliers)
+        pool(members, len(runs), _alone, flukes)
+    for number, member, found in zip(order, members, creeps, strict=True):
+        changes[number] = _describe(member.track, found, member.placements)
+        changes[number] += _provisional(member.track, required, flukes)
     return changes
 
 
-def _alone(values: Floats) -> tuple[Track, dict[int, Placement]]:
+def _alone(values: Floats) -> Track:
     tracks = propose(values[None], REQUIRED_SIGMAS)
     if tracks[0].cuts:
         _confirm(tracks, [np.arange(len(values))], REQUIRED_SIGMAS)
-    return tracks[0], _creep(tracks[0])
-
-
-def _creep(track: Track) -> dict[int, Placement]:
-    return {cut: Placement(*span, gradual=True) for cut, span in merge_creep(track).items()}
+    return tracks[0]
 
 
 def _propose_all(series: list[Floats], required: float) -> list[Track]:
@@ -92,22 +90,28 @@ def _propose_all(series: list[Floats], required: float) -> list[Track]:
     return [tracks[number] for number in range(len(series))]
 
 
-def _confirm(tracks: list[Track], columns: list[Ints], required: float) -> Outliers:
+def _confirm(tracks: list[Track], columns: list[Ints], required: float) -> Flukes:
     for track in tracks:
         if track.cuts:
             settle(track, required)
-    # Outliers are only known once there are levels to stray from, hence the second pass.
-    outliers = Outliers(tracks, columns)
+    # Strays and memory are only known once there are levels to measure them from, hence the second pass.
+    flukes = Flukes(tracks, columns)
+    memory = shared_memory(tracks, columns)
     for track in tracks:
-        if track.cuts and np.diff(track.edges).min() <= LONGEST_FLUKE:
-            settle(track, required, outliers)
-    return outliers
+        track.memory = memory
+        if track.cuts:
+            drop_flukes(track, required, flukes)
+    return flukes
 
 
-def _describe(track: Track, placements: dict[int, Placement]) -> list[Change]:
-    changes = []
+def _describe(track: Track, creeps: list[Creep], placements: dict[int, Placement]) -> list[Change]:
+    changes = [_creep_change(track, creep) for creep in creeps]
+    stairs = {cut for creep in creeps for cut in creep.stairs}
     edges = track.edges
+    # A step beside a slope is measured from the nearest stair: the slope's median could reverse its sign.
     for start, cut, stop in zip(edges, edges[1:], edges[2:], strict=False):
+        if cut in stairs:
+            continue
         placement = placements.get(cut)
         if placement is None:
             first, likelihood = fit(track, start, cut, stop)
@@ -117,10 +121,19 @@ def _describe(track: Track, placements: dict[int, Placement]) -> list[Change]:
         before, after = track.median(start, cut), track.median(cut, stop)
         noise = track.in_unit(evidence.noise, before)
         changes.append(Change(cut, before, after, evidence.sigmas, noise, **placement._asdict()))
-    return changes
+    return sorted(changes, key=lambda change: change.index)
 
 
-def _provisional(track: Track, required: float, outliers: Outliers) -> list[Change]:
+def _creep_change(track: Track, creep: Creep) -> Change:
+    spans = [(start, cut, stop) for cut in creep.stairs for start, stop in [track.around(cut)]]
+    start, stop = spans[0][0], spans[-1][2]
+    score = min(math.hypot(*(weigh(track, *span).sigmas for span in spans)), HIGHEST_SCORE)
+    before, after = track.median(start, creep.cut), track.median(creep.cut, stop)
+    noise = track.in_unit(track.noise, before)
+    return Change(creep.cut, before, after, score, noise, creep.earliest, creep.latest, gradual=True)
+
+
+def _provisional(track: Track, required: float, flukes: Flukes) -> list[Change]:
     start, last = track.edges[-2], track.size - 1
     if last < max(PROVISIONAL_HISTORY, start + 2):
         return []
@@ -130,8 +143,8 @@ def _provisional(track: Track, required: float, outliers: Outliers) -> list[Chan
     evidence = weigh(track, start, last, track.size)
     if evidence.sigmas < required or abs(evidence.step) < PROVISIONAL_SIGMAS * evidence.noise:
         return []
-    rate = outliers.rate(track, evidence.step, evidence, last, track.size)
-    if rate * outliers.series_count > FALSE_PROVISIONALS_PER_RUN:
+    chance = flukes.chance(track, last, track.size, track.level(start, last).mean, evidence.noise)
+    if chance * flukes.series_count > FALSE_PROVISIONALS_PER_RUN:
         return []
     before, after = track.median(start, last), float(track.values[last])
     noise = track.in_unit(evidence.noise, before)

@@ -14,12 +14,21 @@ SHORTEST_LEVEL = 2
 # Fewer points than this at the start of a series say nothing about its noise.
 FIRST_LEVEL = 3
 # Real levels wander a little, so no number of points pins one down exactly. In units of the noise variance.
-WANDER = 0.04
+WANDER = 0.01
+# A series offers far more short stretches than long ones to be fooled by, so their points count for less.
+BREVITY = 1.0
 # A level of at most this many points may be a cluster of outliers, and is checked point by point.
 BRIEF = 5
-# A few points leave the noise so uncertain that Student's t doubts even a threefold step. A benchmark that
-# looks steady is taken to be no worse than this, relative to its level, on top of the noise that it shows.
+# A few points leave the noise so uncertain that Student's t doubts even a threefold step. So the noise is
+# taken to be at worst this many times what shows, combined with this share of the level.
+UNDERSTATEMENT = 1.4
 WORST_HIDDEN_NOISE = 0.08
+# Short levels are taken to be at most this many times noisier than they, or the whole series, look.
+LOCAL_EXCESS = 2.0
+# A level may hold steps too faint or brief to confirm, which blur it. So a step with less than ample evidence is
+# weighed again on just this many points each side.
+AMPLE = 8.0
+NEAR = (12, 6)
 # Keeps the score of a noiseless counter from swamping all others.
 HIGHEST_SCORE = 50.0
 # Places are fitted with Student's t of this many degrees of freedom, so that one outlier cannot drag a step.
@@ -32,10 +41,23 @@ class Evidence(NamedTuple):
     sigmas: float
     step: float
     noise: float
+    start: int
+    stop: int
+    """`start:stop` are the points that were compared."""
 
 
 def weigh(track: Track, start: int, cut: int, stop: int) -> Evidence:
-    """Compares `start:cut` with `cut:stop`."""
+    """Compares `start:cut` with `cut:stop`, whole or near the cut, whichever shows the step better."""
+    best = whole = _weigh(track, start, cut, stop)
+    for reach in NEAR:
+        if best.sigmas < AMPLE and max(cut - start, stop - cut) > reach:
+            near = _weigh(track, max(start, cut - reach), cut, min(stop, cut + reach))
+            if near.sigmas > best.sigmas and near.step * whole.step > 0:
+                best = near
+    return best
+
+
+def _weigh(track: Track, start: int, cut: int, stop: int) -> Evidence:
     old, new = track.level(start, cut), track.level(cut, stop)
     noise = math.sqrt(_shared_variance(old, new))
     step = new.mean - old.mean
@@ -45,24 +67,41 @@ def weigh(track: Track, start: int, cut: int, stop: int) -> Evidence:
     if old.size <= BRIEF:
         size = min(size, _vouched(sign * (new.mean - track.points[start:cut][-2:]), old.size, size, noise))
     # A short level cannot prove that it is quieter than its neighbour.
-    variance = sum(max(level.variance, noise**2) * (1 / level.size + WANDER / 2) for level in (old, new))
+    variance = sum(
+        max(side.variance, noise**2) * _mean_variance(side.size, track.memory) for side in (old, new)
+    )
     freedom = (
         old.size + new.size - 2 + min(SERIES_WEIGHT, FREEDOM_PER_DIFFERENCE * (track.size - stop + start))
     )
-    sigmas = to_sigmas(size / math.sqrt(variance), freedom)
+    t = size / math.sqrt(variance)
+    sigmas = to_sigmas(t, freedom)
+    # Two short levels say little about their own noise, but the rest of the series bounds it.
+    bounded = t * noise / (LOCAL_EXCESS * max(noise, track.noise))
+    sigmas = max(sigmas, to_sigmas(bounded, FREEDOM_PER_DIFFERENCE * (track.size - 2)))
     if not track.unit:
-        sigmas = max(sigmas, size / math.sqrt(variance) * noise / math.hypot(1.4 * noise, WORST_HIDDEN_NOISE))
-    return Evidence(min(sigmas, HIGHEST_SCORE), sign * size, noise)
+        worst = math.hypot(UNDERSTATEMENT * noise, WORST_HIDDEN_NOISE)
+        sigmas = max(sigmas, size / worst / math.sqrt(1 / old.size + 1 / new.size + WANDER))
+    return Evidence(min(sigmas, HIGHEST_SCORE), sign * size, noise, start, stop)
 
 
 def fit(track: Track, start: int, cut: int, stop: int) -> tuple[int, Floats]:
     """The first allowed place for the step near `cut`, and the log-likelihood of each from there on."""
     old, new = track.level(start, cut), track.level(cut, stop)
+    if max(old.variance, new.variance) > (LOCAL_EXCESS * track.noise) ** 2:
+        # A blurred level's mean would pull the step off its place.
+        *_, start, stop = weigh(track, start, cut, stop)
+        old, new = track.level(start, cut), track.level(cut, stop)
     spread = FIT_FREEDOM * _shared_variance(old, new)
     first = min(cut, max(start + SHORTEST_LEVEL, FIRST_LEVEL))
     points = track.points[first - 1 : max(cut, stop - SHORTEST_LEVEL)]
     odds = np.log((spread + (points - new.mean) ** 2) / (spread + (points - old.mean) ** 2)).cumsum()
     return first, (odds - odds.max()) * ((FIT_FREEDOM + 1) / 2)
+
+
+def _mean_variance(size: int, memory: float) -> float:
+    """The variance of the mean of `size` points, in units of one point's."""
+    correlated = 1 + 2 * memory / (1 - memory) * (1 - (1 - memory**size) / (size * (1 - memory)))
+    return (1 + BREVITY / size) * correlated / size + WANDER / 2
 
 
 def _shared_variance(old: Level, new: Level) -> float:

@@ -1,6 +1,7 @@
 """Estimates of run-to-run noise that steps and outliers do not inflate, and what they make of a difference."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -14,6 +15,7 @@ TRIM = 3.5
 FREEDOM_PER_DIFFERENCE = 0.7
 # The upper quartile of |x| for a unit normal. The median would miss the rarer of two alternating levels.
 _UPPER_QUARTILE = 1.15
+_LOWER_TERCILE = 0.43
 
 
 def neighbour_noise(rows: Floats) -> Floats:
@@ -28,6 +30,12 @@ def neighbour_noise(rows: Floats) -> Floats:
     return noise
 
 
+def calm_noise(rows: Floats) -> Floats:
+    """The same from the smaller differences only, which flipping between two levels does not reach."""
+    gaps = np.sort(np.abs(rows[:, 1:] - rows[:, :-1]), axis=1) / math.sqrt(2)
+    return gaps[:, gaps.shape[1] // 3] / _LOWER_TERCILE
+
+
 def to_sigmas(t: float, freedom: float) -> float:
     """The normal deviate that is as rare as Student's `t`, by Wallace's approximation."""
     return (8 * freedom + 1) / (8 * freedom + 3) * math.sqrt(freedom * math.log1p(t * t / freedom))
@@ -37,6 +45,11 @@ def from_sigmas(sigmas: Floats | float, freedom: Floats) -> Floats:
     """The inverse of `to_sigmas`."""
     plain = sigmas * (8 * freedom + 3) / (8 * freedom + 1)
     return np.sqrt(freedom * np.expm1(plain * plain / freedom))
+
+
+def two_sided_sigmas(chance: float) -> float:
+    """How far a normal deviate strays, either way, with this chance."""
+    return -NormalDist().inv_cdf(max(chance, 1e-300) / 2)
 
 
 def middle(ordered: list[float]) -> float:

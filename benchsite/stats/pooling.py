@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from statistics import NormalDist
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from benchsite.stats.change import Floats, Ints
+from benchsite.stats.creep import find_creep
 from benchsite.stats.evidence import FIRST_LEVEL, PLAUSIBLE, SHORTEST_LEVEL, WANDER, fit, weigh
-from benchsite.stats.outliers import Outliers
+from benchsite.stats.flukes import Flukes
+from benchsite.stats.noise import two_sided_sigmas
+from benchsite.stats.residuals import residual_table
+from benchsite.stats.segmentation import fluke_chance
 from benchsite.stats.track import Track
 
-# No series moves the average of a run by more than this many of its own sigmas.
-LOUDEST = 3.0
 # With fewer series than this, their average says little that they do not say alone.
 FEWEST_FOR_AVERAGE = 4
 # A step moves to where others stepped if its own log-likelihood there is within this of its best.
@@ -32,7 +33,6 @@ class Placement(NamedTuple):
     earliest: int
     latest: int
     pooled: bool = False
-    gradual: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,9 @@ class Member:
     columns: Ints
     """For each point, the rank of its run among all runs."""
     higher_is_better: bool
-    placements: dict[int, Placement]
+    stairs: set[int]
+    """The cuts that are part of a slope, and so say nothing about any one run."""
+    placements: dict[int, Placement] = field(default_factory=dict)
     """By cut, wherever more is known than the series says alone."""
 
 
@@ -50,6 +52,7 @@ class _Sighting(NamedTuple):
 
     member: Member | None
     cut: int
+    worse: bool
     likelihood: Floats
 
 
@@ -59,37 +62,32 @@ class _Place(NamedTuple):
     latest: int
     witnesses: int
     in_average: bool
+    ways: set[bool]
+    """Which ways the steps here go; True is worse. Only a step that goes one of them can join."""
 
 
 def pool(
-    members: Sequence[Member], run_count: int, segment: Callable[[Floats], Track], outliers: Outliers
+    members: Sequence[Member], run_count: int, segment: Callable[[Floats], Track], flukes: Flukes
 ) -> None:
     """Moves and adds cuts in the members' tracks. `segment` is the detector for a single series."""
     sightings = [
         _sight(member, member.track, member.columns, cut, run_count)
         for member in members
         for cut in member.track.cuts
-        if cut not in member.placements
+        if cut not in member.stairs
     ]
-    residuals = _residuals(members, run_count)
+    signs = np.array([[-1 if member.higher_is_better else 1] for member in members])
+    residuals = signs * residual_table([m.track for m in members], [m.columns for m in members])
     if len(members) >= FEWEST_FOR_AVERAGE:
         known = (~np.isnan(residuals)).sum(axis=0)
         average = segment(np.nansum(residuals, axis=0) / np.sqrt(known))
-        sightings += [_sight(None, average, np.arange(run_count), cut, run_count) for cut in average.cuts]
+        steps = set(average.cuts).difference(*(creep.stairs for creep in find_creep(average)))
+        sightings += [_sight(None, average, np.arange(run_count), cut, run_count) for cut in sorted(steps)]
     places = _agree(sightings)
     if places:
-        screen = _Screen(members, run_count)
+        screen = _Screen(residuals)
         for place in places:
-            _recruit(members, place, screen)
-
-
-def _residuals(members: Sequence[Member], run_count: int) -> Floats:
-    """Series by run, in sigmas from the series' level; worse is positive and NaN is unmeasured."""
-    table = np.full((len(members), run_count), np.nan)
-    for row, member in zip(table, members, strict=True):
-        offsets, noise = member.track.residuals()
-        row[member.columns] = offsets / (-noise if member.higher_is_better else noise)
-    return np.clip(table, -LOUDEST, LOUDEST)
+            _recruit(members, place, screen, flukes)
 
 
 def _sight(member: Member | None, track: Track, columns: Ints, cut: int, run_count: int) -> _Sighting:
@@ -99,7 +97,8 @@ def _sight(member: Member | None, track: Track, columns: Ints, cut: int, run_cou
     bounds = columns[first - 1 : first + len(likelihood)]
     by_run = np.full(run_count, -np.inf)
     by_run[bounds[0] + 1 : bounds[-1] + 1] = np.repeat(likelihood, np.diff(bounds))
-    return _Sighting(member, cut, by_run)
+    rises = track.level(cut, stop).mean > track.level(start, cut).mean
+    return _Sighting(member, cut, rises != (member is not None and member.higher_is_better), by_run)
 
 
 def _agree(sightings: list[_Sighting]) -> list[_Place]:
@@ -119,11 +118,11 @@ def _agree(sightings: list[_Sighting]) -> list[_Place]:
         plausible = np.flatnonzero(joint >= joint.max() - PLAUSIBLE)
         gathered = [sightings[number] for number in group]
         witnesses = sum(sighting.member is not None for sighting in gathered)
-        column = int(joint.argmax())
+        column, ways = int(joint.argmax()), {sighting.worse for sighting in gathered}
         places.append(
-            _Place(column, int(plausible[0]), int(plausible[-1]), witnesses, witnesses < len(group))
+            _Place(column, int(plausible[0]), int(plausible[-1]), witnesses, witnesses < len(group), ways)
         )
-        for member, cut, _ in gathered:
+        for member, cut, *_ in gathered:
             if member is not None and len(group) > 1:
                 _move(member, cut, places[-1])
         waiting[group] = False
@@ -148,8 +147,7 @@ def _placement(member: Member, place: _Place, *, pooled: bool) -> Placement:
 class _Screen:
     """A rough score for a step at any run, for all series at once."""
 
-    def __init__(self, members: Sequence[Member], run_count: int) -> None:
-        residuals = _residuals(members, run_count)
+    def __init__(self, residuals: Floats) -> None:
         self._sums = np.pad(np.nancumsum(residuals, axis=1), ((0, 0), (1, 0)))
         self._counts = np.pad(np.cumsum(~np.isnan(residuals), axis=1), ((0, 0), (1, 0)))
 
@@ -162,7 +160,7 @@ class _Screen:
         return rows, (means[:, 1] - means[:, 0]) / np.sqrt((1 / counts[rows]).sum(axis=1) + WANDER)
 
 
-def _recruit(members: Sequence[Member], place: _Place, screen: _Screen) -> None:
+def _recruit(members: Sequence[Member], place: _Place, screen: _Screen, flukes: Flukes) -> None:
     """Adds a cut at `place` to the series that show a step there, too weak to be found unprompted."""
     rows, rough = screen.sigmas(place.column)
     if not len(rows):
@@ -173,11 +171,13 @@ def _recruit(members: Sequence[Member], place: _Place, screen: _Screen) -> None:
     innocents = (
         max(2 * min(int((rough > 0).sum()), int((rough < 0).sum())), 1) if place.in_average else len(rows)
     )
-    floor = max(LEAST_SIGMAS, -NormalDist().inv_cdf(min(FALSE_JOINERS / innocents, 1) / 2))
+    floor = max(LEAST_SIGMAS, two_sided_sigmas(FALSE_JOINERS / innocents))
     candidates = []
     for row, score in zip(rows.tolist(), rough.tolist(), strict=True):
         if abs(score) >= floor - 1:
-            sigmas = _evidence_at(members[row], place) - max(shared * math.copysign(1, score), 0)
+            sigmas = _evidence_at(members[row], place, floor, flukes) - max(
+                shared * math.copysign(1, score), 0
+            )
             if sigmas >= floor:
                 candidates.append((sigmas, row))
     candidates.sort(reverse=True)
@@ -194,7 +194,8 @@ def _recruit(members: Sequence[Member], place: _Place, screen: _Screen) -> None:
         member.placements[index] = _placement(member, place, pooled=True)
 
 
-def _evidence_at(member: Member, place: _Place) -> float:
+def _evidence_at(member: Member, place: _Place, floor: float, flukes: Flukes) -> float:
+    """The sigmas for a new cut at `place`, or 0 if they are under `floor` or better explained otherwise."""
     track = member.track
     index = int(member.columns.searchsorted(place.column))
     if index in track.cuts:
@@ -202,7 +203,20 @@ def _evidence_at(member: Member, place: _Place) -> float:
     start, stop = track.around(index)
     if index < FIRST_LEVEL or min(index - start, stop - index) < SHORTEST_LEVEL:
         return 0.0
-    if any(edge in member.placements and member.placements[edge].gradual for edge in (start, stop)):
+    if start in member.stairs or stop in member.stairs:
+        return 0.0
+    evidence = weigh(track, start, index, stop)
+    if evidence.sigmas < floor or ((evidence.step > 0) != member.higher_is_better) not in place.ways:
         return 0.0
     first, likelihood = fit(track, start, index, stop)
-    return weigh(track, start, index, stop).sigmas if likelihood[index - first] >= -SNAP else 0.0
+    if likelihood[index - first] < -SNAP or _undermines(track, start, index, stop):
+        return 0.0
+    chance = min(fluke_chance(track, index, evidence, flukes), 1)
+    return min(evidence.sigmas, two_sided_sigmas(chance))
+
+
+def _undermines(track: Track, start: int, index: int, stop: int) -> bool:
+    """Whether a cut at `index` would leave a neighbouring cut with next to no evidence."""
+    spans = [(track.around(start)[0], start, index)] if start else []
+    spans += [(index, stop, track.around(stop)[1])] if stop < track.size else []
+    return any(weigh(track, *span).sigmas < LEAST_SIGMAS for span in spans)

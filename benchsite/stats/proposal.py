@@ -6,13 +6,13 @@ import numpy as np
 
 from benchsite.stats.change import Floats, Ints
 from benchsite.stats.evidence import FIRST_LEVEL, SHORTEST_LEVEL, WANDER
-from benchsite.stats.noise import LEAST_NOISE, neighbour_noise
+from benchsite.stats.noise import LEAST_NOISE, calm_noise, neighbour_noise
 from benchsite.stats.track import Track, rescale
 
 # Points compared on each side of a place: few for brief large steps, many for lasting small ones.
 WINDOWS = np.array([2, 5, 14, 60])[:, None]
 # A proposal rests on rougher levels than the verdict does, so it needs this much less evidence.
-LENIENCY = 0.7
+LENIENCY = 0.9
 # A lone point is pulled to within this many sigmas of its neighbours.
 SPIKE = 2.0
 # A jump of this many sigmas needs no search. Taking these first keeps a series of many steps linear in cost.
@@ -25,10 +25,14 @@ def propose(rows: Floats, required: float) -> list[Track]:
     """A track for each of some equally long series, with its candidate cuts."""
     points, units = rescale(rows)
     size = rows.shape[1]
-    noise = np.maximum(neighbour_noise(points), LEAST_NOISE) if size > 1 else np.full(len(rows), LEAST_NOISE)
-    tracks = list(map(Track, rows, points, units.tolist(), noise.tolist()))
     if size < FIRST_LEVEL + SHORTEST_LEVEL:
-        return tracks
+        # Too short for a step or an estimate of noise. Calling it very noisy keeps it from swaying others.
+        return [Track(*row, noise=1.0, calm=1.0) for row in zip(rows, points, units.tolist(), strict=True)]
+    noise = np.maximum(neighbour_noise(points), LEAST_NOISE)
+    calm = np.maximum(calm_noise(points), LEAST_NOISE)
+    # The calm estimate is rough, so it counts only where it plainly differs.
+    calm = np.where(calm < noise / 2, calm, noise)
+    tracks = list(map(Track, rows, points, units.tolist(), noise.tolist(), calm.tolist()))
     smooth = _despike(points, noise[:, None])
     sums = _running_sums(smooth - smooth[:, :1])
     bar = (required - LENIENCY) * _nearby_noise(points, noise[:, None])

@@ -13,7 +13,7 @@ from benchsite.stats.noise import LEAST_NOISE, middle
 # Points further than this many sigmas from a stretch's median count as if they lay at that distance.
 CLIP = 2.5
 # A stretch's own scatter is blended with the whole series', which weighs as much as this many points.
-SERIES_WEIGHT = 4
+SERIES_WEIGHT = 2
 
 
 class Level(NamedTuple):
@@ -43,15 +43,22 @@ def rescale(rows: Floats) -> tuple[Floats, Floats]:
 
 
 class Track:
-    """One series under analysis. `cuts` holds the first index of every level but the first, in order."""
+    """One series under analysis.
 
-    def __init__(self, values: Floats, points: Floats, unit: float, noise: float) -> None:
+    `points` are its `values` rescaled, and `noise` is their standard deviation. `calm` is that within
+    one level, for a series that flips between two. `cuts` holds where each new level starts, in order.
+    """
+
+    def __init__(self, values: Floats, points: Floats, unit: float, noise: float, calm: float) -> None:
         self.values = values
         self.points = points
         self.unit = unit
         self.noise = noise
+        self.calm = calm
         self.size = len(points)
         self.cuts: list[int] = []
+        # The correlation between the noise of successive runs, where other series allow an estimate.
+        self.memory = 0.0
         self._levels: dict[tuple[int, int], Level] = {}
 
     @property
