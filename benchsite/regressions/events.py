@@ -9,6 +9,8 @@ from functools import cached_property
 from benchsite.regressions.causes import BENCHMARK, COMMIT
 from benchsite.regressions.models import Cause, Change
 
+_BEYOND_DOUBT = 20
+
 
 class Evidence(Enum):
     """Why a suspect was struck out."""
@@ -62,8 +64,9 @@ class Event:
 
 
 def clearest_first(change: Change) -> tuple[object, ...]:
-    """A total order that owes nothing to when rows were stored."""
-    return change.provisional, change.pooled, -change.score, change.first_bad.place, change.series.case
+    """By evidence and, among changes beyond doubt, by size. It owes nothing to when rows were stored."""
+    clarity = -min(change.score, _BEYOND_DOUBT), -change.size
+    return change.provisional, change.pooled, *clarity, change.first_bad.place, change.series.case
 
 
 def pins_down(change: Change, lead: Change) -> bool:

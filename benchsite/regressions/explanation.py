@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from benchsite.regressions import witnesses
-from benchsite.regressions.causes import COMMIT
+from benchsite.regressions.causes import BENCHMARK, COMMIT
 from benchsite.regressions.events import Evidence
 from benchsite.regressions.grouping import Group
 from benchsite.regressions.models import Cause
-from benchsite.results.models import Testbed
+from benchsite.results.models import Commit, Testbed
 
 _MOST_FACTS = 3
 _BECAUSE = {
@@ -43,6 +43,10 @@ def explain(group: Group) -> Explanation:
         causes, evidence = setup, Evidence.TWIN_PASSED_THE_COMMITS
 
     reasoning = _reasoning(causes, [cause for cause in event.lead.causes if cause not in causes], evidence)
+    if event.lead.gradual:
+        reasoning = (
+            "This crept in over many runs, so no single one is to blame; the range is where it showed."
+        )
     reasoning = f"{reasoning} {testbed.advice}".strip()
     suspects = list(dict.fromkeys(cause.suspect for cause in causes))
     return Explanation(suspects, reasoning, _reach(affected.values(), unmoved))
@@ -72,14 +76,17 @@ def _reasoning(causes: list[Cause], struck: list[Cause], evidence: Evidence | No
 def _what_changed(causes: list[Cause]) -> str:
     if causes[0].suspect == COMMIT:
         return "the commit changed"
+    short = Commit.abbreviated
     shown = [
-        f"{_subject(cause)} changed from {cause.before} to {cause.after}" for cause in causes[:_MOST_FACTS]
+        f"{_subject(c)} changed from {short(c.before)} to {short(c.after)}" for c in causes[:_MOST_FACTS]
     ]
     more = len(causes) - len(shown)
     return _listed(shown + ([f"{more} more facts changed"] if more else []))
 
 
 def _subject(cause: Cause) -> str:
+    if cause.suspect == BENCHMARK:
+        return "the benchmark's own version"
     if cause.suspect.startswith("component:"):
         return f"the component {cause.fact}"
     return f"the machine's {cause.fact}" if cause.suspect == "machine" else f"the {cause.fact}"

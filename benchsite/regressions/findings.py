@@ -112,7 +112,8 @@ class _StrandReader:
             change.earliest_good = self._run(track, at[max(step.earliest - 1, 0)])
             change.latest_bad = self._run(track, at[step.latest])
             change.before, change.after, change.noise = step.before, step.after, step.noise
-            change.score, change.provisional, change.pooled = step.score, step.provisional, step.pooled
+            change.score, change.provisional = step.score, step.provisional
+            change.pooled, change.gradual = step.pooled, step.gradual
             change.recovered_by = recovery(change, levels, reading.threshold.least_effect)
             crossed = self._crossed(track, bounds[number], bounds[number + 2], change.recovered_by)
             change.cleared = causes.cleared_by(change, crossed)

@@ -65,7 +65,8 @@ def group(changes: Iterable[Change]) -> list[Group]:
     by_kind = defaultdict(list)
     for event in gather(changes):
         by_kind[event.lead.kind].append(event)
-    return [one for events in by_kind.values() for one in _group_events(events)]
+    groups = [one for events in by_kind.values() for one in _group_events(events)]
+    return sorted(groups, key=lambda one: one.events[0].lead.first_bad.place)
 
 
 def _group_events(events: list[Event]) -> list[Group]:

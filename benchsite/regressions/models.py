@@ -134,6 +134,7 @@ class Change(models.Model):
     noise = models.FloatField(default=0)
     score = models.FloatField(default=0, help_text="The evidence, in standard deviations.")
     pooled = models.BooleanField(default=False, help_text="It stands only together with other series.")
+    gradual = models.BooleanField(default=False, help_text="Creep rather than a step.")
     differences = models.JSONField(default=list, help_text="Rows of `Cause`, likeliest first.")
     cleared = models.CharField(max_length=8, blank=True, help_text="`commit` or `setup`, by a crossed run.")
 

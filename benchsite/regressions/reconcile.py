@@ -25,6 +25,7 @@ _STRUCTURE = [
     "cleared",
     "provisional",
     "pooled",
+    "gradual",
     "withdrawn",
 ]
 _FIGURES = ["before", "after", "noise", "score"]
