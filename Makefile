@@ -19,7 +19,7 @@ setup: .venv/installed
 
 demo: setup
 	@$(BIN)/python scripts/prepare_machine.py demo
-	@exec $(BIN)/benchsite demo --folder .demo $(if $(PORT),--port $(PORT))
+	@exec $(BIN)/python scripts/demo/run.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -29,5 +29,5 @@ lint: .venv/installed-dev
 
 test: lint
 	@$(BIN)/python scripts/prepare_machine.py test
-	$(BIN)/pytest
-	BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -m django_db
+	$(BIN)/pytest -n 2 --dist worksteal
+	BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist worksteal -m django_db

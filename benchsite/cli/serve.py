@@ -13,7 +13,8 @@ from benchsite.cli.supervisor import Child, supervise
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
 # -P keeps a `benchsite` folder in the working directory from standing in for the installed package.
-_PYTHON = [sys.executable, "-P", "-m"]
+# Celery's six-line warning about root gives way to the one line in `_greet`.
+_PYTHON = [sys.executable, "-P", "-W", "ignore:You're running the worker with superuser", "-m"]
 _CELERY = [*_PYTHON, "celery", "--app", "benchsite.config.celery", "--quiet", "--skip-checks"]
 
 
@@ -77,6 +78,8 @@ def _greet() -> None:
     from benchsite.projects.models import Project, User
 
     click.echo(f"benchsite is at {settings.BASE_URL}, with its data in {settings.DATA_DIR}")
+    if os.geteuid() == 0:
+        click.echo("It is running as root. A site that stays up should have a user of its own.")
     if not User.objects.exists():
         password = users.create("admin", superuser=True)
         click.echo(f"Log in as admin with the password {password}")

@@ -5,9 +5,9 @@ import logging
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import click
@@ -15,6 +15,7 @@ import click
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 12
+_CTRL_C_SECONDS = 4
 # A child that ends sooner than this, this many times running, is misconfigured and not just unlucky.
 _HEALTHY_SECONDS = 20
 _QUICK_DEATHS = 3
@@ -53,26 +54,29 @@ class Child:
 
 
 def supervise(children: Sequence[Child]) -> None:
-    stopping = threading.Event()
+    received: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopping.set())
+        signal.signal(number, lambda number, _: received.append(number))
     for child in children:
         child.start()
     try:
-        while not stopping.wait(0.5):
+        while not received:
             for child in children:
                 child.restart_if_ended()
+            time.sleep(0.2)
+        # Ctrl-C reaches the children too, and a second signal would interrupt their shutdown.
+        if received[0] == signal.SIGINT:
+            _wait(children, _CTRL_C_SECONDS)
     finally:
-        _stop(children)
-
-
-def _stop(children: Sequence[Child]) -> None:
-    for child in children:
-        child.process.terminate()
-    deadline = time.monotonic() + _GRACE_SECONDS
-    for child in children:
-        try:
-            child.process.wait(max(0, deadline - time.monotonic()))
-        except subprocess.TimeoutExpired:
+        for child in children:
+            child.process.terminate()
+        _wait(children, _GRACE_SECONDS)
+        for child in children:
             child.process.kill()
-            child.process.wait()
+
+
+def _wait(children: Sequence[Child], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    for child in children:
+        with suppress(subprocess.TimeoutExpired):
+            child.process.wait(max(0, deadline - time.monotonic()))

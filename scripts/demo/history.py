@@ -1,0 +1,51 @@
+"""A small git repository in which one innocent-looking commit really slows a kernel down."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+CULPRIT = "Walk the image by columns"
+# Each commit's subject, and the text that it replaces in blur.cl.
+EDITS = [
+    ("Say what invert does", "kernel void invert", "// The negative of an image.\nkernel void invert"),
+    ("Call the output `target`", "output", "target"),
+    ("Call the input `source`", "input", "source"),
+    ("Name the sum for what it is", "sum", "total"),
+    ("Write the one as a float", "= 1 - ", "= 1.0f - "),
+    ("Name the middle row", "level", "middle"),
+    ("Say that the weights are equal", "A 3 x 3 box", "An unweighted 3 x 3 box"),
+    ("Say that the image is square", "box blur.", "box blur of a square image."),
+    ("Write the divisor as a float", "/ 9)", "/ 9.0f)"),
+    (CULPRIT, "x = get_global_id(0), y = get_global_id(1)", "x = get_global_id(1), y = get_global_id(0)"),
+    ("Name the top row", "above", "top"),
+    ("Name the bottom row", "below", "bottom"),
+    ("Say what range pixels have", "of an image.", "of an image whose pixels lie between 0 and 1."),
+]
+
+
+def create(repository: Path) -> list[tuple[str, str]]:
+    """Gives the hash and subject of each commit, oldest first."""
+    shutil.copytree(
+        Path(__file__).with_name("project"), repository, ignore=shutil.ignore_patterns("__pycache__")
+    )
+    # The user's own git settings might sign commits or run hooks.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+    def git(*arguments: str) -> str:
+        command = ["git", "-c", "user.name=benchsite demo", "-c", "user.email=demo@localhost", *arguments]
+        return subprocess.check_output(command, cwd=repository, env=environment, text=True).strip()
+
+    def commit(subject: str) -> tuple[str, str]:
+        git("add", "--all")
+        git("commit", "--quiet", "--message", subject)
+        return git("rev-parse", "HEAD"), subject
+
+    git("init", "--quiet", "--initial-branch", "main")
+    commits = [commit("Add blur and invert")]
+    kernels = repository / "blur.cl"
+    for subject, old, new in EDITS:
+        kernels.write_text(kernels.read_text().replace(old, new))
+        commits.append(commit(subject))
+    return commits

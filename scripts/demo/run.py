@@ -1,0 +1,114 @@
+"""`make demo`: a throwaway site, and this machine really measured through a short history of commits."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import webbrowser
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import history
+import httpx
+from tenacity import RetryError, Retrying, retry_if_not_result, stop_after_delay, wait_fixed
+
+from benchsite.cli.supervisor import end_with_parent
+
+BIN = Path(sys.executable).parent
+CONFIG = """\
+suite = "none"
+benchmarks = ["benchmarks.py"]
+
+[repository]
+path = "image-library"
+"""
+# A computer in everyday use drifts by tens of percent, which a lab machine does not.
+LEAST_EFFECT_PERCENT = 60
+
+
+def main(folder: Path) -> None:
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    # Settings meant for a real site must not draw the demo into it.
+    for name in [name for name in os.environ if name.startswith("BENCHSITE_")]:
+        del os.environ[name]
+    os.environ.update(BENCHSITE_DATA_DIR=str(folder / "site"), BENCHSITE_SPOOL_DIR=str(folder / "spool"))
+    os.environ.update(BENCHSITE_URL=url, BENCHSITE_PROJECT="demo", no_proxy="127.0.0.1")
+    os.environ.update(XDG_CACHE_HOME=str(folder / "cache"))
+    create = [str(BIN / "benchsite"), "project", "create", "demo", "--public", "--name", "Demo"]
+    token = os.environ["BENCHSITE_TOKEN"] = subprocess.check_output(create, text=True).split()[-1]
+    api = httpx.Client(base_url=f"{url}/api/v1/projects/demo/", headers={"Authorization": f"Bearer {token}"})
+
+    serve = [str(BIN / "benchsite"), "serve", "--port", str(port)]
+    with subprocess.Popen(serve, preexec_fn=end_with_parent) as site:
+        try:
+            wait_until(lambda: answers(f"{url}/healthz"), "the site did not start")
+            api.patch("", json={"least_effect": LEAST_EFFECT_PERCENT}).raise_for_status()
+            measure_history(folder, api)
+            wait_until(lambda: not api.get("status/").json()["pending"], "the analysis did not finish")
+            show(api.get("alerts/", params={"kind": "regression", "state": "open"}).json()["results"], url)
+            site.wait()
+        finally:
+            site.terminate()
+            site.wait()
+
+
+def free_port() -> int:
+    with suppress(OSError), socket.create_server(("127.0.0.1", 8000)):
+        return 8000
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def answers(url: str) -> bool:
+    with suppress(httpx.TransportError):
+        return httpx.get(url).is_success
+    return False
+
+
+def wait_until(condition: Callable[[], bool], otherwise: str) -> None:
+    try:
+        Retrying(retry=retry_if_not_result(bool), wait=wait_fixed(0.2), stop=stop_after_delay(60))(condition)
+    except RetryError:
+        sys.exit(otherwise)
+
+
+def measure_history(folder: Path, api: httpx.Client) -> None:
+    config = folder / "collector.toml"
+    config.write_text(CONFIG)
+    commits = history.create(folder / "image-library")
+    print(f"\nMeasuring this machine at each of {len(commits)} commits of a small image library:", flush=True)
+    for commit, subject in commits:
+        collect = [str(BIN / "benchsite-collector"), "run", "--config", str(config), "--commit", commit]
+        collector = subprocess.run(collect, capture_output=True, text=True)
+        newest = api.get("runs/", params={"limit": 1}).json()["results"]
+        if not newest or newest[0]["commit"] != commit:
+            sys.exit(f"The collector failed:\n{collector.stdout}{collector.stderr}")
+        results = api.get(f"runs/{newest[0]['id']}/").json()["results"]
+        print(f"  {commit[:10]}  {subject:34}", *map(figure, results), flush=True)
+
+
+def figure(result: dict[str, Any]) -> str:
+    outcome = f"{result['value']:7.3f} {result['unit']}" if result["status"] == "ok" else result["message"]
+    return f"  {result['benchmark']} {outcome}"
+
+
+def show(alerts: list[dict[str, Any]], url: str) -> None:
+    for alert in alerts:
+        print(f"\nAlert: {alert['title']}, since commit {alert['first_bad']['commit'][:10]}.")
+        print(f"  {alert['reasoning']}\n  {alert['page']}")
+    if not alerts:
+        print(f"\nNo alert: on this machine {history.CULPRIT!r} did not stand out from the noise.")
+    print(f"\nThe site stays up at {url} until Ctrl-C, and its data is then deleted.", flush=True)
+    if alerts and sys.stdout.isatty() and (sys.platform != "linux" or "DISPLAY" in os.environ):
+        webbrowser.open(alerts[0]["page"])
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory(prefix="benchsite-demo-") as scratch:
+        main(Path(scratch))
