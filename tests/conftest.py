@@ -7,6 +7,14 @@ from django.conf import settings as django_settings
 from tests.support import receivers, services
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """So that `-m django_db` picks every test that touches the database, for the pass on PostgreSQL."""
+    for item in items:
+        if "db" in item.fixturenames:
+            item.add_marker(pytest.mark.django_db)
+
+
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():
     """pytest-django asks for this before it creates the test database."""

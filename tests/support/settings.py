@@ -12,7 +12,8 @@ atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 POSTGRESQL_FOLDER = f"{SCRATCH}/postgresql"
 
 for name in [name for name in os.environ if name.startswith("BENCHSITE_")]:
-    del os.environ[name]
+    if name != "BENCHSITE_TEST_DATABASE":
+        del os.environ[name]
 os.environ["BENCHSITE_DATA_DIR"] = f"{SCRATCH}/site"
 if ON_POSTGRESQL:
     os.environ["BENCHSITE_DATABASE_URL"] = (

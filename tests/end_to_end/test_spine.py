@@ -1,0 +1,80 @@
+"""Collector, web server, worker, mail server and webhook, as real processes and sockets."""
+
+import json
+from contextlib import ExitStack
+
+import pytest
+
+from scripts.demo import history
+from tests.support import needs, receivers, services
+from tests.support.opencl import pocl_library
+from tests.support.site import Site, settle
+
+CONFIG = """
+machine = "lab-1"
+suite = "none"
+benchmarks = ["benchmarks.py"]
+retry_for = 0
+
+[repository]
+path = "library"
+"""
+
+
+@pytest.fixture(params=["sqlite", "postgresql-and-redis"])
+def stack(request, tmp_path):
+    """The settings that choose the database and the broker."""
+    if request.param == "sqlite":
+        yield {}
+        return
+    with ExitStack() as running:
+        scratch = running.enter_context(services.scratch_folder())
+        yield {
+            "BENCHSITE_DATABASE_URL": running.enter_context(services.postgresql(scratch / "postgresql")),
+            "BENCHSITE_REDIS_URL": running.enter_context(services.redis(tmp_path)),
+        }
+
+
+def test_a_commit_that_really_slows_a_kernel_becomes_one_alert_one_email_and_one_slack_message(
+    tmp_path, stack
+):
+    pocl_library()
+    needs.program("git", "git")
+    commits = history.create(tmp_path / "library")
+    culprit = next(commit for commit, subject in commits if subject == history.CULPRIT)
+    (tmp_path / "collector.toml").write_text(CONFIG)
+
+    with receivers.mail_server() as smtp, receivers.webhook_server() as slack:
+        mail_url = f"smtp://127.0.0.1:{smtp.port}"
+        site = Site(tmp_path, BENCHSITE_EMAIL_URL=mail_url, XDG_CACHE_HOME=str(tmp_path / "cache"), **stack)
+        api = site.project()
+
+        def measure(commit, status=0):
+            arguments = ["run", "--config", "collector.toml", "--filter", "Blur*", "--commit", commit]
+            return site.command("benchsite-collector", *arguments, status=status)
+
+        assert measure(commits[0][0], status=None).returncode, "the site is not up yet"
+        slack.refusals.append((429, {"Retry-After": "1"}))
+        with site:
+            # Other tests load this machine, which can double a time for a while.
+            api.patch("", json={"least_effect": 150})
+            api.post("channels/", json={"kind": "email", "to": ["team@example.com"]})
+            api.post("channels/", json={"kind": "slack", "url": slack.url})
+            for commit, _ in commits[1:]:
+                measure(commit)
+            settle(api)
+            series = api.get("series/").json()["results"][0]
+            points = api.get(f"series/{series['id']}/points/").json()["results"]
+            (alert,) = api.get("alerts/", params={"state": "open"}).json()["results"]
+
+    assert [point["commit"] for point in points] == [commit for commit, _ in commits]
+    assert (alert["kind"], alert["first_bad"]["commit"], alert["suspects"]) == (
+        "regression",
+        culprit,
+        ["commit"],
+    )
+    (mail,), (message,) = smtp.messages, slack.messages
+    for text in (mail.get_body(("plain",)).get_content(), json.dumps(message)):
+        assert all(part in text for part in ("Blur", culprit[:10], history.CULPRIT, alert["page"]))
+    assert "Traceback" not in site.log.read_text()
+    assert (tmp_path / "site" / "benchsite.sqlite3").exists() == (not stack)

@@ -1,0 +1,84 @@
+"""`benchsite serve` and the other commands as real processes, in a scratch folder."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+
+from tests.support.services import free_port, wait_for
+
+BIN = Path(sys.executable).parent
+
+
+def clean_environment():
+    return {
+        name: value for name, value in os.environ.items() if not name.startswith(("BENCHSITE_", "DJANGO_"))
+    }
+
+
+class Site:
+    def __init__(self, folder, **settings):
+        self.folder, self.port = folder, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log = folder / "serve.log"
+        self.env = clean_environment() | {
+            "BENCHSITE_DATA_DIR": str(folder / "site"),
+            "BENCHSITE_SPOOL_DIR": str(folder / "spool"),
+            "BENCHSITE_ALLOW_PRIVATE_WEBHOOKS": "true",
+            "BENCHSITE_URL": self.url,
+            "no_proxy": "127.0.0.1",
+            **settings,
+        }
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        with self.log.open("a") as log:
+            command = [BIN / "benchsite", "serve", "--port", str(self.port)]
+            self.process = subprocess.Popen(
+                command, env=self.env, cwd=self.folder, stdout=log, stderr=log, start_new_session=True
+            )
+        wait_for(lambda: self.process.poll() is not None or self.healthy(), "the site")
+        assert self.process.poll() is None, self.log.read_text()
+
+    def healthy(self):
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/healthz", trust_env=False).is_success
+        return False
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def command(self, program, *arguments, status=0):
+        done = subprocess.run(
+            [BIN / program, *arguments], env=self.env, cwd=self.folder, capture_output=True, text=True
+        )
+        assert status is None or done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def project(self, slug="lab", *flags):
+        """Creates it, points the collector at it, and gives a client of its API."""
+        token = self.command("benchsite", "project", "create", slug, *flags).stdout.split()[-1]
+        self.env |= {"BENCHSITE_PROJECT": slug, "BENCHSITE_TOKEN": token}
+        return httpx.Client(
+            base_url=f"{self.url}/api/v1/projects/{slug}/",
+            headers={"Authorization": f"Bearer {token}"},
+            event_hooks={"response": [httpx.Response.raise_for_status]},
+            trust_env=False,
+            timeout=60,
+        )
+
+
+def settle(api):
+    wait_for(lambda: api.get("status/").json()["pending"] == 0, "the worker", 90)
