@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta
@@ -93,8 +93,17 @@ def load(path: Path) -> Config:
 
 
 def _explain(error: DocumentError) -> str:
-    if not error.cause.startswith("Object contains unknown field"):
-        return str(error)
+    if error.cause.startswith("Object contains unknown field"):
+        return _explain_unknown_key(error)
+    if error.cause.startswith("Invalid enum value"):
+        value = error.cause.removeprefix("Invalid enum value ")
+        return f"{error.field}: {value} is not one of {', '.join(get_args(Suite))}"
+    if error.cause.startswith("expected a finite number"):
+        return f"{error.field}: must be at most a week ({_WEEK} seconds), and not negative"
+    return str(error)
+
+
+def _explain_unknown_key(error: DocumentError) -> str:
     table, _, key = error.field.rpartition(".")
     sections: dict[str, type[Section]] = {"repository": Repository, "variant": Variant}
     known = sections.get(table.partition("[")[0], Config).__struct_fields__

@@ -1,6 +1,10 @@
 """What the driver's calls cost on the host. Modelled on Intel's compute-benchmarks."""
 
+import mmap
+from collections.abc import Callable
+
 import numpy as np
+from numpy.typing import NDArray
 
 from benchsite_kernels import Bench, Metric, benchmark, grid
 from benchsite_kernels.harness import loops
@@ -67,7 +71,17 @@ def queue_in_order_memcpy(bench: Bench, source: str, destination: str, size: int
 def _copy(bench: Bench, source: str, destination: str, size: int, copies: int) -> None:
     bench.require_memory(size, size)
     values = bench.random(size, np.uint8)
-    start = values if source == "host" else bench.input(values)
-    end = ~values if destination == "host" else bench.input(~values)
+    place: dict[str, Callable[[NDArray[np.uint8]], loops.Memory]] = {
+        "host": _page_aligned,
+        "device": bench.input,
+    }
+    start, end = place[source](values), place[destination](~values)
     bench.measure_loop(loops.copies(bench.new_queue(), start, end, size, copies))
     bench.expect(end, values)
+
+
+def _page_aligned(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Drivers choose a copy's path by its alignment, which must not be left to chance."""
+    aligned = np.frombuffer(mmap.mmap(-1, values.size, flags=mmap.MAP_PRIVATE), np.uint8)
+    aligned[:] = values
+    return aligned

@@ -1,0 +1,102 @@
+import gzip
+import json
+import subprocess
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.support.needs import program
+
+
+@dataclass
+class Request:
+    path: str
+    authorization: str
+    document: dict
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        document = json.loads(gzip.decompress(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.server.requests.append(Request(self.path, self.headers["Authorization"], document))
+        receipt = document | {"page": f"{self.server.url}/runs/{document.get('id')}/"}
+        reply = self.server.replies.pop(0) if self.server.replies else (201, receipt)
+        if reply == "hang up":
+            return
+        status, body, *headers = reply
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        for name, value in [*headers, ("Content-Length", len(data))]:
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
+
+
+class StandInSite(ThreadingHTTPServer):
+    """Gives the `replies` in turn, each (status, body, *headers), and then accepts everything."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler, bind_and_activate=False)
+        self.server_bind()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests, self.replies, self.is_up = [], [], False
+
+    def come_up(self):
+        self.server_activate()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        self.is_up = True
+
+    @property
+    def run_ids(self):
+        return [request.document["id"] for request in self.requests if request.path.endswith("/runs/")]
+
+
+@pytest.fixture
+def down_site():
+    """Holds its port, but refuses connections until `come_up`."""
+    with StandInSite() as server:
+        yield server
+        if server.is_up:
+            server.shutdown()
+
+
+@pytest.fixture
+def site(down_site):
+    down_site.come_up()
+    return down_site
+
+
+class Clone:
+    def __init__(self, path):
+        self.path = path
+
+    def git(self, *arguments):
+        return subprocess.check_output(["git", *map(str, arguments)], cwd=self.path, text=True).strip()
+
+    def commit(self, subject, **files):
+        for name, text in files.items():
+            (self.path / name).write_text(text)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", subject)
+        return self.git("rev-parse", "HEAD")
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """A repository with no commits yet, out of reach of the developer's git settings."""
+    program("git", "git")
+    settings = tmp_path / "gitconfig"
+    settings.write_text("[user]\nname = Test\nemail = test@example.com\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(settings))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    for redirecting in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"):
+        monkeypatch.delenv(redirecting, raising=False)
+    made = Clone(tmp_path / "the clone")
+    made.path.mkdir()
+    made.git("init", "-q", "-b", "main")
+    return made
