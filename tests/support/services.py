@@ -7,7 +7,6 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import quote
 
 from tests.support import needs
 
@@ -38,6 +37,10 @@ def scratch_folder():
         yield Path(name)
 
 
+def postgresql_url(folder):
+    return f"postgresql://postgres@/postgres?host={folder}"
+
+
 @contextmanager
 def postgresql(folder):
     """Listens on a socket in `folder`, whose parent must be a scratch folder. Gives its URL."""
@@ -58,7 +61,7 @@ def postgresql(folder):
     control = (initdb.with_name("pg_ctl"), "-D", "data", "-w")
     call(*control, "-l", "log", "-o", f"-k {folder} -c listen_addresses='' -c fsync=off", "start")
     try:
-        yield f"postgresql://postgres@{quote(str(folder), safe='')}/postgres"
+        yield postgresql_url(folder)
     finally:
         call(*control, "-m", "immediate", "stop")
 

@@ -4,7 +4,8 @@ import atexit
 import os
 import shutil
 import tempfile
-from urllib.parse import quote
+
+from tests.support.services import postgresql_url
 
 ON_POSTGRESQL = os.environ.get("BENCHSITE_TEST_DATABASE") == "postgresql"
 SCRATCH = tempfile.mkdtemp(prefix="benchsite-tests-")
@@ -16,9 +17,7 @@ for name in [name for name in os.environ if name.startswith("BENCHSITE_")]:
         del os.environ[name]
 os.environ["BENCHSITE_DATA_DIR"] = f"{SCRATCH}/site"
 if ON_POSTGRESQL:
-    os.environ["BENCHSITE_DATABASE_URL"] = (
-        f"postgresql://postgres@{quote(POSTGRESQL_FOLDER, safe='')}/postgres"
-    )
+    os.environ["BENCHSITE_DATABASE_URL"] = postgresql_url(POSTGRESQL_FOLDER)
 
 from benchsite.config.settings import *  # noqa: E402, F403
 from benchsite.config.settings import DATABASES  # noqa: E402
