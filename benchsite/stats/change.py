@@ -1,17 +1,20 @@
 """What the detector is given and what it reports."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 
 def percent_change(before: float, after: float) -> float | None:
     """Positive for a rise, whatever the sign of `before`; None from zero."""
-    return (after - before) / abs(before) * 100 if before else None
+    percent = (after - before) / abs(before) * 100 if before else math.inf
+    return percent if math.isfinite(percent) else None
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Change:
     after: float
     """The median of the new level, up to the next confirmed change."""
     score: float
-    """The evidence in sigmas: finite, and comparable between series."""
+    """The evidence in sigmas, at most 50, and comparable between series."""
     noise: float
     """The run-to-run standard deviation near the step, in the series' unit."""
     earliest: int

@@ -1,4 +1,4 @@
-"""Recognises a slope, which the search for steps sees as a staircase, so it can be one change that stays put."""
+"""Recognises a slope, which the search for steps sees as a staircase, as one change that stays put."""
 
 import math
 from itertools import groupby, pairwise
@@ -13,11 +13,11 @@ from benchsite.stats.track import CLIP, Track
 # A step is abrupt if it keeps this many sigmas once a slope is allowed for, over this many points each side.
 ABRUPT_SIGMAS = 4.0
 ABRUPT_WINDOW = 20
-# It must also keep this share of its height: without noise, even the corner where a slope starts has the sigmas.
+# It must also keep this share of its height: without noise, even the foot of a slope has the sigmas.
 ABRUPT_SHARE = 0.6
 # A few soft stairs may be separate small steps, so a ramp has to fit them as well. More are creep anyway.
 FEW_STAIRS = 3
-# Each stair's place and height were chosen to fit, which gains about this many noise variances on a true ramp.
+# Each stair's place and height were chosen to fit, which gains about this many variances on a true ramp.
 STAIR_ADVANTAGE = 3.0
 # Creep is dated where it has moved this many sigmas, which is about where it is first found live.
 VISIBLE = 2.0

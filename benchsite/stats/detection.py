@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchsite.stats.change import Change, Floats, Ints, Line
-from benchsite.stats.creep import Creep, find_creep
-from benchsite.stats.evidence import HIGHEST_SCORE, PLAUSIBLE, fit, weigh
+from benchsite.stats.creep import find_creep
+from benchsite.stats.description import describe, provisional
 from benchsite.stats.flukes import Flukes
-from benchsite.stats.pooling import Member, Placement, pool
+from benchsite.stats.pooling import Member, pool
 from benchsite.stats.proposal import propose
 from benchsite.stats.residuals import shared_memory
 from benchsite.stats.segmentation import drop_flukes, settle
@@ -18,11 +18,6 @@ from benchsite.stats.track import Track
 
 # The evidence, in sigmas, that confirms a step in a series judged alone.
 REQUIRED_SIGMAS = 4.7
-# A single point needs this many points before it, and must lie this many sigmas from their level.
-PROVISIONAL_HISTORY = 5
-PROVISIONAL_SIGMAS = 6.0
-# Outliers of a familiar size may be shown as provisional this often per run, over all series together.
-FALSE_PROVISIONALS_PER_RUN = 0.02
 # Series are screened in batches of about this many points, which keeps the work arrays in the CPU's cache.
 BATCH_POINTS = 10_000
 
@@ -33,7 +28,7 @@ def detect_changes(values: Sequence[float] | Floats) -> list[Change]:
     if not len(points):
         return []
     track = _alone(points)
-    return _describe(track, find_creep(track), {})
+    return describe(track, find_creep(track), {})
 
 
 def detect_together(lines: Sequence[Line]) -> list[list[Change]]:
@@ -66,8 +61,8 @@ def detect_together(lines: Sequence[Line]) -> list[list[Change]]:
     if len(members) > 1:
         pool(members, len(runs), _alone, flukes)
     for number, member, found in zip(order, members, creeps, strict=True):
-        changes[number] = _describe(member.track, found, member.placements)
-        changes[number] += _provisional(member.track, required, flukes)
+        changes[number] = describe(member.track, found, member.placements)
+        changes[number] += provisional(member.track, required, flukes)
     return changes
 
 
@@ -102,53 +97,6 @@ def _confirm(tracks: list[Track], columns: list[Ints], required: float) -> Fluke
         if track.cuts:
             drop_flukes(track, required, flukes)
     return flukes
-
-
-def _describe(track: Track, creeps: list[Creep], placements: dict[int, Placement]) -> list[Change]:
-    changes = [_creep_change(track, creep) for creep in creeps]
-    stairs = {cut for creep in creeps for cut in creep.stairs}
-    edges = track.edges
-    # A step beside a slope is measured from the nearest stair: the slope's median could reverse its sign.
-    for start, cut, stop in zip(edges, edges[1:], edges[2:], strict=False):
-        if cut in stairs:
-            continue
-        placement = placements.get(cut)
-        if placement is None:
-            first, likelihood = fit(track, start, cut, stop)
-            plausible = first + np.flatnonzero(likelihood >= -PLAUSIBLE)
-            placement = Placement(min(int(plausible[0]), cut), max(int(plausible[-1]), cut))
-        evidence = weigh(track, start, cut, stop)
-        before, after = track.median(start, cut), track.median(cut, stop)
-        noise = track.in_unit(evidence.noise, before)
-        changes.append(Change(cut, before, after, evidence.sigmas, noise, **placement._asdict()))
-    return sorted(changes, key=lambda change: change.index)
-
-
-def _creep_change(track: Track, creep: Creep) -> Change:
-    spans = [(start, cut, stop) for cut in creep.stairs for start, stop in [track.around(cut)]]
-    start, stop = spans[0][0], spans[-1][2]
-    score = min(math.hypot(*(weigh(track, *span).sigmas for span in spans)), HIGHEST_SCORE)
-    before, after = track.median(start, creep.cut), track.median(creep.cut, stop)
-    noise = track.in_unit(track.noise, before)
-    return Change(creep.cut, before, after, score, noise, creep.earliest, creep.latest, gradual=True)
-
-
-def _provisional(track: Track, required: float, flukes: Flukes) -> list[Change]:
-    start, last = track.edges[-2], track.size - 1
-    if last < max(PROVISIONAL_HISTORY, start + 2):
-        return []
-    # Most newest points are dismissed by the level that is already known, which includes them.
-    if abs(track.points[last] - track.level(start, track.size).mean) < PROVISIONAL_SIGMAS / 2 * track.noise:
-        return []
-    evidence = weigh(track, start, last, track.size)
-    if evidence.sigmas < required or abs(evidence.step) < PROVISIONAL_SIGMAS * evidence.noise:
-        return []
-    chance = flukes.chance(track, last, track.size, track.level(start, last).mean, evidence.noise)
-    if chance * flukes.series_count > FALSE_PROVISIONALS_PER_RUN:
-        return []
-    before, after = track.median(start, last), float(track.values[last])
-    noise = track.in_unit(evidence.noise, before)
-    return [Change(last, before, after, evidence.sigmas, noise, last, last, provisional=True)]
 
 
 def _finite(values: Sequence[float] | Floats, name: str) -> Floats:

@@ -20,19 +20,21 @@ BREVITY = 1.0
 # A level of at most this many points may be a cluster of outliers, and is checked point by point.
 BRIEF = 5
 # A few points leave the noise so uncertain that Student's t doubts even a threefold step. So the noise is
-# taken to be at worst this many times what shows, combined with this share of the level.
-UNDERSTATEMENT = 1.4
-WORST_HIDDEN_NOISE = 0.08
+# taken to be at worst some multiple of what shows, combined with some share of the level. The first pair
+# is the tighter bound for a noisy benchmark, the second for a quiet one.
+WORST_NOISES = ((1.4, 0.08), (3.0, 0.03))
 # Short levels are taken to be at most this many times noisier than they, or the whole series, look.
 LOCAL_EXCESS = 2.0
-# A level may hold steps too faint or brief to confirm, which blur it. So a step with less than ample evidence is
-# weighed again on just this many points each side.
+# A level may hold steps too faint or brief to confirm, which blur it. So a step with less than ample
+# evidence is weighed again on just this many points each side.
 AMPLE = 8.0
 NEAR = (12, 6)
 # Keeps the score of a noiseless counter from swamping all others.
 HIGHEST_SCORE = 50.0
 # Places are fitted with Student's t of this many degrees of freedom, so that one outlier cannot drag a step.
-FIT_FREEDOM = 5
+FIT_FREEDOM = 8
+# Levels with this many times the variance of the points near a step would pull it off its place.
+BLURRED = 1.5
 # A place is plausible while its log-likelihood is within this of the best: about 1 in 20 as likely.
 PLAUSIBLE = 3.0
 
@@ -70,32 +72,38 @@ def _weigh(track: Track, start: int, cut: int, stop: int) -> Evidence:
     variance = sum(
         max(side.variance, noise**2) * _mean_variance(side.size, track.memory) for side in (old, new)
     )
-    freedom = (
-        old.size + new.size - 2 + min(SERIES_WEIGHT, FREEDOM_PER_DIFFERENCE * (track.size - stop + start))
-    )
     t = size / math.sqrt(variance)
-    sigmas = to_sigmas(t, freedom)
+    elsewhere = FREEDOM_PER_DIFFERENCE * (track.size - (stop - start))
+    by_levels = to_sigmas(t, stop - start - 2 + min(SERIES_WEIGHT, elsewhere))
     # Two short levels say little about their own noise, but the rest of the series bounds it.
     bounded = t * noise / (LOCAL_EXCESS * max(noise, track.noise))
-    sigmas = max(sigmas, to_sigmas(bounded, FREEDOM_PER_DIFFERENCE * (track.size - 2)))
-    if not track.unit:
-        worst = math.hypot(UNDERSTATEMENT * noise, WORST_HIDDEN_NOISE)
-        sigmas = max(sigmas, size / worst / math.sqrt(1 / old.size + 1 / new.size + WANDER))
+    by_series = to_sigmas(bounded, FREEDOM_PER_DIFFERENCE * (track.size - 2))
+    at_worst = size / _worst_noise(track, noise) / math.sqrt(1 / old.size + 1 / new.size + WANDER)
+    sigmas = max(by_levels, by_series, at_worst)
     return Evidence(min(sigmas, HIGHEST_SCORE), sign * size, noise, start, stop)
 
 
 def fit(track: Track, start: int, cut: int, stop: int) -> tuple[int, Floats]:
     """The first allowed place for the step near `cut`, and the log-likelihood of each from there on."""
     old, new = track.level(start, cut), track.level(cut, stop)
-    if max(old.variance, new.variance) > (LOCAL_EXCESS * track.noise) ** 2:
-        # A blurred level's mean would pull the step off its place.
-        *_, start, stop = weigh(track, start, cut, stop)
-        old, new = track.level(start, cut), track.level(cut, stop)
+    variance = _shared_variance(old, new)
+    if variance > BLURRED * track.noise**2:
+        low, high = max(start, cut - NEAR[0]), min(stop, cut + NEAR[0])
+        near = track.level(low, cut), track.level(cut, high)
+        if variance > BLURRED * _shared_variance(*near):
+            (old, new), start, stop = near, low, high
     spread = FIT_FREEDOM * _shared_variance(old, new)
     first = min(cut, max(start + SHORTEST_LEVEL, FIRST_LEVEL))
     points = track.points[first - 1 : max(cut, stop - SHORTEST_LEVEL)]
     odds = np.log((spread + (points - new.mean) ** 2) / (spread + (points - old.mean) ** 2)).cumsum()
     return first, (odds - odds.max()) * ((FIT_FREEDOM + 1) / 2)
+
+
+def _worst_noise(track: Track, noise: float) -> float:
+    """The most noise that a benchmark could plausibly have when it shows only `noise`."""
+    if track.unit:
+        return math.inf
+    return min(math.hypot(factor * noise, hidden) for factor, hidden in WORST_NOISES)
 
 
 def _mean_variance(size: int, memory: float) -> float:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchsite.stats.change import Ints
-from benchsite.stats.track import Track
+from benchsite.stats.track import Level, Track
 
 # No habit of straying explains a level longer than this.
 LONGEST_FLUKE = 25
@@ -18,6 +18,8 @@ LONGEST_FLUKE = 25
 ALIKE = 0.7
 # Points nearer to their level than this many sigmas are ordinary noise, which the score allows for.
 STRAY = 3.0
+# After this many points without a stray, the first is a change, however ragged the series becomes later.
+CLEAN_RECORD = 15
 # A run with this many times the usual number of strays went wrong as a whole.
 CROWD = 3
 # A series that has visited a level this often within this many points each side flips there by habit.
@@ -42,21 +44,27 @@ class Flukes:
         self._far_rows, self._far_columns = rows[far], np.concatenate(columns)[far]
         self._run_count = max(int(where[-1]) for where in columns) + 1
 
-    def chance(self, track: Track, start: int, stop: int, home: float, noise: float) -> float:
-        """The chance that points `start:stop` are strays from the level `home`, going by all other points."""
+    def expected(self, track: Track, start: int, stop: int, home: Level, rivals: int) -> float:
+        """How many of `rivals` series would stray from `home` like points `start:stop`, by chance."""
         size = stop - start
-        step = track.level(start, stop).mean - home
+        step = track.level(start, stop).mean - home.mean
         if not step:
-            return 1.0
-        strays = int(np.count_nonzero((track.points[start:stop] - home) / step > 0.5))
+            return rivals
+        strays = int(np.count_nonzero((track.points[start:stop] - home.mean) / step > 0.5))
         own = self._offsets[track] / step >= ALIKE
         own[start:stop] = False
-        seen, known = int(np.count_nonzero(own)), track.size - size
+        if start >= CLEAN_RECORD and not own[:start].any():
+            seen, known = 0, start
+        else:
+            seen, known = int(np.count_nonzero(own)), track.size - size
         # One freak run must not delay every later alert, so each series is forgiven one.
         in_a_row = (max(seen - 1, 0) / known) ** strays
         if self.series_count > 1:
+            noise = math.sqrt(home.variance)
             in_a_row = max(in_a_row, self._among_others(step, noise, strays, seen, known))
-        return max(math.comb(size, strays) * in_a_row, _by_habit(track, start, stop, home, step))
+        # Few series have a habit, so the rivals do not multiply its chance.
+        habit = _by_habit(track, start, stop, home.mean, step)
+        return max(rivals * math.comb(size, strays) * in_a_row, habit)
 
     def _among_others(self, step: float, noise: float, strays: int, seen: int, known: int) -> float:
         """A short clean record proves little if series that look just as calm do stray."""
@@ -88,15 +96,15 @@ def _by_habit(track: Track, start: int, stop: int, home: float, step: float) -> 
     if len(crossings) < 2 * HABIT:
         return 0.0
     shares = way.tolist()
-    visits = [
-        leave - enter
+    visits = {
+        enter: leave - enter
         for enter, leave in zip(crossings[int(away[0]) :: 2], crossings[int(away[0]) + 1 :: 2], strict=False)
         if leave - enter <= LONGEST_FLUKE
         and (leave <= start - first or enter >= stop - first)
         and abs(shares[enter] - 1) < 1 - ALIKE
         and abs(shares[enter - 1]) < 1 - ALIKE
-    ]
-    if len(visits) < HABIT:
+    }
+    if len(visits) < HABIT or (start >= CLEAN_RECORD and min(visits) >= start - first):
         return 0.0
-    stays = (sum(visits) - len(visits)) / sum(visits)
+    stays = 1 - len(visits) / sum(visits.values())
     return len(visits) / (len(way) - int(away.sum())) * stays ** (stop - start - 1)

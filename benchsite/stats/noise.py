@@ -1,4 +1,4 @@
-"""Estimates of run-to-run noise that steps and outliers do not inflate, and what they make of a difference."""
+"""Estimates of run-to-run noise that steps and outliers do not inflate, and conversions to sigmas."""
 
 import math
 from statistics import NormalDist
@@ -13,7 +13,10 @@ LEAST_NOISE = 1e-9
 TRIM = 3.5
 # Differences between neighbours overlap and some are trimmed, so each is worth less than one free point.
 FREEDOM_PER_DIFFERENCE = 0.7
-# The upper quartile of |x| for a unit normal. The median would miss the rarer of two alternating levels.
+# The quartiles of a normal lie this many sigmas apart.
+QUARTILE_SPAN = 1.35
+# Quantiles of |x| for a unit normal. The upper quartile sees noise that flips between two levels, which
+# the median would miss; the lower tercile ignores it.
 _UPPER_QUARTILE = 1.15
 _LOWER_TERCILE = 0.43
 
@@ -33,7 +36,8 @@ def neighbour_noise(rows: Floats) -> Floats:
 def calm_noise(rows: Floats) -> Floats:
     """The same from the smaller differences only, which flipping between two levels does not reach."""
     gaps = np.sort(np.abs(rows[:, 1:] - rows[:, :-1]), axis=1) / math.sqrt(2)
-    return gaps[:, gaps.shape[1] // 3] / _LOWER_TERCILE
+    calm: Floats = gaps[:, gaps.shape[1] // 3] / _LOWER_TERCILE
+    return calm
 
 
 def to_sigmas(t: float, freedom: float) -> float:

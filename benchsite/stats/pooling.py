@@ -12,8 +12,9 @@ from benchsite.stats.creep import find_creep
 from benchsite.stats.evidence import FIRST_LEVEL, PLAUSIBLE, SHORTEST_LEVEL, WANDER, fit, weigh
 from benchsite.stats.flukes import Flukes
 from benchsite.stats.noise import two_sided_sigmas
+from benchsite.stats.proposal import LENIENCY
 from benchsite.stats.residuals import residual_table
-from benchsite.stats.segmentation import fluke_chance
+from benchsite.stats.segmentation import expected_flukes
 from benchsite.stats.track import Track
 
 # With fewer series than this, their average says little that they do not say alone.
@@ -174,7 +175,7 @@ def _recruit(members: Sequence[Member], place: _Place, screen: _Screen, flukes: 
     floor = max(LEAST_SIGMAS, two_sided_sigmas(FALSE_JOINERS / innocents))
     candidates = []
     for row, score in zip(rows.tolist(), rough.tolist(), strict=True):
-        if abs(score) >= floor - 1:
+        if abs(score) >= floor - LENIENCY:
             sigmas = _evidence_at(members[row], place, floor, flukes) - max(
                 shared * math.copysign(1, score), 0
             )
@@ -211,7 +212,7 @@ def _evidence_at(member: Member, place: _Place, floor: float, flukes: Flukes) ->
     first, likelihood = fit(track, start, index, stop)
     if likelihood[index - first] < -SNAP or _undermines(track, start, index, stop):
         return 0.0
-    chance = min(fluke_chance(track, index, evidence, flukes), 1)
+    chance = min(expected_flukes(track, index, evidence, flukes, rivals=1), 1)
     return min(evidence.sigmas, two_sided_sigmas(chance))
 
 

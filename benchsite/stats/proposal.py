@@ -67,7 +67,7 @@ def _subdivide(track: Track, sums: Floats, bar: Floats) -> None:
 
 
 def _contrast(sums: Floats, edges: Ints) -> Floats:
-    """For a cut before each point but the first: the largest difference of window means, per unit of noise."""
+    """For a cut before each point but the first: the largest difference of window means, standardised."""
     place = np.arange(1, edges[-1])
     stretch = np.searchsorted(edges, place, side="right")
     start, stop = edges[stretch - 1], edges[stretch]
@@ -84,7 +84,8 @@ def _despike(points: Floats, noise: Floats) -> Floats:
     padded = np.concatenate([points[:, 1:2], points, points[:, -2:-1]], axis=1)
     before, after = padded[:, :-2], padded[:, 2:]
     low, high = np.minimum(before, after) - SPIKE * noise, np.maximum(before, after) + SPIKE * noise
-    return np.minimum(np.maximum(points, low), high)
+    smooth: Floats = np.minimum(np.maximum(points, low), high)
+    return smooth
 
 
 def _nearby_noise(points: Floats, noise: Floats) -> Floats:
@@ -93,7 +94,8 @@ def _nearby_noise(points: Floats, noise: Floats) -> Floats:
     place = np.arange(1, points.shape[1])
     low, high = np.maximum(place - NEARBY, 0), np.minimum(place + NEARBY, len(place))
     # The mean gap is 1.13 sigma, so chance alone seldom brings this under the series' noise.
-    return np.minimum(noise, np.maximum(1.3 * (gaps[:, high] - gaps[:, low]) / (high - low), LEAST_NOISE))
+    nearby: Floats = np.maximum(1.3 * (gaps[:, high] - gaps[:, low]) / (high - low), LEAST_NOISE)
+    return np.minimum(noise, nearby, out=nearby)
 
 
 def _running_sums(rows: Floats) -> Floats:

@@ -21,7 +21,8 @@ def residual_table(tracks: Sequence[Track], columns: Sequence[Ints]) -> Floats:
     for row, track, where in zip(table, tracks, columns, strict=True):
         offsets, noise = track.residuals()
         row[where] = offsets / noise
-    return np.clip(table, -LOUDEST, LOUDEST)
+    np.clip(table, -LOUDEST, LOUDEST, out=table)
+    return table
 
 
 def shared_memory(tracks: Sequence[Track], columns: Sequence[Ints]) -> float:

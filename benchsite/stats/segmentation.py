@@ -8,9 +8,10 @@ from benchsite.stats.track import Track
 
 # Strays in a row may pass for a level this often per run, over all series together.
 FALSE_LEVELS_PER_RUN = 0.001
-# Hearing of a step of about 10% or more at its second point, not its third, is worth a greater risk.
-LARGE_STEP = 0.09
-FALSE_LARGE_LEVELS_PER_RUN = 0.01
+# Hearing of a large step at its second point, not its third, is worth a greater risk. The allowance grows
+# with the square of the step from this relative size on, up to this factor, shared among the series.
+URGENT_STEP = 0.06
+MOST_URGENT = 10
 
 
 def settle(track: Track, required: float) -> None:
@@ -26,18 +27,17 @@ def drop_flukes(track: Track, required: float, flukes: Flukes) -> None:
     _thin(track, track.edges, required, flukes)
 
 
-def fluke_chance(track: Track, cut: int, evidence: Evidence, flukes: Flukes) -> float:
-    """The chance that the briefer side of a cut is only strays from the other."""
+def expected_flukes(track: Track, cut: int, evidence: Evidence, flukes: Flukes, rivals: int) -> float:
+    """How many of `rivals` series would show the briefer side of this cut by straying from the other."""
     old, new = (evidence.start, cut), (cut, evidence.stop)
-    if min(cut - evidence.start, evidence.stop - cut) > LONGEST_FLUKE:
+    briefer = min(cut - evidence.start, evidence.stop - cut)
+    if briefer > LONGEST_FLUKE:
         return 0.0
-
-    def chance(brief: tuple[int, int], home: tuple[int, int]) -> float:
-        level = track.level(*home)
-        return flukes.chance(track, *brief, level.mean, math.sqrt(level.variance))
-
-    excess = (cut - evidence.start) - (evidence.stop - cut)
-    return max(chance(new, old) if excess >= 0 else 0.0, chance(old, new) if excess <= 0 else 0.0)
+    return max(
+        flukes.expected(track, start, stop, track.level(*home), rivals)
+        for (start, stop), home in ((old, new), (new, old))
+        if stop - start == briefer
+    )
 
 
 def _thin(track: Track, edges: list[int], required: float, flukes: Flukes | None) -> None:
@@ -51,9 +51,10 @@ def _thin(track: Track, edges: list[int], required: float, flukes: Flukes | None
         if flukes is None or evidence.sigmas < required:
             return evidence.sigmas
         brief = min(cut - start, stop - cut)
-        urgent = brief == SHORTEST_LEVEL and abs(evidence.step) >= LARGE_STEP
-        allowed = FALSE_LARGE_LEVELS_PER_RUN if urgent else FALSE_LEVELS_PER_RUN
-        if fluke_chance(track, cut, evidence, flukes) * flukes.series_count > allowed:
+        allowed = FALSE_LEVELS_PER_RUN
+        if brief == SHORTEST_LEVEL:
+            allowed *= min(max((evidence.step / URGENT_STEP) ** 2, 1), MOST_URGENT, flukes.series_count)
+        if expected_flukes(track, cut, evidence, flukes, flukes.series_count) > allowed:
             # Below any real score, and lowest for the briefest level.
             return -1 / brief
         return evidence.sigmas

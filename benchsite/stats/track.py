@@ -1,6 +1,7 @@
 """A series on the scale it is judged on, with robust summaries of its stretches."""
 
 import math
+import sys
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,12 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from benchsite.stats.change import Floats
-from benchsite.stats.noise import LEAST_NOISE, middle
+from benchsite.stats.noise import LEAST_NOISE, QUARTILE_SPAN, middle
 
 # Points further than this many sigmas from a stretch's median count as if they lay at that distance.
 CLIP = 2.5
 # A stretch's own scatter is blended with the whole series', which weighs as much as this many points.
 SERIES_WEIGHT = 2
+# A stretch this long can show that it belongs to a quiet era: the series then counts for at most this many
+# times its own variance.
+SELF_SUFFICIENT = 12
+QUIETER = 4
 
 
 class Level(NamedTuple):
@@ -60,6 +65,7 @@ class Track:
         # The correlation between the noise of successive runs, where other series allow an estimate.
         self.memory = 0.0
         self._levels: dict[tuple[int, int], Level] = {}
+        self._medians: dict[tuple[int, int], float] = {}
 
     @property
     def edges(self) -> list[int]:
@@ -72,11 +78,15 @@ class Track:
 
     def median(self, start: int, stop: int) -> float:
         """In the series' own unit."""
-        return middle(sorted(self.values[start:stop].tolist()))
+        if (start, stop) not in self._medians:
+            self._medians[start, stop] = middle(sorted(self.values[start:stop].tolist()))
+        return self._medians[start, stop]
 
     def in_unit(self, spread: float, near: float) -> float:
         """A spread of `points`, as a spread of the values around `near`."""
-        return 0.0 if spread <= 2 * LEAST_NOISE else spread * (self.unit or abs(near))
+        if spread <= 2 * LEAST_NOISE:
+            return 0.0
+        return min(spread * (self.unit or abs(near)), sys.float_info.max)
 
     def level(self, start: int, stop: int) -> Level:
         if (start, stop) not in self._levels:
@@ -97,10 +107,16 @@ def _summarise(ordered: list[float], series_noise: float) -> Level:
     size, centre = len(ordered), middle(ordered)
     # The stretch may be far noisier than the series as a whole; its quartiles show that.
     quarter = (size + 1) // 4
-    reach = CLIP * max(series_noise, (ordered[-1 - quarter] - ordered[quarter]) / 1.35 if size > 7 else 0)
+    reach = CLIP * max(
+        series_noise, (ordered[-1 - quarter] - ordered[quarter]) / QUARTILE_SPAN if size > 7 else 0
+    )
     low, high = bisect_left(ordered, centre - reach), bisect_right(ordered, centre + reach)
     inner = ordered[low:high]
     shift = (math.fsum(inner) - centre * len(inner) + reach * (size - high - low)) / size
     squares = math.dist(inner, [centre] * len(inner)) ** 2 + reach**2 * (size - len(inner)) - size * shift**2
-    variance = (squares + SERIES_WEIGHT * series_noise**2) / (size - 1 + SERIES_WEIGHT)
+    prior = series_noise**2
+    # Values that tie are quantised, not quiet.
+    if size >= SELF_SUFFICIENT and ordered[quarter] < centre < ordered[-1 - quarter]:
+        prior = min(prior, QUIETER * squares / size)
+    variance = (squares + SERIES_WEIGHT * prior) / (size - 1 + SERIES_WEIGHT)
     return Level(size, centre + shift, max(variance, LEAST_NOISE**2))
