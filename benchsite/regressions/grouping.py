@@ -32,9 +32,10 @@ class Group:
 
     @property
     def lead_event(self) -> Event:
+        """The clearest; but where a commit is sought, a narrower range is worth more."""
         best, *others = sorted(self.events, key=lambda event: clearest_first(event.lead))
         for event in others:
-            if pins_down(event.lead, best.lead):
+            if best.suspects[:1] == [COMMIT] and pins_down(event.lead, best.lead):
                 best = event
         return best
 

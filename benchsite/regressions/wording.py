@@ -13,7 +13,9 @@ def number(value: float | None) -> str:
 def size(change: Change) -> str:
     if change.kind == Kind.FAILURE:
         return "fails"
-    return "from zero" if change.percent is None else f"{change.percent:+,.1f}%"
+    if change.percent is None:
+        return "from zero"
+    return f"{change.percent:+.1f}%" if change.size < 100 else f"{change.percent:+,.0f}%"
 
 
 def levels(change: Change) -> str:

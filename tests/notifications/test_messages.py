@@ -25,7 +25,7 @@ def test_an_email_has_text_html_and_a_chart(lab, inbox):
     assert mail["Subject"].endswith("is 3.0× worse, with 1 more")
     for kind in ("plain", "html"):
         body = mail.get_body((kind,)).get_content()
-        sizes = [f"{change['percent']:+.1f}%" for change in alert["changes"]]
+        sizes = [f"{change['percent']:+.0f}%" for change in alert["changes"]]
         for part in ("launch", "copy", *sizes, f"{sha(19)[:10]}..{sha(20)[:10]}", alert["page"]):
             assert part in body
     (chart,) = [part for part in mail.walk() if part.get_content_type() == "image/png"]
