@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
-from benchsite.regressions.models import Cause, Change
+from benchsite import stats
+from benchsite.regressions.models import Cause
 from benchsite.results.models import Run
 from benchsite.results.setups import differences, same_setup
 
@@ -16,7 +18,7 @@ _TELLING_STEP = 3
 
 
 def between(good: Run, bad: Run) -> list[Cause]:
-    causes = [Cause(*difference) for difference in differences(good.setup, bad.setup)]
+    causes = [Cause(*difference) for difference in differences(good, bad)]
     if good.commit and bad.commit and good.commit_id != bad.commit_id:
         causes.insert(0, Cause(COMMIT, "commit", good.commit.hash, bad.commit.hash))
     return causes
@@ -37,18 +39,27 @@ class Habits:
         return [cause for cause, _ in sorted(rated, key=lambda pair: (pair[1], pair[0].suspect != COMMIT))]
 
 
-def cleared_by(change: Change, crossed: Iterable[tuple[Run, float]]) -> str:
+class Point(NamedTuple):
+    """`version` is the id of the benchmark's own version, or 0 if that is unknown."""
+
+    run: Run
+    version: int
+    value: float
+
+    def alike(self, other: "Point") -> bool:
+        rewritten = self.version and other.version and self.version != other.version
+        return not rewritten and same_setup(self.run, other.run)
+
+
+def cleared_by(step: stats.Change, good: Point, bad: Point, crossed: Iterable[Point]) -> str:
     """Whether runs of an old commit on the new setup, or the reverse, clear the commit or the setup."""
-    good, bad = change.last_good, change.first_bad
-    if change.before is None or change.after is None or same_setup(good.setup, bad.setup):
-        return ""
-    if abs(change.after - change.before) < _TELLING_STEP * change.noise:
+    if good.alike(bad) or abs(step.after - step.before) < _TELLING_STEP * step.noise:
         return ""
     against_setup = 0
-    for run, value in crossed:
-        moved = abs(value - change.after) < abs(value - change.before)
-        if run.position <= good.position and same_setup(run.setup, bad.setup):
+    for point in crossed:
+        moved = abs(point.value - step.after) < abs(point.value - step.before)
+        if point.run.position <= good.run.position and point.alike(bad):
             against_setup += 1 if moved else -1
-        elif run.position >= bad.position and same_setup(run.setup, good.setup):
+        elif point.run.position >= bad.run.position and point.alike(good):
             against_setup += -1 if moved else 1
     return COMMIT if against_setup > 0 else SETUP if against_setup < 0 else ""

@@ -22,6 +22,8 @@ NEWS_AGE = timedelta(days=7)
 NEWS_POINTS = 100
 
 Indices = NDArray[np.intp]
+# Plain numbers, as numpy is slow to compare with an enum.
+_OK, _FAILED = Result.Status.OK.value, Result.Status.FAILED.value
 
 
 class Level(NamedTuple):
@@ -71,17 +73,16 @@ class _StrandReader:
         self.branch = window.trend.branch
         self.strand = strand
         self.versions = versions
-        self.off_setup = np.array([run.off_setup for run in self.runs], dtype=bool)
         self.habits = causes.Habits([self.runs[slot] for slot in np.flatnonzero(strand.member)])
 
     def read(self, readings: list[Reading]) -> None:
         numbered = []
         for reading in readings:
             track = reading.track
-            here = self.strand.member[track.slots]
+            here = self.strand.member[track.slots] & ~track.beside
             passed, failed = (
-                here & (track.statuses == Result.Status.OK),
-                track.statuses == Result.Status.FAILED,
+                here & (track.statuses == _OK),
+                track.statuses == _FAILED,
             )
             if failed.any():
                 self._read_failures(reading, np.flatnonzero(passed | (here & failed)))
@@ -98,6 +99,9 @@ class _StrandReader:
     def _run(self, track: Track, point: int | np.intp) -> Run:
         run: Run = self.runs[track.slots[point]]
         return run
+
+    def _point(self, track: Track, point: int | np.intp) -> causes.Point:
+        return causes.Point(self._run(track, point), int(track.versions[point]), float(track.values[point]))
 
     def _read_steps(self, reading: Reading, at: Indices, steps: list[stats.Change]) -> None:
         track = reading.track
@@ -116,23 +120,21 @@ class _StrandReader:
             change.pooled, change.gradual = step.pooled, step.gradual
             change.recovered_by = recovery(change, levels, reading.threshold.least_effect)
             crossed = self._crossed(track, bounds[number], bounds[number + 2], change.recovered_by)
-            change.cleared = causes.cleared_by(change, crossed)
+            good, bad = self._point(track, at[step.index - 1]), self._point(track, at[step.index])
+            change.cleared = causes.cleared_by(step, good, bad, crossed)
             self._keep(reading, change, track.slots[at[step.index]])
         self._keep_levels(reading, levels)
 
-    def _crossed(
-        self, track: Track, start: int, stop: int, recovered_by: Run | None
-    ) -> list[tuple[Run, float]]:
+    def _crossed(self, track: Track, start: int, stop: int, recovered_by: Run | None) -> list[causes.Point]:
         """Points beside the trend within the two levels, and the next level's first if that is a rollback."""
-        beside = self.off_setup[track.slots] & (start <= track.slots) & (track.slots < stop)
+        beside = track.beside & (start <= track.slots) & (track.slots < stop)
         if stop < len(self.runs) and self.runs[stop] is recovered_by:
             beside |= track.slots == stop
-        points = np.flatnonzero(beside & (track.statuses == Result.Status.OK))
-        return [(self._run(track, point), float(track.values[point])) for point in points]
+        return [self._point(track, point) for point in np.flatnonzero(beside & (track.statuses == _OK))]
 
     def _read_failures(self, reading: Reading, at: Indices) -> None:
         track = reading.track
-        for spell in failures.spells(track.statuses[at] == Result.Status.FAILED):
+        for spell in failures.spells(track.statuses[at] == _FAILED):
             ended_by = self._run(track, at[spell.stop]) if spell.stop < len(at) else None
             if ended_by:
                 self._keep_levels(reading, [Level(ended_by, None)])

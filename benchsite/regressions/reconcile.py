@@ -72,8 +72,8 @@ class _Series:
     def __init__(self, window: Window, reading: Reading, edits: Edits) -> None:
         self.reading = reading
         self.edits = edits
-        runs = (window.runs[slot] for slot in reading.track.slots.tolist())
-        self.places: list[Place] = [run.place for run in runs if not run.off_setup]
+        slots = reading.track.slots[~reading.track.beside]
+        self.places: list[Place] = [window.runs[slot].place for slot in slots.tolist()]
 
     def reconcile(self, stored: list[Change]) -> None:
         unmatched = list(self.reading.changes)

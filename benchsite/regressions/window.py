@@ -37,6 +37,8 @@ class Track:
     statuses: NDArray[np.int8]
     values: NDArray[np.float64]
     versions: NDArray[np.int32]
+    beside: NDArray[np.bool_]
+    """Old commits measured on a later setup, or with a later version of the benchmark."""
     cut_before: bool
     cut_after: bool
 
@@ -80,12 +82,15 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
     _judge_setups(runs)
 
     series = testbed.series.filter(id__in=bulk.among(touched.union(np.unique(rows["series"]).tolist())))
-    tracks = [
-        Track(
-            one, *columns, cut_before and one.id not in whole_before, cut_after and one.id not in whole_after
-        )
-        for one, columns in _by_series(rows, runs, series.defer("params").order_by("case", "id"))
-    ]
+    off_setup = np.array([run.off_setup for run in runs], dtype=bool)
+    any_late = bool(trends.measured_out_of_their_time(runs, alike=lambda *_: False))
+    tracks = []
+    for one, (slots, statuses, values, versions) in _by_series(
+        rows, runs, series.defer("params").order_by("case", "id")
+    ):
+        beside = off_setup[slots] | (any_late and _rewritten_since(runs, slots, versions))
+        cuts = cut_before and one.id not in whole_before, cut_after and one.id not in whole_after
+        tracks.append(Track(one, slots, statuses, values, versions, beside, *cuts))
     return Window(testbed, trend, runs, tracks, core, at_head=not cut_after)
 
 
@@ -117,9 +122,23 @@ def _judge_setups(runs: list[Run]) -> None:
     setups = Setup.objects.filter(id__in=bulk.among({run.setup_id for run in runs})).in_bulk()
     for run in runs:
         run.setup = setups[run.setup_id]
-    strangers = trends.measured_out_of_their_time(runs, lambda one, other: same_setup(one.setup, other.setup))
+    strangers = trends.measured_out_of_their_time(runs, same_setup)
     for run in runs:
         run.off_setup = run.id in strangers
+
+
+def _rewritten_since(
+    runs: list[Run], slots: NDArray[np.intp], versions: NDArray[np.int32]
+) -> NDArray[np.bool_]:
+    """Which of a series' points are late ones with another version of the benchmark than their neighbours."""
+    if len(np.unique(versions)) < 2:
+        return np.zeros(len(slots), dtype=bool)
+    own = [runs[slot] for slot in slots.tolist()]
+    version = {run.id: known for run, known in zip(own, versions.tolist(), strict=True)}
+    strangers = trends.measured_out_of_their_time(
+        own, alike=lambda one, other: len({version[one.id], version[other.id]} - {0}) < 2
+    )
+    return np.array([run.id in strangers for run in own], dtype=bool)
 
 
 _Columns = tuple[NDArray[np.intp], NDArray[np.int8], NDArray[np.float64], NDArray[np.int32]]

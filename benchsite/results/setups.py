@@ -1,8 +1,10 @@
-"""Comparing setups. A fact that either side does not know is no difference."""
+"""Comparing the setups of runs. A fact that either side does not know is no difference."""
 
 from typing import NamedTuple
 
-from benchsite.results.models import Setup
+from benchsite.results.models import Run, Setup
+
+_SERIAL = ("machine", "card serial")
 
 
 class Difference(NamedTuple):
@@ -20,17 +22,20 @@ def _facts(setup: Setup) -> dict[tuple[str, str], str]:
     facts = {
         ("commit" if setup.driver_from_commit else "driver", "driver version"): setup.driver_version,
         ("machine", "card model"): setup.model,
-        ("machine", "card serial"): setup.serial,
+        _SERIAL: setup.serial,
         **{("machine", name): value for name, value in setup.environment.items()},
         **{(f"component:{name}", name): value for name, value in setup.components.items()},
     }
     return {name: value for name, value in facts.items() if is_known(value)}
 
 
-def differences(one: Setup, other: Setup) -> list[Difference]:
-    if one.id == other.id:
+def differences(one: Run, other: Run) -> list[Difference]:
+    if one.setup_id == other.setup_id:
         return []
-    before, after = _facts(one), _facts(other)
+    before, after = _facts(one.setup), _facts(other.setup)
+    if one.host and other.host and one.host != other.host:
+        # In a pool of like hosts each has its own card, and none was swapped.
+        before.pop(_SERIAL, None)
     return [
         Difference(*name, before[name], after[name])
         for name in sorted(before.keys() & after.keys())
@@ -38,6 +43,6 @@ def differences(one: Setup, other: Setup) -> list[Difference]:
     ]
 
 
-def same_setup(one: Setup, other: Setup) -> bool:
+def same_setup(one: Run, other: Run) -> bool:
     """A driver that is built from the commit is part of the commit, not of the setup."""
     return all(difference.suspect == "commit" for difference in differences(one, other))

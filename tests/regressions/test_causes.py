@@ -192,3 +192,21 @@ def test_alerts_are_ranked_by_size_and_reach(lab):
 
     lab.upload(run(n, values(n)) for n in range(40))
     assert lab.alerts()[-1]["changes"][0]["benchmark"] == "small"
+
+
+def test_old_commits_under_a_rewritten_benchmark_are_evidence_and_no_step_in_the_past(lab):
+    def measured(n, version, **changes):
+        result = {"unit": "us", "value": noisy(13 if version == "2" else 10, n), "version": version}
+        return run(n, {"launch": result}, **changes)
+
+    lab.upload(measured(n, "2" if n >= 30 else "1") for n in range(40) if not 8 <= n < 16)
+    lab.upload(measured(n, "2", at=100 + n) for n in range(8, 16))
+    assert (lab.only_alert()["suspects"], lab.alerts("improvement")) == (["benchmark"], [])
+
+
+def test_the_hosts_of_a_pool_are_no_card_swap(lab):
+    runs = history(30, step(20), setup=lambda n: {"device": {"id": "gpu0", "serial": f"card-{n % 3}"}})
+    for number, document in enumerate(runs):
+        document["machine"]["host"] = f"node-{number % 3}"
+    lab.upload(runs)
+    assert lab.only_alert()["suspects"] == ["commit"]
