@@ -1,5 +1,7 @@
 """What the harness does with users' declarations."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -119,3 +121,11 @@ def test_c_is_compiled_once_for_each_text(answer_in_c, monkeypatch):
 def test_c_is_used_even_if_it_cannot_be_cached(answer_in_c):
     answer_in_c.with_name("cache").write_text("a file where the folder should be")
     assert native.load(answer_in_c).answer() == 42
+
+
+def test_the_example_in_the_manual_runs(tmp_path, pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "suite.md").read_text(encoding="utf-8")
+    for name, text in re.findall(r"`bench/(blur\.\w+)`:\n\n```\w+\n(.*?)```", manual, re.DOTALL):
+        (tmp_path / name).write_text(text)
+    [result] = run_briefly(*catalogue.from_file(tmp_path / "blur.py"), size=1024)
+    assert (result.benchmark, result.status, result.unit) == ("Blur", "ok", "ms")
