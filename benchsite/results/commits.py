@@ -93,20 +93,37 @@ def record_branch(project: Project, document: runs.BranchDocument) -> Branch:
     branch, _ = project.branches.get_or_create(name=document.branch)
     if changed or branch.head_id != head.id:
         graph = _reorder(project)
-        _drop_force_pushed(branch, head, graph)
+        if document.may_lag and _is_old_news(branch, head, graph):
+            return branch
+        _drop_force_pushed(
+            branch, head, graph, spared=_descendants(head, graph) if document.may_lag else set()
+        )
         branch.head = head
         branch.save(update_fields=["head"])
     return branch
 
 
-def _drop_force_pushed(branch: Branch, head: Commit, graph: dict[int, Commit]) -> None:
+def _is_old_news(branch: Branch, head: Commit, graph: dict[int, Commit]) -> bool:
+    return head.id in _chain(branch.head_id, graph)[1:] or branch.dropped_commits.filter(id=head.id).exists()
+
+
+def _descendants(commit: Commit, graph: dict[int, Commit]) -> set[int]:
+    family = {commit.id}
+    for other in sorted(graph.values(), key=lambda one: one.position):
+        if other.parent_id in family:
+            family.add(other.id)
+    return family
+
+
+def _drop_force_pushed(branch: Branch, head: Commit, graph: dict[int, Commit], spared: set[int]) -> None:
     chain = _chain(head.id, graph)
     dropped = set(branch.dropped_commits.values_list("id", flat=True))
     if branch.head_id != head.id:
         measured = branch.runs.filter(pull_request=None).exclude(commit=None).values_list("commit", flat=True)
         # Commits from before the known ancestry begins cannot be judged, so they stay.
         oldest = graph[chain[-1]].position
-        dropped |= {c for c in {*measured, *_chain(branch.head_id, graph)} if graph[c].position > oldest}
+        former = {*measured, *_chain(branch.head_id, graph)} - spared
+        dropped |= {commit_id for commit_id in former if graph[commit_id].position > oldest}
     dropped -= set(chain)
     branch.dropped_commits.set(dropped)
 

@@ -162,8 +162,12 @@ class RunDocument(Part, kw_only=True):
 
 
 class BranchDocument(Part):
-    """A branch as it stands now, unmeasured commits included."""
+    """A branch as it stands now, unmeasured commits included.
+
+    `may_lag` says that it was read from a clone, whose head may be old news rather than a force-push.
+    """
 
     branch: Name
     head: Name
     commits: Annotated[list[Commit], Meta(max_length=limits.COMMITS)] = []
+    may_lag: bool = False

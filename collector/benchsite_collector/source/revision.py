@@ -73,7 +73,9 @@ def prepared(wanted: Wanted, repository: Repository | None, terminal: Terminal) 
 def branch_as_it_stands(repository: Repository, branch: str) -> BranchDocument | None:
     clone = Git(Path(repository.path))
     head = clone.branch_head(branch)
-    return BranchDocument(branch, head, clone.history(head, _BRANCH_COMMITS)[::-1]) if head else None
+    if not head:
+        return None
+    return BranchDocument(branch, head, clone.history(head, _BRANCH_COMMITS)[::-1], may_lag=True)
 
 
 def _chosen_commit(clone: Git, wanted: Wanted, branch: str) -> Commit:
