@@ -9,11 +9,7 @@ import numpy as np
 
 from benchsite.stats.change import Flags, Floats, percent_change
 from benchsite.stats.measurement import FLUKE_SIGMAS, Measurement, Side, read_side
-from benchsite.stats.noise import (
-    LEAST_NOISE,
-    from_sigmas,
-    two_sided_sigmas,
-)
+from benchsite.stats.noise import LEAST_NOISE, from_sigmas, two_sided_sigmas
 
 Verdict = Literal["better", "worse", "same", "unsure"]
 
@@ -58,10 +54,8 @@ def compare_many(pairs: Sequence[tuple[Measurement, Measurement, bool, float]]) 
     """
     if not pairs:
         return []
-    base, head = (
-        read_side([pair[0] for pair in pairs], "base"),
-        read_side([pair[1] for pair in pairs], "head"),
-    )
+    base = read_side([pair[0] for pair in pairs], "base")
+    head = read_side([pair[1] for pair in pairs], "head")
     least = np.array([pair[3] for pair in pairs], dtype=np.float64)
     if not (least >= 0).all():
         raise ValueError("least_effect must be zero or more")

@@ -16,6 +16,8 @@ SHORTEST_HISTORY = 4
 # A base this many sigmas from the median of the few points before it may be a fluke.
 FLUKE_SIGMAS = 3.0
 FLUKE_WINDOW = 3
+# This many jumps of one size in the recent history are noise that flips between levels, not old steps.
+HABITUAL_JUMPS = 6
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,9 @@ class Side(NamedTuple):
     run_noise: Floats
     run_freedom: Floats
     excursion: Floats
-    """How far the history has repeatedly strayed for one point and come back."""
+    """How far the history has repeatedly strayed and come back."""
     spike: Floats
-    """The furthest it has strayed so even once."""
+    """The furthest it has strayed for a single point."""
     length: Ints
     sample_noise: Floats
     sample_count: Floats
@@ -51,7 +53,7 @@ class Side(NamedTuple):
 def read_side(measurements: list[Measurement], name: str) -> Side:
     """`name` says which side this is, in the ValueError for a number that is not finite."""
     value = _table([[m.value] for m in measurements], 1, f"{name} value")[:, 0]
-    history = _table([m.history[-RECENT:] for m in measurements], SHORTEST_HISTORY, f"{name} history")
+    history = _table([m.history[-RECENT:] for m in measurements], RECENT, f"{name} history")
     samples = _table([m.samples for m in measurements], 1, f"{name} samples")
     length, sample_count = (~np.isnan(history)).sum(axis=1), (~np.isnan(samples)).sum(axis=1)
     earlier = np.sort(history[:, -1 - FLUKE_WINDOW : -1], axis=1)[:, FLUKE_WINDOW // 2]
@@ -64,6 +66,8 @@ def read_side(measurements: list[Measurement], name: str) -> Side:
     noise = np.where(length >= SHORTEST_HISTORY, neighbour_noise(points) * unit, np.nan)
     spikes = _spikes(points) * unit[:, None]
 
+    habitual = np.sort(np.nan_to_num(np.abs(np.diff(points))), axis=1)[:, -HABITUAL_JUMPS]
+
     jump = np.abs(value - earlier)
     seconded = np.abs(value - history[:, -2]) <= jump / 2
     fluke = (jump > FLUKE_SIGMAS * noise + LEAST_NOISE * np.abs(value)) & ~seconded
@@ -72,7 +76,7 @@ def read_side(measurements: list[Measurement], name: str) -> Side:
         usual=np.where(fluke, earlier, value),
         run_noise=noise,
         run_freedom=np.maximum(FREEDOM_PER_DIFFERENCE * (length - 1), 1),
-        excursion=spikes[:, -2],
+        excursion=np.maximum(spikes[:, -2], habitual * unit),
         spike=spikes[:, -1],
         length=length,
         sample_noise=_sample_noise(samples, sample_count),

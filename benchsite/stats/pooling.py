@@ -169,16 +169,14 @@ def _recruit(members: Sequence[Member], place: _Place, screen: _Screen, flukes: 
     # Unless the runs' average stepped here, whatever all series share is the luck of these runs.
     shared = 0.0 if place.in_average or len(rows) < FEWEST_FOR_AVERAGE else float(np.median(rough))
     # Innocent series lean either way equally, so those that lean against the rest count half of them.
-    innocents = (
-        max(2 * min(int((rough > 0).sum()), int((rough < 0).sum())), 1) if place.in_average else len(rows)
-    )
+    against = min(int((rough > 0).sum()), int((rough < 0).sum()))
+    innocents = max(2 * against, 1) if place.in_average else len(rows)
     floor = max(LEAST_SIGMAS, two_sided_sigmas(FALSE_JOINERS / innocents))
     candidates = []
     for row, score in zip(rows.tolist(), rough.tolist(), strict=True):
         if abs(score) >= floor - LENIENCY:
-            sigmas = _evidence_at(members[row], place, floor, flukes) - max(
-                shared * math.copysign(1, score), 0
-            )
+            luck = max(shared * math.copysign(1, score), 0)
+            sigmas = _evidence_at(members[row], place, floor, flukes) - luck
             if sigmas >= floor:
                 candidates.append((sigmas, row))
     candidates.sort(reverse=True)

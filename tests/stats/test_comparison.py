@@ -83,6 +83,12 @@ def test_a_count_that_often_leaves_zero_is_not_worse_for_doing_it_again():
     assert verdict(Measurement(0, history=[0, 0, 0, 3, 0, 0, 0, 0, 0, 0] * 3), 3) == "unsure"
 
 
+def test_a_series_that_flips_between_two_levels_is_not_worse_on_the_slower():
+    history = np.repeat([10, 11] * 3 + [10], 5) + 0.02 * default_rng(0).normal(size=35)
+    base = Measurement(history[-1], history=history.tolist())
+    assert [verdict(base, head) for head in (11, 13)] == ["unsure", "worse"]
+
+
 def test_a_noiseless_counter_is_judged_exactly():
     base = Measurement(64, history=[64] * 10)
     assert [verdict(base, head) for head in (64, 65, 60)] == ["same", "worse", "better"]
