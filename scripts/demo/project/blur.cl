@@ -1,7 +1,7 @@
 // A 3 x 3 box blur. The input has a border of one pixel.
 kernel void blur(global float *restrict output, global const float *restrict input, int side)
 {
-    const int x = get_global_id(0), y = get_global_id(1);
+    const size_t x = get_global_id(0), y = get_global_id(1);
     global const float *above = input + y * (side + 2) + x;
     global const float *level = above + side + 2;
     global const float *below = level + side + 2;
