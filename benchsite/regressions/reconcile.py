@@ -130,7 +130,9 @@ class _Series:
             return distance
         # A rebase or a backfill can move a step any distance, but leaves its two levels as they were.
         displaced = old.first_bad.dropped or (not old.withdrawn and self._judged(old.first_bad))
-        return distance if displaced and old.ever_confirmed and _same_levels(old, new) else None
+        # Creep is dated anew once it is recognised as such, and its second level never stops moving.
+        alike = _same_levels(old, new) or new.gradual
+        return distance if displaced and old.ever_confirmed and alike else None
 
     def _update(self, old: Change, new: Change) -> None:
         before = _values(old, _WRITTEN)
