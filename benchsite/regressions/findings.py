@@ -20,6 +20,9 @@ from benchsite.storage import bulk
 
 NEWS_AGE = timedelta(days=7)
 NEWS_POINTS = 100
+# A step of this many standard deviations is where it seems. A fainter one may be some points off.
+_SHARP_SIGMAS = 4
+_MOST_BLUR = 5
 
 Indices = NDArray[np.intp]
 # Plain numbers, as numpy is slow to compare with an enum.
@@ -65,6 +68,12 @@ def recovery(change: Change, levels: Sequence[Level], least_effect: float) -> Ru
     sign = 1 if change.after > change.before else -1
     back = (run for run, value in later if value is not None and sign * (value - change.before) <= slack)
     return next(back, None)
+
+
+def _possible_places(step: stats.Change) -> tuple[int, int]:
+    """Wider than the detector's range for a faint step: of hundreds, some lie outside even that."""
+    blur = int(min(_MOST_BLUR, (_SHARP_SIGMAS * step.noise / (step.after - step.before)) ** 2))
+    return min(step.earliest, step.index - blur), max(step.latest, step.index + blur)
 
 
 class _StrandReader:
@@ -113,8 +122,9 @@ class _StrandReader:
             rose_is_better = track.series.better == Series.Better.HIGHER
             kind = Kind.IMPROVEMENT if (step.after > step.before) == rose_is_better else Kind.REGRESSION
             change = self._change(track, at, step.index, kind)
-            change.earliest_good = self._run(track, at[max(step.earliest - 1, 0)])
-            change.latest_bad = self._run(track, at[step.latest])
+            earliest, latest = _possible_places(step)
+            change.earliest_good = self._run(track, at[max(earliest - 1, 0)])
+            change.latest_bad = self._run(track, at[min(latest, len(at) - 1)])
             change.before, change.after, change.noise = step.before, step.after, step.noise
             change.score, change.provisional = step.score, step.provisional
             change.pooled, change.gradual = step.pooled, step.gradual
