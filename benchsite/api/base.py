@@ -33,6 +33,10 @@ class Strict(serializers.Serializer[Any]):
         return super().to_internal_value(data)
 
 
+def patterns() -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(max_length=200), max_length=100, required=False)
+
+
 class ProjectView(APIView):
     """A method that `needs` does not name takes an admin, so that a new route cannot start out open."""
 
@@ -101,7 +105,7 @@ class ProjectView(APIView):
         pager.ordering, pager.page_size, pager.offset_cutoff = tuple(order), self.limit(), LARGEST_ID
         try:
             shown = pager.paginate_queryset(rows, self.request) or []
-        except (ValueError, DjangoValidationError):
+        except (ValueError, OverflowError, DjangoValidationError):
             raise exceptions.ValidationError({"cursor": ["take it from a `next` link as it is"]}) from None
         pager.base_url = self._own_address()
         return Response({"results": [show(row) for row in shown], "next": pager.get_next_link()})

@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from benchsite.notifications.filters import wanted
 from benchsite.notifications.models import Delivery
-from benchsite.notifications.outbox import owed
+from benchsite.notifications.outbox import owed, relapses
 from benchsite.regressions import queries, wording
 from benchsite.regressions.models import Alert, Change
 from benchsite.regressions.representation import alert_json
@@ -48,23 +48,24 @@ def compose(delivery: Delivery) -> Message | None:
     alert = queries.resolve(project, delivery.alert_id)
     if owed(delivery.channel, alert, besides=delivery) != delivery.kind:
         return None
-    return (
-        _announcement(delivery, alert)
-        if delivery.kind == Delivery.Kind.ALERT
-        else _follow_up(delivery, alert)
-    )
+    if delivery.kind == Delivery.Kind.FIXED:
+        return _follow_up(delivery, alert)
+    changes = queries.changes_of(alert)
+    if delivery.kind == Delivery.Kind.RELAPSE:
+        return _announcement(delivery, alert, "Back again", relapses(changes))
+    return _announcement(delivery, alert, alert.kind.capitalize(), changes)
 
 
 def _link(alert: Alert) -> str:
     return settings.BASE_URL + alert.get_absolute_url()
 
 
-def _announcement(delivery: Delivery, alert: Alert) -> Message:
-    changes = wanted(delivery.channel, queries.changes_of(alert))
+def _announcement(delivery: Delivery, alert: Alert, word: str, changes: list[Change]) -> Message:
+    changes = wanted(delivery.channel, changes)
     lead = next((change for change in changes if change.id == alert.clearest_id), changes[0])
     facts = [
         ("Suspects", ", ".join(alert.suspects) or "none"),
-        ("Range", wording.commit_range(alert)),
+        ("Range", wording.commit_range(lead if delivery.kind == Delivery.Kind.RELAPSE else alert)),
         ("Branch", lead.branch.name),
         ("Reach", alert.reach),
     ]
@@ -75,7 +76,7 @@ def _announcement(delivery: Delivery, alert: Alert) -> Message:
     headline = wording.headline(alert, lead, len(changes))
     return Message(
         delivery,
-        subject=f"[{alert.project.slug}] {alert.kind.capitalize()}: {headline}",
+        subject=f"[{alert.project.slug}] {word}: {headline}",
         summary=alert.reasoning,
         link=_link(alert),
         facts=facts,

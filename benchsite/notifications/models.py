@@ -53,6 +53,7 @@ class Delivery(models.Model):
     class Kind(models.TextChoices):
         ALERT = "alert"
         FIXED = "fixed"
+        RELAPSE = "relapse"
         DIGEST = "digest"
         TEST = "test"
 

@@ -9,8 +9,11 @@ from django.utils import timezone
 from benchsite.notifications.filters import wanted
 from benchsite.notifications.models import Channel, Delivery
 from benchsite.projects.models import Project
-from benchsite.regressions.models import Alert
+from benchsite.regressions.models import Alert, Change
 from benchsite.regressions.queries import changes_of
+
+# A fix this soon after a relapse goes untold, so that a setup that flips back and forth cannot flood.
+_RELAPSE_QUIET = timedelta(days=1)
 
 
 def pending() -> QuerySet[Delivery]:
@@ -33,19 +36,42 @@ def fill(project: Project) -> None:
 
 
 def owed(channel: Channel, alert: Alert, besides: Delivery | None = None) -> Delivery.Kind | None:
-    """One announcement and one follow-up, however the alert merges, splits, closes or reopens."""
+    """One announcement, however the alert merges or splits; then only word of a fix or a relapse."""
     if alert.news_at is None or alert.triage in Alert.DISMISSED:
         return None
     earlier = channel.deliveries.filter(alert__in=alert.lineage).exclude(state=Delivery.State.CANCELLED)
-    if besides:
-        earlier = earlier.filter(id__lt=besides.id)
-    told = list(earlier.values_list("kind", "alert", "state"))
-    announcements = [state for kind, _, state in told if kind == Delivery.Kind.ALERT]
-    if alert.status == Alert.Status.OPEN and not announcements and channel.created_at <= alert.news_at:
-        return Delivery.Kind.ALERT if wanted(channel, changes_of(alert)) else None
-    followed_up = any(kind == Delivery.Kind.FIXED and about == alert.id for kind, about, _ in told)
-    heard = any(state != Delivery.State.FAILED for state in announcements)
-    return Delivery.Kind.FIXED if alert.status == Alert.Status.FIXED and heard and not followed_up else None
+    told = list((earlier.filter(id__lt=besides.id) if besides else earlier).order_by("id"))
+    announcements = [one for one in told if one.kind == Delivery.Kind.ALERT]
+    if not announcements:
+        is_news = alert.status == Alert.Status.OPEN and channel.created_at <= alert.news_at
+        return Delivery.Kind.ALERT if is_news and wanted(channel, changes_of(alert)) else None
+    if all(one.state == Delivery.State.FAILED for one in announcements):
+        return None
+    follow_ups = [one for one in told if one.kind != Delivery.Kind.ALERT and one.alert_id == alert.id]
+    return _follow_up(channel, alert, follow_ups[-1] if follow_ups else None)
+
+
+def _follow_up(channel: Channel, alert: Alert, previous: Delivery | None) -> Delivery.Kind | None:
+    if previous and previous.kind == Delivery.Kind.FIXED:
+        back = alert.status == Alert.Status.OPEN and wanted(channel, relapses(changes_of(alert)))
+        return Delivery.Kind.RELAPSE if back else None
+    settled = previous is None or previous.created_at < timezone.now() - _RELAPSE_QUIET
+    return Delivery.Kind.FIXED if alert.status == Alert.Status.FIXED and settled else None
+
+
+def relapses(changes: list[Change]) -> list[Change]:
+    """Fresh steps in series that had recovered from the same cause, as opposed to late news of the first."""
+    recovered = [change for change in changes if change.recovered_by_id]
+    return [
+        change
+        for change in changes
+        if change.news
+        and not change.recovered_by_id
+        and any(
+            old.series_id == change.series_id and old.first_bad.place < change.first_bad.place
+            for old in recovered
+        )
+    ]
 
 
 def queue_digests() -> None:

@@ -6,6 +6,10 @@ from django.urls import reverse
 PERCENT = [MinValueValidator(0), MaxValueValidator(1000)]
 
 
+def every_branch() -> list[str]:
+    return ["*"]
+
+
 class User(AbstractUser):
     pass
 
@@ -15,6 +19,9 @@ class Project(models.Model):
     name = models.CharField(max_length=100)
     public = models.BooleanField(default=False)
     default_branch = models.CharField(max_length=200, default="main")
+    tracked_branches = models.JSONField(
+        default=every_branch, blank=True, help_text="Patterns for the other branches that raise alerts."
+    )
     least_effect = models.FloatField(default=1.0, validators=PERCENT, help_text="In percent.")
     commit_url = models.CharField(
         max_length=500,

@@ -1,6 +1,7 @@
 """What differs across one change, likeliest first, judged from its own testbed alone."""
 
-from collections import Counter
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,6 +16,7 @@ SETUP = "setup"
 BENCHMARK = "benchmark"
 # One rerun cannot tell two levels apart that are closer than this many standard deviations.
 _TELLING_STEP = 3
+_ROTATING_CHANGES = 6
 
 
 def between(good: Run, bad: Run) -> list[Cause]:
@@ -28,15 +30,24 @@ class Habits:
     """How often each fact changes from one run to the next."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
-        self._gaps = max(1, len(runs) - 1)
-        self._changes = Counter(cause[:2] for pair in pairwise(runs) for cause in between(*pair))
+        values: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for pair in pairwise(runs):
+            for cause in between(*pair):
+                values[cause[:2]].append(cause.after)
+        self._rates = {fact: _rate(taken, len(runs) - 1) for fact, taken in values.items()}
 
     def ranked(self, good: Run, bad: Run, new_version: tuple[Cause, float] | None) -> list[Cause]:
         """What rarely changes and changed just here comes first. In a tie, the commit does."""
-        rated = [(cause, self._changes[cause[:2]] / self._gaps) for cause in between(good, bad)]
+        rated = [(cause, self._rates.get(cause[:2], 0.0)) for cause in between(good, bad)]
         if new_version:
             rated.append(new_version)
         return [cause for cause, _ in sorted(rated, key=lambda pair: (pair[1], pair[0].suspect != COMMIT))]
+
+
+def _rate(values_taken: list[str], gaps: int) -> float:
+    """A fact that goes round a few values, like the card in a pool, ranks last: each was harmless before."""
+    rotating = len(values_taken) >= max(_ROTATING_CHANGES, 2 * len(set(values_taken)), gaps / 4)
+    return math.inf if rotating else len(values_taken) / gaps
 
 
 class Point(NamedTuple):

@@ -10,6 +10,7 @@ from benchsite.regressions.rules import Rules
 from benchsite.results import samples, trend
 from benchsite.results.commits import ancestry
 from benchsite.results.models import Result, Run, Series
+from benchsite.results.setups import same_setup
 from benchsite.runs import units
 from benchsite.storage import bulk
 
@@ -69,8 +70,19 @@ def default_base(head: Run) -> Run | None:
     for same_driver in (Q(testbed=head.testbed_id), Q()):
         for choice in choices:
             if base := candidates.filter(same_driver, choice).order_by(*trend.NEWEST_FIRST).first():
-                return base
+                return _rerun_on_the_same_setup(base, head) or base
     return None
+
+
+def _rerun_on_the_same_setup(base: Run, head: Run) -> Run | None:
+    if base.commit_id is None or same_setup(base, head):
+        return None
+    reruns = (
+        trend.analysable_runs().filter(testbed=base.testbed_id, commit=base.commit_id).exclude(id=head.id)
+    )
+    return next(
+        (run for run in reruns.select_related("setup").order_by("-started_at") if same_setup(run, head)), None
+    )
 
 
 def compare_runs(base: Run, head: Run) -> list[Row]:

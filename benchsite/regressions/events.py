@@ -1,7 +1,7 @@
 """The first step of grouping: the changes at one place on one testbed are one event."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -10,6 +10,7 @@ from benchsite.regressions.causes import BENCHMARK, COMMIT
 from benchsite.regressions.models import Cause, Change
 
 _BEYOND_DOUBT = 20
+_FAR = 4
 
 
 class Evidence(Enum):
@@ -81,9 +82,25 @@ def pins_down(change: Change, lead: Change) -> bool:
     )
 
 
-def gather(changes: Iterable[Change]) -> list[Event]:
+def width(change: Change) -> int:
+    return change.first_bad.position - change.last_good.position
+
+
+def merely_overlap(one: Change, other: Change) -> bool:
+    """A far larger step in another benchmark, somewhere in a far wider range, needs an alert of its own."""
+    narrow, wide = sorted((one, other), key=width)
+    unlike = wide.series.benchmark != narrow.series.benchmark and wide.size > _FAR * narrow.size
+    return unlike and width(wide) > _FAR * width(narrow)
+
+
+def gather(changes: Sequence[Change]) -> list[Event]:
+    # Where most changes stepped comes first, so that a stray joins the crowd and not the crowd a stray.
+    crowd = Counter((change.kind, change.first_bad_id) for change in changes)
+    ordered = sorted(
+        changes, key=lambda c: (c.provisional, -crowd[c.kind, c.first_bad_id], clearest_first(c))
+    )
     lines: dict[tuple[object, ...], list[Event]] = defaultdict(list)
-    for change in sorted(changes, key=clearest_first):
+    for change in ordered:
         rewritten = bool(change.differences) and change.causes[0].suspect == BENCHMARK
         events = lines[change.kind, change.branch_id, change.series.testbed_id, rewritten]
         if event := _event_for(change, events):
@@ -102,7 +119,8 @@ def _event_for(change: Change, events: list[Event]) -> Event | None:
     for good, bad in ((change.last_good, change.first_bad), (change.earliest_good, change.latest_bad)):
         start, end = good.place, bad.place
         for event in events:
-            if start < event.lead.first_bad.place and event.lead.last_good.place < end:
+            overlap = start < event.lead.first_bad.place and event.lead.last_good.place < end
+            if overlap and not merely_overlap(change, event.lead):
                 return event
     return None
 

@@ -11,16 +11,24 @@ _PASSES_TO_END = 3
 
 @dataclass(frozen=True)
 class Spell:
-    """`stop` is the index of the pass that ended it, or the length of the series while it lasts."""
+    """`stop` is the index after its last failure. It is `over` once enough passes have followed."""
 
     start: int
     stop: int
     failures: int
+    over: bool
 
 
 def spells(failed: NDArray[np.bool_]) -> list[Spell]:
     at = np.flatnonzero(failed)
     if not len(at):
         return []
-    groups = np.split(at, np.flatnonzero(np.diff(at) > _PASSES_TO_END) + 1)
-    return [Spell(int(group[0]), int(group[-1]) + 1, len(group)) for group in groups]
+    # Failures from before the first pass are a spell of their own: the benchmark had not worked yet.
+    first_pass = failed.argmin()
+    breaks = (np.diff(at) > _PASSES_TO_END) | ((at[:-1] < first_pass) & (at[1:] > first_pass))
+    found = []
+    for group in np.split(at, np.flatnonzero(breaks) + 1):
+        stop = int(group[-1]) + 1
+        passes = np.count_nonzero(~failed[stop : stop + _PASSES_TO_END])
+        found.append(Spell(int(group[0]), stop, len(group), over=passes == _PASSES_TO_END))
+    return found

@@ -21,12 +21,15 @@ from benchsite.storage import bulk
 NEWS_AGE = timedelta(days=7)
 NEWS_POINTS = 100
 # A step of this many standard deviations is where it seems. A fainter one may be some points off.
-_SHARP_SIGMAS = 4
+_SHARP_SIGMAS = 5
 _MOST_BLUR = 5
+# A series has lapsed when it has missed this many runs, and this many of its own usual turns.
+_LAPSE_RUNS = 20
+_LAPSE_GAPS = 3
 
 Indices = NDArray[np.intp]
 # Plain numbers, as numpy is slow to compare with an enum.
-_OK, _FAILED = Result.Status.OK.value, Result.Status.FAILED.value
+_OK, _FAILED, _SKIPPED = (Result.Status[name].value for name in ("OK", "FAILED", "SKIPPED"))
 
 
 class Level(NamedTuple):
@@ -40,21 +43,32 @@ class Level(NamedTuple):
 class Reading:
     track: Track
     threshold: Threshold
+    silenced: bool
+    lapsed: bool
     changes: list[Change] = field(default_factory=list)
     levels: list[Level] = field(default_factory=list)
 
-    @property
-    def silenced(self) -> bool:
-        return self.threshold.muted or self.track.series.archived
-
 
 def read(window: Window, strands: Sequence[Strand], rules: Rules) -> list[Reading]:
-    readings = [Reading(track, rules.threshold(track.series.benchmark)) for track in window.tracks]
+    untracked = not rules.tracks(window.trend.branch.name)
+    readings = []
+    for track in window.tracks:
+        threshold = rules.threshold(track.series.benchmark)
+        silenced = untracked or threshold.muted or track.series.archived
+        readings.append(Reading(track, threshold, silenced, _lapsed(track, len(window.runs))))
     version_ids = {int(version) for track in window.tracks for version in np.unique(track.versions)}
     versions = dict(Text.objects.filter(id__in=bulk.among(version_ids)).values_list("id", "content"))
     for strand in strands:
         _StrandReader(window, strand, versions).read([one for one in readings if not one.silenced])
     return readings
+
+
+def _lapsed(track: Track, run_count: int) -> bool:
+    """Whether the series is no longer measured, judged by how often it used to be."""
+    measured = track.slots[track.statuses != _SKIPPED]
+    if track.cut_after or not len(measured) or (silence := run_count - 1 - measured[-1]) < _LAPSE_RUNS:
+        return False
+    return bool(silence > _LAPSE_GAPS * (measured[-1] - measured[0] + 1) / len(measured))
 
 
 def recovery(change: Change, levels: Sequence[Level], least_effect: float) -> Run | None:
@@ -89,12 +103,9 @@ class _StrandReader:
         for reading in readings:
             track = reading.track
             here = self.strand.member[track.slots] & ~track.beside
-            passed, failed = (
-                here & (track.statuses == _OK),
-                track.statuses == _FAILED,
-            )
+            passed, failed = here & (track.statuses == _OK), here & (track.statuses == _FAILED)
             if failed.any():
-                self._read_failures(reading, np.flatnonzero(passed | (here & failed)))
+                self._read_failures(reading, np.flatnonzero(passed | failed))
             if passed.any():
                 numbered.append((reading, np.flatnonzero(passed)))
         lines = [
@@ -118,6 +129,8 @@ class _StrandReader:
         bounds = [0, *(track.slots[at[step.index]] for step in steps), len(self.runs)]
         for number, step in enumerate(steps):
             if step.percent is not None and abs(step.percent) < 100 * reading.threshold.least_effect:
+                continue
+            if step.provisional and (track.statuses[at[-1] :] == _FAILED).any():
                 continue
             rose_is_better = track.series.better == Series.Better.HIGHER
             kind = Kind.IMPROVEMENT if (step.after > step.before) == rose_is_better else Kind.REGRESSION
@@ -145,11 +158,11 @@ class _StrandReader:
     def _read_failures(self, reading: Reading, at: Indices) -> None:
         track = reading.track
         for spell in failures.spells(track.statuses[at] == _FAILED):
-            ended_by = self._run(track, at[spell.stop]) if spell.stop < len(at) else None
+            ended_by = self._run(track, at[spell.stop]) if spell.over else None
             if ended_by:
                 self._keep_levels(reading, [Level(ended_by, None)])
             # A benchmark that never passed has not started failing, and one lone failure is a blip.
-            if spell.start == 0 or (ended_by and spell.failures == 1):
+            if spell.start == 0 or (spell.failures == 1 and spell.stop < len(at)):
                 continue
             change = self._change(track, at, spell.start, Kind.FAILURE)
             change.provisional, change.recovered_by = spell.failures == 1, ended_by
@@ -195,6 +208,7 @@ class _StrandReader:
             for other in reading.changes
         )
         if not on_main_strand_too:
+            change.lapsed = reading.lapsed
             reading.changes.append(change)
 
     def _keep_levels(self, reading: Reading, levels: list[Level]) -> None:

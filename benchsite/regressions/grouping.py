@@ -7,7 +7,15 @@ from itertools import takewhile
 from math import log, log1p
 
 from benchsite.regressions.causes import COMMIT
-from benchsite.regressions.events import Event, Evidence, clearest_first, gather, pins_down
+from benchsite.regressions.events import (
+    Event,
+    Evidence,
+    clearest_first,
+    gather,
+    merely_overlap,
+    pins_down,
+    width,
+)
 from benchsite.regressions.models import Alert, Change
 
 # The score at which a step is beyond doubt; more evidence does not raise its rank.
@@ -44,11 +52,13 @@ class Group:
         counted = self.counted
         if counted[0].provisional:
             return Alert.Status.PROVISIONAL
-        # A change too small to stand alone is also too small to be seen recovering alone.
-        if strong := [change for change in counted if not change.pooled]:
+        # What is no longer measured cannot be seen to recover.
+        judged = [change for change in counted if change.recovered_by_id or not change.lapsed] or counted
+        # Nor can a change that is too small to stand alone, except together with the others.
+        if strong := [change for change in judged if not change.pooled]:
             fixed = all(change.recovered_by_id for change in strong)
         else:
-            fixed = 2 * sum(bool(change.recovered_by_id) for change in counted) > len(counted)
+            fixed = 2 * sum(bool(change.recovered_by_id) for change in judged) > len(judged)
         return Alert.Status.FIXED if fixed else Alert.Status.OPEN
 
     @property
@@ -64,7 +74,7 @@ class Group:
 
 def group(changes: Iterable[Change]) -> list[Group]:
     by_kind = defaultdict(list)
-    for event in gather(changes):
+    for event in gather(list(changes)):
         by_kind[event.lead.kind].append(event)
     groups = [one for events in by_kind.values() for one in _group_events(events)]
     return sorted(groups, key=lambda one: one.events[0].lead.first_bad.place)
@@ -74,7 +84,7 @@ def _group_events(events: list[Event]) -> list[Group]:
     _weigh_twins(events)
     groups: list[Group] = []
     # Narrow ranges first, so that a weekly machine's wide range cannot tie two causes together.
-    for event in sorted(events, key=lambda e: (e.lead.provisional, _width(e), clearest_first(e.lead))):
+    for event in sorted(events, key=lambda e: (e.lead.provisional, width(e.lead), clearest_first(e.lead))):
         keys = event.keys(takewhile(lambda cause: cause.suspect != COMMIT, event.causes))
         fits = [(fit, one) for one in groups if (fit := _fit(event, keys, one))]
         if fits:
@@ -86,10 +96,6 @@ def _group_events(events: list[Event]) -> list[Group]:
     return groups
 
 
-def _width(event: Event) -> int:
-    return event.lead.first_bad.position - event.lead.last_good.position
-
-
 def _shared_cases(event: Event, other: Group) -> int:
     return sum(len(event.cases & member.cases) for member in other.events)
 
@@ -99,10 +105,17 @@ def _fit(event: Event, keys: set[str], other: Group) -> int:
     if keys & other.keys:
         return 3
     first = other.events[0]
+    shared = _shared_cases(event, other)
+    same_commits = (
+        COMMIT in event.suspects and COMMIT in first.suspects and _may_share_commits(event.lead, first.lead)
+    )
     if event.suspects[:1] != first.suspects[:1]:
-        return 0
+        # Machines that run at different paces rank the same suspects differently.
+        return int(
+            same_commits and set(event.suspects) == set(first.suspects) and 2 * shared >= len(event.cases)
+        )
     if event.suspects[:1] == [COMMIT]:
-        if not _may_share_commits(event.lead, first.lead):
+        if not same_commits or (not shared and merely_overlap(event.lead, first.lead)):
             return 0
         apart = any(COMMIT in m.suspects and not _share_commits(event.lead, m.lead) for m in other.events)
         return 1 if apart else 2
@@ -117,20 +130,21 @@ def _fit(event: Event, keys: set[str], other: Group) -> int:
 
 
 def _share_commits(one: Change, other: Change) -> bool:
-    if one.branch_id != other.branch_id:
-        return one.first_bad.commit_id is not None and one.first_bad.commit_id == other.first_bad.commit_id
+    if one.first_bad.commit_id and one.first_bad.commit_id == other.first_bad.commit_id:
+        return True
     return (
-        one.last_good.position < other.first_bad.position
+        one.branch_id == other.branch_id
+        and one.last_good.position < other.first_bad.position
         and other.last_good.position < one.first_bad.position
     )
 
 
 def _may_share_commits(one: Change, other: Change) -> bool:
-    """As `_share_commits`, allowing for noise in where each step was placed."""
-    if one.branch_id != other.branch_id or one.series.testbed_id == other.series.testbed_id:
-        return _share_commits(one, other)
-    return (
-        one.earliest_good.position < other.latest_bad.position
+    """As `_share_commits`, allowing for noise in where each step was placed on its own testbed."""
+    return _share_commits(one, other) or (
+        one.branch_id == other.branch_id
+        and one.series.testbed_id != other.series.testbed_id
+        and one.earliest_good.position < other.latest_bad.position
         and other.earliest_good.position < one.latest_bad.position
     )
 

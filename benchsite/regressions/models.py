@@ -138,6 +138,7 @@ class Change(models.Model):
     differences = models.JSONField(default=list, help_text="Rows of `Cause`, likeliest first.")
     cleared = models.CharField(max_length=8, blank=True, help_text="`commit` or `setup`, by a crossed run.")
 
+    lapsed = models.BooleanField(default=False, help_text="Its series is no longer measured.")
     provisional = models.BooleanField(default=False)
     withdrawn = models.BooleanField(default=False)
     ever_confirmed = models.BooleanField(default=False)

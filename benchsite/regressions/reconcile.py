@@ -1,5 +1,6 @@
 """Matching what a window shows now with the stored changes, so that each keeps its identity."""
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -8,13 +9,15 @@ from django.db.models import Q
 
 from benchsite.regressions.findings import Reading, recovery
 from benchsite.regressions.loading import with_runs
-from benchsite.regressions.models import Change
+from benchsite.regressions.models import Change, Kind
 from benchsite.regressions.window import GUARD_AFTER, GUARD_BEFORE, Window
 from benchsite.results.models import Place, Run
 from benchsite.storage import bulk
 
 # How many points later data may shift a confirmed change before it counts as another one.
 _DRIFT = 5
+# How many points a rebase may move it. A like step later than that is a new fault.
+_REBASE = 25
 _STRUCTURE = [
     "last_good",
     "first_bad",
@@ -26,6 +29,7 @@ _STRUCTURE = [
     "provisional",
     "pooled",
     "gradual",
+    "lapsed",
     "withdrawn",
 ]
 _FIGURES = ["before", "after", "noise", "score"]
@@ -72,6 +76,7 @@ class _Series:
     def __init__(self, window: Window, reading: Reading, edits: Edits) -> None:
         self.reading = reading
         self.edits = edits
+        self.superseded = window.superseded
         slots = reading.track.slots[~reading.track.beside]
         self.places: list[Place] = [window.runs[slot].place for slot in slots.tolist()]
 
@@ -125,14 +130,20 @@ class _Series:
         index, last_good = self._index(new.first_bad), self._index(old.last_good)
         after_good = last_good + (self.places[last_good : last_good + 1] == [old.last_good.place])
         distance = max(after_good - index, index - self._index(old.first_bad), 0)
-        # A blip that someone dismissed must not swallow a real step that follows it.
-        if distance <= (_DRIFT if old.ever_confirmed else 0):
-            return distance
-        # A rebase or a backfill can move a step any distance, but leaves its two levels as they were.
-        displaced = old.first_bad.dropped or (not old.withdrawn and self._judged(old.first_bad))
-        # Creep is dated anew once it is recognised as such, and its second level never stops moving.
-        alike = _same_levels(old, new) or new.gradual
-        return distance if displaced and old.ever_confirmed and alike else None
+        return distance if distance <= self._reach(old, new) else None
+
+    def _reach(self, old: Change, new: Change) -> float:
+        """How many points `old` may have moved to be `new`. Too many hide a new fault in an old alert."""
+        alike = _same_levels(old, new) or (old.gradual and new.gradual)
+        if old.withdrawn and (old.first_bad.invalid or not alike):
+            return -1
+        if not old.ever_confirmed:
+            return 0
+        if alike and (old.first_bad.dropped or old.first_bad_id in self.superseded):
+            return _REBASE
+        # A backfill leaves a step's two levels as they were. Creep is dated anew once it is seen to be creep.
+        found_elsewhere = new.gradual or (alike and new.kind != Kind.FAILURE)
+        return math.inf if found_elsewhere and not old.withdrawn and self._judged(old.first_bad) else _DRIFT
 
     def _update(self, old: Change, new: Change) -> None:
         before = _values(old, _WRITTEN)
@@ -150,13 +161,13 @@ class _Series:
         if old.withdrawn or (old.recovered_by and not self._judged(old.recovered_by)):
             return
         levels = [level for level in self.reading.levels if self._judged(level.run)]
-        recovered_by = recovery(old, levels, self.reading.threshold.least_effect)
-        if recovered_by != old.recovered_by:
-            old.recovered_by, old.regroup = recovered_by, True
+        now = recovery(old, levels, self.reading.threshold.least_effect), self.reading.lapsed
+        if now != (old.recovered_by, old.lapsed):
+            (old.recovered_by, old.lapsed), old.regroup = now, True
             self.edits.updated.append(old)
 
 
 def _same_levels(old: Change, new: Change) -> bool:
     if old.before is None or old.after is None or new.before is None or new.after is None:
-        return old.first_bad.dropped
+        return True
     return max(abs(old.before - new.before), abs(old.after - new.after)) < abs(old.after - old.before) / 4

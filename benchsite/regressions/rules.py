@@ -1,4 +1,4 @@
-"""Which benchmarks are muted, and how large a step must be to matter."""
+"""Which branches are tracked, which benchmarks are muted, and how large a step must be to matter."""
 
 import re
 from fnmatch import translate
@@ -21,10 +21,17 @@ class Rules:
     """An exact name beats a pattern, and a longer pattern beats a shorter one."""
 
     def __init__(self, project: Project) -> None:
+        self._branches = [
+            re.compile(re.escape(project.default_branch) + r"\Z"),
+            *map(glob, project.tracked_branches),
+        ]
         self._default = project.least_effect
         rules = sorted(project.rules.all(), key=lambda rule: (-len(rule.benchmark), rule.benchmark))
         self._exact = {rule.benchmark: rule for rule in rules}
         self._patterns = [(glob(rule.benchmark), rule) for rule in rules]
+
+    def tracks(self, branch: str) -> bool:
+        return any(pattern.match(branch) for pattern in self._branches)
 
     def threshold(self, benchmark: str) -> Threshold:
         matching = (rule for pattern, rule in self._patterns if pattern.match(benchmark))
@@ -58,9 +65,8 @@ def delete_rule(rule: BenchmarkRule) -> None:
 @transaction.atomic
 def save_settings(project: Project) -> None:
     """Save the project, and judge its history again if the terms have changed."""
-    unchanged = Project.objects.filter(
-        id=project.id, least_effect=project.least_effect, default_branch=project.default_branch
-    ).exists()
+    stored = Project.objects.get(id=project.id)
     project.save()
-    if not unchanged:
+    terms = ("least_effect", "default_branch", "tracked_branches")
+    if any(getattr(stored, name) != getattr(project, name) for name in terms):
         mark_for_analysis(project.runs.all())

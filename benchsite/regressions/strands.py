@@ -1,9 +1,10 @@
 """Untangling driver versions that take turns on one testbed with no variant declared.
 
-Read as one line, every switch would be a step. Instead the version that came first stays on the main
-strand, and each other one gets a strand that branches off where it first appears.
+Read as one line, every switch would be a step. Instead one version stays on the main strand, and each
+other gets a strand that branches off where the turns begin.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -14,8 +15,11 @@ from numpy.typing import NDArray
 from benchsite.results.models import Run
 from benchsite.results.setups import is_known
 
-# An upgrade, a rollback and a second try make two returns, and are ordinary.
-_RETURNS = 3
+# An upgrade, a rollback and a second try make two returns, and are ordinary. So are a few more slow ones.
+_QUICK_RETURNS = 3
+_RETURNS = 5
+# A return is quick after at most this many runs away. Twice as long on one version ends the turns.
+_QUICK_RUNS = 8
 # A version is returning if it was among this many before.
 _MEMORY = 4
 
@@ -34,24 +38,39 @@ class _Stretch:
     slots: list[int]
 
 
+@dataclass(frozen=True)
+class _Knot:
+    start: int
+    stop: int
+    returns: int
+    quick: int
+
+
 def untangle(runs: Sequence[Run]) -> tuple[list[Strand], list[str]]:
     """The strands, main one first, and the versions that are still taking turns at the end."""
     main = np.array([not run.off_setup for run in runs], dtype=bool)
     stretches = _stretches(runs)
-    guests: list[list[int]] = []
+    guests: list[tuple[int, list[int]]] = []
     alternating: list[str] = []
-    for start, stop in _tangles([stretch.version for stretch in stretches]):
-        slots: dict[str, list[int]] = {}
-        for stretch in stretches[start:stop]:
-            slots.setdefault(stretch.version, []).extend(stretch.slots)
-        guests += list(slots.values())[1:]
-        alternating = sorted(slots) if stop == len(stretches) else []
-    for guest in guests:
+    for start, stop in _tangles(stretches):
+        tangle = stretches[start:stop]
+        ongoing = sum(len(stretch.slots) for stretch in stretches[stop - 1 :]) <= 2 * _QUICK_RUNS
+        # What follows the turns goes on from the version that was kept.
+        host = tangle[0 if ongoing else -1].version
+        turns = Counter(stretch.version for stretch in tangle)
+        slots: dict[str, list[int]] = defaultdict(list)
+        for stretch in stretches[start + 1 : len(stretches) if ongoing else stop]:
+            if stretch.version != host:
+                # Versions that come only once are successive builds of one driver, such as a nightly.
+                slots[stretch.version if turns[stretch.version] > 1 else ""] += stretch.slots
+        guests += [(tangle[1].slots[0], own) for own in slots.values()]
+        alternating = sorted({stretch.version for stretch in tangle[-2:]}) if ongoing else []
+    for _, guest in guests:
         main[guest] = False
 
     strands = [Strand(main)]
-    for guest in guests:
-        member = main & (np.arange(len(runs)) < guest[0])
+    for fork, guest in guests:
+        member = main & (np.arange(len(runs)) < fork)
         member[guest] = True
         strands.append(Strand(member, own_from=guest[0]))
     return strands, alternating
@@ -68,16 +87,22 @@ def _stretches(runs: Sequence[Run]) -> list[_Stretch]:
     ]
 
 
-def _tangles(versions: list[str]) -> list[tuple[int, int]]:
-    """Ranges of `versions` that are tied together by enough returns."""
-    knots: list[tuple[int, int, int]] = []
-    for at, version in enumerate(versions):
-        earlier = [back for back in range(max(0, at - _MEMORY), at) if versions[back] == version]
+def _tangles(stretches: list[_Stretch]) -> list[tuple[int, int]]:
+    """Ranges of stretches that are tied together by enough returns."""
+    knots: list[_Knot] = []
+    for at, stretch in enumerate(stretches):
+        earlier = [
+            back for back in range(max(0, at - _MEMORY), at) if stretches[back].version == stretch.version
+        ]
         if not earlier:
             continue
-        start, returns = earlier[-1], 1
-        while knots and start < knots[-1][1]:
-            joined_start, _, joined_returns = knots.pop()
-            start, returns = min(start, joined_start), returns + joined_returns
-        knots.append((start, at + 1, returns))
-    return [(start, stop) for start, stop, returns in knots if returns >= _RETURNS]
+        away = sum(len(other.slots) for other in stretches[earlier[-1] + 1 : at])
+        knot = _Knot(earlier[-1], at + 1, 1, int(away <= _QUICK_RUNS))
+        while knots and knot.start < knots[-1].stop:
+            joined = knots.pop()
+            start = min(knot.start, joined.start)
+            knot = _Knot(start, knot.stop, knot.returns + joined.returns, knot.quick + joined.quick)
+        knots.append(knot)
+    return [
+        (knot.start, knot.stop) for knot in knots if knot.quick >= _QUICK_RETURNS or knot.returns >= _RETURNS
+    ]

@@ -52,6 +52,7 @@ class Window:
     runs: list[Run]
     tracks: list[Track]
     core: set[int]
+    superseded: set[int]
     at_head: bool
 
 
@@ -65,14 +66,15 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
     cut_before, cut_after = len(before) == CONTEXT, len(after) == CORE + CONTEXT
     core = {run.id for run in marked if not cut_after or run.place < after[CORE].place}
 
-    runs = before + after
+    superseded = trends.superseded(before + after)
+    runs = [run for run in before + after if run.id not in superseded]
     rows = _rows(Result.objects.filter(run__in=bulk.among(run.id for run in runs)))
     in_core = Result.objects.filter(run__in=bulk.among(core)).values_list("series").distinct()
     touched = {series for (series,) in bulk.raw_rows(in_core)}
     whole_before: set[int] = set()
     whole_after: set[int] = set()
     if cut_before:
-        outside = trends.earlier_than(runs[0])
+        outside = trends.earlier_than(before[0])
         rows, whole_before = _extend(rows, touched, before, candidates.filter(outside), backwards=True)
     if cut_after:
         outside = trends.not_earlier_than(runs[-1]) & ~Q(id=runs[-1].id)
@@ -91,7 +93,7 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
         beside = off_setup[slots] | (any_late and _rewritten_since(runs, slots, versions))
         cuts = cut_before and one.id not in whole_before, cut_after and one.id not in whole_after
         tracks.append(Track(one, slots, statuses, values, versions, beside, *cuts))
-    return Window(testbed, trend, runs, tracks, core, at_head=not cut_after)
+    return Window(testbed, trend, runs, tracks, core, superseded, at_head=not cut_after)
 
 
 def _rows(results: QuerySet[Result]) -> Rows:

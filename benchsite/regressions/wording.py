@@ -47,8 +47,8 @@ def run_name(run: Run) -> str:
     return str(run.commit) if run.commit else f"{run.started_at:%Y-%m-%d %H:%M} UTC"
 
 
-def commit_range(alert: Alert) -> str:
-    good, bad = alert.last_good, alert.first_bad
+def commit_range(step: Alert | Change) -> str:
+    good, bad = step.last_good, step.first_bad
     if good is None or bad is None:
         return ""
     if bad.commit and bad.commit_id == good.commit_id:

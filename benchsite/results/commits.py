@@ -91,40 +91,38 @@ def record_branch(project: Project, document: runs.BranchDocument) -> Branch:
     bulk.update(Commit, _FACTS, changed)
 
     branch, _ = project.branches.get_or_create(name=document.branch)
-    if changed or branch.head_id != head.id:
-        graph = _reorder(project)
-        if document.may_lag and _is_old_news(branch, head, graph):
-            return branch
-        _drop_force_pushed(
-            branch, head, graph, spared=_descendants(head, graph) if document.may_lag else set()
-        )
+    graph = _reorder(project)
+    _mark_if_fork_may_have_moved(branch, [graph[commit.id] for commit in changed])
+    old_news = (
+        head.id in _chain(branch.head_id, graph)[1:] or branch.dropped_commits.filter(id=head.id).exists()
+    )
+    if not (document.may_lag and old_news):
+        _drop_force_pushed(branch, graph[head.id], graph, document.may_lag or branch.head_id == head.id)
         branch.head = head
         branch.save(update_fields=["head"])
     return branch
 
 
-def _is_old_news(branch: Branch, head: Commit, graph: dict[int, Commit]) -> bool:
-    return head.id in _chain(branch.head_id, graph)[1:] or branch.dropped_commits.filter(id=head.id).exists()
+def _mark_if_fork_may_have_moved(branch: Branch, changed: list[Commit]) -> None:
+    if not changed or branch.name == branch.project.default_branch:
+        return
+    oldest = min(commit.position for commit in changed)
+    if not branch.runs.filter(pull_request=None, position__lt=oldest).exists():
+        mark_for_analysis(branch.runs.all())
 
 
-def _descendants(commit: Commit, graph: dict[int, Commit]) -> set[int]:
-    family = {commit.id}
-    for other in sorted(graph.values(), key=lambda one: one.position):
-        if other.parent_id in family:
-            family.add(other.id)
-    return family
-
-
-def _drop_force_pushed(branch: Branch, head: Commit, graph: dict[int, Commit], spared: set[int]) -> None:
+def _drop_force_pushed(branch: Branch, head: Commit, graph: dict[int, Commit], spare_newer: bool) -> None:
+    """`spare_newer` keeps measured commits that are newer than the head, as pushed since it was read."""
     chain = _chain(head.id, graph)
-    dropped = set(branch.dropped_commits.values_list("id", flat=True))
-    if branch.head_id != head.id:
-        measured = branch.runs.filter(pull_request=None).exclude(commit=None).values_list("commit", flat=True)
-        # Commits from before the known ancestry begins cannot be judged, so they stay.
-        oldest = graph[chain[-1]].position
-        former = {*measured, *_chain(branch.head_id, graph)} - spared
-        dropped |= {commit_id for commit_id in former if graph[commit_id].position > oldest}
-    dropped -= set(chain)
+    measured = set(
+        branch.runs.filter(pull_request=None).exclude(commit=None).values_list("commit", flat=True)
+    )
+    if spare_newer:
+        measured = {commit_id for commit_id in measured if graph[commit_id].position < head.position}
+    # Commits from before the known ancestry begins cannot be judged, so they stay.
+    oldest = graph[chain[-1]].position
+    dropped = {one for one in measured.union(_chain(branch.head_id, graph)) if graph[one].position > oldest}
+    dropped = dropped.union(branch.dropped_commits.values_list("id", flat=True)).difference(chain)
     branch.dropped_commits.set(dropped)
 
     leaving = branch.runs.filter(dropped=False, commit__in=bulk.among(dropped))

@@ -20,6 +20,7 @@ _IN_THE_UNIT = {"min", "max", "mean", "median", "stddev", "q1", "q3", "iqr"}
 class _Stored(NamedTuple):
     id: int
     unit: str
+    better: str
 
 
 def store_results(run: Run, results: Sequence[runs.Result]) -> None:
@@ -58,13 +59,15 @@ def _scale(result: runs.Result, series_unit: str, index: int) -> float:
 
 
 def _series_for(run: Run, results: Sequence[runs.Result]) -> list[_Stored]:
-    live = Series.objects.filter(testbed=run.testbed, archived=False).values_list("case", "id", "unit")
-    stored = {case: _Stored(series_id, unit) for case, series_id, unit in bulk.raw_rows(live)}
+    live = Series.objects.filter(testbed=run.testbed, archived=False).values_list(
+        "case", "id", "unit", "better"
+    )
+    stored = {case: _Stored(*row) for case, *row in bulk.raw_rows(live)}
     cases = [fingerprint(result.identity) for result in results]
 
     new, first_numbers = [], []
     for case, result in zip(cases, results, strict=True):
-        if case in stored and stored[case].unit:
+        if case in stored and stored[case].unit and stored[case].better:
             continue
         # The unit that a failure claims is often a guess, so the first number settles it.
         unit, better = ("", "") if result.number is None else (result.unit.strip(), result.direction or "")
@@ -72,12 +75,16 @@ def _series_for(run: Run, results: Sequence[runs.Result]) -> list[_Stored]:
             identity = (case, result.benchmark, as_strings(result.params), result.metric, label_of(result))
             new.append((run.testbed_id, *identity, unit, better, False))
         elif unit:
-            first_numbers.append(Series(id=stored[case].id, unit=unit, better=better))
+            first_numbers.append(
+                Series(
+                    id=stored[case].id, unit=stored[case].unit or unit, better=stored[case].better or better
+                )
+            )
     if new or first_numbers:
         columns = ["testbed", "case", "benchmark", "params", "metric", "label", "unit", "better", "archived"]
         bulk.insert(Series, columns, new)
         bulk.update(Series, ["unit", "better"], first_numbers)
-        stored = {case: _Stored(series_id, unit) for case, series_id, unit in bulk.raw_rows(live)}
+        stored = {case: _Stored(*row) for case, *row in bulk.raw_rows(live)}
     return [stored[case] for case in cases]
 
 

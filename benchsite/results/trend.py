@@ -76,12 +76,15 @@ def measured_out_of_their_time(runs: Sequence[Run], alike: Callable[[Run, Run], 
     An old commit measured on today's setup is evidence about a cause, not a step in the past.
     """
     late: set[int] = set()
-    first_start_ahead: datetime | None = None
+    # The two commits ahead that were measured first. One alone may just have a wrong clock.
+    ahead: dict[int, datetime] = {}
     for run in reversed(runs):
-        if run.purpose != Run.Purpose.TREND or (first_start_ahead and run.started_at > first_start_ahead):
+        overtaken = run.commit_id and len(ahead) == 2 and run.started_at > max(ahead.values())
+        if overtaken or run.purpose != Run.Purpose.TREND:
             late.add(run.id)
-        else:
-            first_start_ahead = run.started_at
+        elif run.commit_id:
+            ahead[run.commit_id] = run.started_at
+            ahead = dict(sorted(ahead.items(), key=lambda pair: pair[1])[:2])
     if len(late) == len(runs):
         return set()
 
@@ -94,6 +97,22 @@ def measured_out_of_their_time(runs: Sequence[Run], alike: Callable[[Run, Run], 
             elif neighbour and alike(neighbour, run):
                 strangers.discard(run.id)
     return strangers
+
+
+def superseded(runs: Sequence[Run]) -> set[int]:
+    """The ids of runs, among some in trend order, on a lineage that the newest commit has forked away from.
+
+    They are what a force-push replaced, when its runs arrive before its branch head does.
+    """
+    commits = {run.commit.id: run.commit for run in runs if run.commit}
+    newest = next((run.commit for run in reversed(runs) if run.commit), None)
+    chain: set[int] = set()
+    while newest:
+        chain.add(newest.id)
+        oldest, newest = newest, commits.get(newest.parent_id or 0)
+    return {
+        run.id for run in runs if run.commit and run.commit.id not in chain and run.position > oldest.position
+    }
 
 
 def branches_of(series: Series) -> list[Branch]:

@@ -11,10 +11,12 @@ from benchsite.results.models import AnalysisMark
 @app.task(name="benchsite.advance")
 def advance(project_id: int) -> None:
     """Do whatever the project has waiting: analyse, then notify."""
-    analysis.analyse(project_id)
-    outbox.fill(Project.objects.get(id=project_id))
-    for channel in sending.channels_with_mail().filter(project=project_id):
-        send.delay(channel.id)
+    try:
+        analysis.analyse(project_id)
+    finally:
+        outbox.fill(Project.objects.get(id=project_id))
+        for channel in sending.channels_with_mail().filter(project=project_id):
+            send.delay(channel.id)
 
 
 @app.task(name="benchsite.send")

@@ -170,7 +170,7 @@ def test_two_drivers_that_take_turns_do_not_flood_and_a_variant_is_suggested(lab
     assert (alert["suspects"][0], alert["change_count"], lab.alerts("improvement")) == ("driver", 1, [])
     assert "give each a variant" in alert["reasoning"]
     assert "1.0 and 2.0" in lab.series()["advice"]
-    assert len(slack) <= 2
+    assert len(slack) <= 3
 
 
 def test_a_bad_commit_is_still_found_while_drivers_take_turns(lab):

@@ -70,3 +70,11 @@ def test_with_no_commits_the_default_base_is_the_run_before(lab):
     lab.upload(history(3, commit=None))
     assert lab.get("compare/?head=lab-1-2")["base"] == "lab-1-1"
     assert lab.call("GET", "compare/?head=lab-1-0").status_code == 404
+
+
+def test_the_default_base_is_a_rerun_on_the_heads_driver_if_there_is_one(lab):
+    lab.upload([*history(25), proposal({"launch": 13}, version="2.0")])
+    assert [one["suspect"] for one in lab.get("compare/?head=lab-1-500")["differences"]] == ["driver"]
+    lab.upload([run(19, {"launch": 13}, version="2.0", at=90, purpose="confirm")])
+    reply = lab.get("compare/?head=lab-1-500")
+    assert (reply["base"], reply["differences"], reply["verdicts"]["worse"]) == ("lab-1-19-at-90", [], 0)

@@ -4,22 +4,18 @@ from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchsite.api.base import ProjectView, Strict
+from benchsite.api.base import ProjectView, Strict, patterns
 from benchsite.notifications import outbox
 from benchsite.notifications.models import Channel
 from benchsite.notifications.setup import save_channel
 from benchsite.regressions.models import Kind
 
 
-def _patterns() -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField(max_length=200), max_length=100, required=False)
-
-
 class ChannelFields(Strict, serializers.ModelSerializer[Channel]):
     to = serializers.ListField(child=serializers.EmailField(), max_length=100, required=False)
     kinds = serializers.ListField(child=serializers.ChoiceField(Kind.values), max_length=10, required=False)
-    benchmarks = _patterns()
-    devices = _patterns()
+    benchmarks = patterns()
+    devices = patterns()
 
     class Meta:
         model = Channel

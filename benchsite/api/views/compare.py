@@ -8,6 +8,7 @@ from benchsite.api.base import MOST_PER_PAGE, ProjectView
 from benchsite.projects.access import Right
 from benchsite.regressions.comparison import VERDICTS, compare_runs, default_base
 from benchsite.results.models import Run
+from benchsite.results.setups import differences
 
 
 class Compare(ProjectView):
@@ -27,6 +28,7 @@ class Compare(ProjectView):
             {
                 "base": base.key,
                 "head": head.key,
+                "differences": [difference._asdict() for difference in differences(base, head)],
                 "verdicts": {verdict: counts[verdict] for verdict in VERDICTS},
                 "results": rows[start:stop],
                 "next": self.link("offset", stop) if stop < len(rows) else None,

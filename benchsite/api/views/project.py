@@ -6,7 +6,7 @@ from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchsite.api.base import ProjectView, Strict
+from benchsite.api.base import ProjectView, Strict, patterns
 from benchsite.projects import tokens
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project, Token
@@ -16,9 +16,19 @@ from benchsite.scheduling.status import pending
 
 
 class ProjectFields(Strict, serializers.ModelSerializer[Project]):
+    tracked_branches = patterns()
+
     class Meta:
         model = Project
-        fields = ["slug", "name", "public", "default_branch", "least_effect", "commit_url"]
+        fields = [
+            "slug",
+            "name",
+            "public",
+            "default_branch",
+            "tracked_branches",
+            "least_effect",
+            "commit_url",
+        ]
         read_only_fields = ["slug"]
 
 

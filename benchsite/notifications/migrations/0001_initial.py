@@ -96,6 +96,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("alert", "Alert"),
                             ("fixed", "Fixed"),
+                            ("relapse", "Relapse"),
                             ("digest", "Digest"),
                             ("test", "Test"),
                         ],

@@ -6,6 +6,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import benchsite.projects.models
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -26,6 +28,14 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=100)),
                 ("public", models.BooleanField(default=False)),
                 ("default_branch", models.CharField(default="main", max_length=200)),
+                (
+                    "tracked_branches",
+                    models.JSONField(
+                        blank=True,
+                        default=benchsite.projects.models.every_branch,
+                        help_text="Patterns for the other branches that raise alerts.",
+                    ),
+                ),
                 (
                     "least_effect",
                     models.FloatField(

@@ -189,6 +189,7 @@ class Migration(migrations.Migration):
                         blank=True, help_text="`commit` or `setup`, by a crossed run.", max_length=8
                     ),
                 ),
+                ("lapsed", models.BooleanField(default=False, help_text="Its series is no longer measured.")),
                 ("provisional", models.BooleanField(default=False)),
                 ("withdrawn", models.BooleanField(default=False)),
                 ("ever_confirmed", models.BooleanField(default=False)),
