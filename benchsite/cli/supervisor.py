@@ -15,7 +15,6 @@ import click
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 12
-_CTRL_C_SECONDS = 4
 # A child that ends sooner than this, this many times running, is misconfigured and not just unlucky.
 _HEALTHY_SECONDS = 20
 _QUICK_DEATHS = 3
@@ -28,6 +27,12 @@ def end_with_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
+def _obey_parent_alone() -> None:
+    """Ctrl-C reaches the whole process group, and would cut short the orderly stop that SIGTERM starts."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    end_with_parent()
+
+
 @dataclass
 class Child:
     name: str
@@ -38,7 +43,7 @@ class Child:
     def start(self) -> None:
         self.started_at = time.monotonic()
         self.process = subprocess.Popen(
-            self.command, stdin=subprocess.DEVNULL, pass_fds=self.inherited_fds, preexec_fn=end_with_parent
+            self.command, stdin=subprocess.DEVNULL, pass_fds=self.inherited_fds, preexec_fn=_obey_parent_alone
         )
 
     def restart_if_ended(self) -> None:
@@ -64,9 +69,6 @@ def supervise(children: Sequence[Child]) -> None:
             for child in children:
                 child.restart_if_ended()
             time.sleep(0.2)
-        # Ctrl-C reaches the children too, and a second signal would interrupt their shutdown.
-        if received[0] == signal.SIGINT:
-            _wait(children, _CTRL_C_SECONDS)
     finally:
         for child in children:
             child.process.terminate()

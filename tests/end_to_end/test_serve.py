@@ -1,4 +1,6 @@
+import os
 import re
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -19,11 +21,14 @@ def test_the_first_start_sets_itself_up_and_a_second_keeps_what_it_made(tmp_path
         assert key.stat().st_mode & 0o077 == 0
         taken = site.command("benchsite", "serve", "--port", str(site.port), status=1)
         assert "cannot listen on" in taken.stderr
-        site.process.terminate()
+        os.killpg(site.process.pid, signal.SIGINT)
         assert (site.process.wait(20), listening(site.port)) == (0, False)
         site.start()
         assert key.read_text() == made
         assert len(re.findall(r"Log in as admin with the password \w+", site.log.read_text())) == 1
+        site.process.terminate()
+        assert (site.process.wait(20), "ERROR" in site.log.read_text()) == (0, False)
+        site.start()
         site.process.kill()
         wait_for(lambda: not listening(site.port), "the web server to follow its parent")
 
