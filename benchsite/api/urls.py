@@ -3,7 +3,7 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from benchsite.api import errors
-from benchsite.api.views import alerts, channels, compare, project, runs, series
+from benchsite.api.views import alerts, channels, compare, merges, project, runs, series
 
 project_routes = [
     path("", project.Settings.as_view()),
@@ -18,6 +18,13 @@ project_routes = [
     path("series/", series.SeriesList.as_view()),
     path("series/<int:series_id>/", series.OneSeries.as_view()),
     path("series/<int:series_id>/points/", series.Points.as_view()),
+    path("machines/", merges.Machines.as_view()),
+    path("machines/merge/", merges.MachineMerge.as_view()),
+    path("machines/aliases/", merges.MachineAliases.as_view()),
+    path("machines/aliases/<int:alias_id>/", merges.OneMachineAlias.as_view()),
+    path("benchmarks/merge/", merges.BenchmarkMerge.as_view()),
+    path("benchmarks/aliases/", merges.BenchmarkAliases.as_view()),
+    path("benchmarks/aliases/<int:alias_id>/", merges.OneBenchmarkAlias.as_view()),
     path("compare/", compare.Compare.as_view()),
     path("alerts/", alerts.Alerts.as_view()),
     path("alerts/<int:alert_id>/", alerts.OneAlert.as_view()),

@@ -2,7 +2,7 @@
 
 import click
 
-from benchsite.cli import accounts, serve
+from benchsite.cli import accounts, merge, serve
 
 
 @click.group()
@@ -11,5 +11,5 @@ def main() -> None:
     """Run and administer a benchsite. Settings come from BENCHSITE_* variables."""
 
 
-for command in (serve.serve, accounts.project, accounts.token, accounts.user, accounts.member):
+for command in (serve.serve, accounts.project, accounts.token, accounts.user, accounts.member, merge.merge):
     main.add_command(command)

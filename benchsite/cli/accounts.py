@@ -5,14 +5,13 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from benchsite.cli.bootstrap import ready_site
+from benchsite.cli.bootstrap import find_project, ready_site
 
 if TYPE_CHECKING:
-    from benchsite.projects.models import Project, User
+    from benchsite.projects.models import User
 
 project = click.Group("project", help="Create projects.")
 token = click.Group("token", help="Create API tokens.")
@@ -29,14 +28,6 @@ def _editing() -> Iterator[None]:
     except ValidationError as error:
         field, problems = next(iter(error.message_dict.items()))
         raise click.ClickException(f"{field}: {problems[0]}") from None
-
-
-def _project(slug: str) -> "Project":
-    from benchsite.projects.models import Project
-
-    if found := Project.objects.filter(slug=slug).first():
-        return found
-    raise click.ClickException(f"there is no project {slug} in this site ({settings.DATA_DIR})")
 
 
 def _user(name: str) -> "User":
@@ -74,7 +65,7 @@ def create_token(slug: str, scope: str, name: str) -> None:
     with _editing():
         from benchsite.projects import tokens
 
-        _, secret = tokens.issue(_project(slug), scope, name)
+        _, secret = tokens.issue(find_project(slug), scope, name)
     click.echo(f"A new {scope} token for {slug}, shown only now:\n{secret}")
 
 
@@ -110,7 +101,7 @@ def reset_password(name: str) -> None:
 def add_member(slug: str, name: str, role: str) -> None:
     """Add a user to a project, or change their role."""
     with _editing():
-        _project(slug).memberships.update_or_create(user=_user(name), defaults={"role": role})
+        find_project(slug).memberships.update_or_create(user=_user(name), defaults={"role": role})
     click.echo(f"{name} is now {role} of {slug}.")
 
 
@@ -120,5 +111,5 @@ def add_member(slug: str, name: str, role: str) -> None:
 def remove_member(slug: str, name: str) -> None:
     """Take a user out of a project."""
     with _editing():
-        _project(slug).memberships.filter(user=_user(name)).delete()
+        find_project(slug).memberships.filter(user=_user(name)).delete()
     click.echo(f"{name} is not a member of {slug} now.")

@@ -1,5 +1,6 @@
 import os
 import sqlite3
+from typing import TYPE_CHECKING
 
 import click
 import django
@@ -9,6 +10,9 @@ from django.core.management import call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
+
+if TYPE_CHECKING:
+    from benchsite.projects.models import Project
 
 
 def ready_site() -> None:
@@ -26,3 +30,11 @@ def ready_site() -> None:
         raise click.ClickException(f"BENCHSITE_DATA_DIR cannot be used: {error}") from None
     except (DatabaseError, sqlite3.Error) as error:
         raise click.ClickException(f"the database cannot be used: {error}") from None
+
+
+def find_project(slug: str) -> "Project":
+    from benchsite.projects.models import Project
+
+    if found := Project.objects.filter(slug=slug).first():
+        return found
+    raise click.ClickException(f"there is no project {slug} in this site ({settings.DATA_DIR})")

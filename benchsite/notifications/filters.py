@@ -15,10 +15,10 @@ def _passes(channel: Channel, change: Change) -> bool:
     return (
         (change.kind in channel.kinds if channel.kinds else change.kind != Kind.IMPROVEMENT)
         and (change.percent is None or change.size >= channel.least_percent)
-        and _matches(channel.benchmarks, change.series.benchmark)
-        and _matches(channel.devices, device.key, device.model, device.machine.name)
+        and matches(channel.benchmarks, change.series.benchmark)
+        and matches(channel.devices, device.key, device.model, device.machine.name)
     )
 
 
-def _matches(patterns: list[str], *names: str) -> bool:
+def matches(patterns: list[str], *names: str) -> bool:
     return not patterns or any(glob(pattern).match(name) for pattern in patterns for name in names)

@@ -36,10 +36,28 @@ def analyse(project_id: int) -> None:
     """Returns at once if another process is at it: that one will see the new marks before it stops."""
     due = AnalysisMark.objects.filter(project=project_id)
     while due.filter(due_at__lte=timezone.now()).exists():
-        with leases.claim(f"analysis:{project_id}") as claim:
+        with leases.claim(_lease(project_id)) as claim:
             if claim is None:
                 return
-            _analyse_due_marks(Project.objects.get(id=project_id), claim)
+            try:
+                _analyse_due_marks(Project.objects.get(id=project_id), claim)
+            except Exception:
+                # Whatever goes wrong after an interruption comes of reading rows that were being moved.
+                if claim.renew():
+                    raise
+                log.info("the analysis of project %s was interrupted, and starts again", project_id)
+
+
+def interrupt(project: Project) -> None:
+    """Call first in a transaction that moves what the analysis reads, and before `project.lock()`.
+
+    A running analysis saves nothing more and starts again afterwards. It takes its locks in the same order.
+    """
+    leases.revoke(_lease(project.id))
+
+
+def _lease(project_id: int) -> str:
+    return f"analysis:{project_id}"
 
 
 def _analyse_due_marks(project: Project, claim: leases.Claim) -> None:
@@ -61,9 +79,10 @@ def _analyse_due_marks(project: Project, claim: leases.Claim) -> None:
         except leases.LeaseLostError:
             raise
         except Exception:
+            with claim.atomic():
+                postponed = AnalysisMark.objects.filter(id__in=bulk.among(mark_ids))
+                postponed.update(due_at=timezone.now() + RETRY_AFTER_ERROR)
             log.exception("analysis of testbed %s failed and will be retried; the others go on", testbed_id)
-            postponed = AnalysisMark.objects.filter(id__in=bulk.among(mark_ids))
-            postponed.update(due_at=timezone.now() + RETRY_AFTER_ERROR)
         else:
             progress.done_marks += mark_ids
 

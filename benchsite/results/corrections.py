@@ -2,8 +2,10 @@
 
 from django.db import transaction
 
+from benchsite.projects.models import Project
 from benchsite.results.marks import mark_for_analysis
 from benchsite.results.models import Run, Series
+from benchsite.results.search import resolve_series
 from benchsite.runs import DocumentError
 
 
@@ -15,8 +17,12 @@ def set_validity(run: Run, invalid: bool, reason: str = "") -> None:
 
 
 @transaction.atomic
-def correct_series(series: Series, better: str | None = None, archived: bool | None = None) -> None:
-    series.testbed.project.lock()
+def correct_series(
+    project: Project, series_id: int, better: str | None = None, archived: bool | None = None
+) -> Series:
+    # Merges take the same lock, so the series cannot be merged away meanwhile.
+    project.lock()
+    series = resolve_series(project, series_id)
     successor = series.testbed.series.filter(case=series.case, archived=False).exclude(id=series.id).first()
     if archived is False and successor:
         raise DocumentError(
@@ -26,3 +32,4 @@ def correct_series(series: Series, better: str | None = None, archived: bool | N
     series.archived = series.archived if archived is None else archived
     series.save(update_fields=["better", "archived"])
     mark_for_analysis(Run.objects.filter(results__series=series))
+    return series

@@ -1,4 +1,6 @@
 import hashlib
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -11,6 +13,24 @@ def fingerprint(content: object) -> str:
     return hashlib.blake2b(msgspec.json.encode(content, order="sorted"), digest_size=16).hexdigest()
 
 
+class Case(NamedTuple):
+    """What tells the series of one testbed apart. It equals a result's `identity`."""
+
+    benchmark: str
+    params: tuple[tuple[str, str], ...]
+    metric: str
+
+    @classmethod
+    def of(cls, benchmark: str, params: Mapping[str, Any], metric: str) -> "Case":
+        return cls(benchmark, tuple(as_strings(params).items()), metric)
+
+    def __str__(self) -> str:
+        params = " ".join(f"{name}={value}" for name, value in self.params)
+        return " ".join(filter(None, [self.benchmark, params, self.metric and f"({self.metric})"]))
+
+    def as_fields(self) -> dict[str, Any]:
+        return {"benchmark": self.benchmark, "params": dict(self.params), "metric": self.metric}
+
+
 def label_of(result: runs.Result) -> str:
-    params = " ".join(f"{name}={value}" for name, value in as_strings(result.params).items())
-    return " ".join(filter(None, [result.benchmark, params, result.metric and f"({result.metric})"]))
+    return str(Case(*result.identity))

@@ -5,10 +5,11 @@ from django.db import transaction
 from benchsite import runs
 from benchsite.projects.models import Project
 from benchsite.results import commits, ordering
+from benchsite.results.aliases import Aliases
 from benchsite.results.identity import fingerprint
 from benchsite.results.ingest_results import store_results
 from benchsite.results.marks import mark_for_analysis
-from benchsite.results.models import Run, Setup, Testbed
+from benchsite.results.models import Machine, Run, Setup, Testbed
 from benchsite.runs.document import as_strings
 
 
@@ -26,7 +27,7 @@ def ingest(project: Project, document: runs.RunDocument) -> tuple[Run, bool]:
                 raise RunConflictError(f"run {document.id} is already stored, with other content")
             return stored, False
         run = _store_run(project, document, digest)
-        store_results(run, document.results)
+        store_results(run, Aliases.of(project).applied_to(document.results))
         mark_for_analysis(Run.objects.filter(id=run.id))
     return run, True
 
@@ -55,8 +56,13 @@ def _store_run(project: Project, document: runs.RunDocument, digest: str) -> Run
     )
 
 
+def _machine(project: Project, name: str) -> Machine:
+    known = project.machines.filter(name=name).first() or project.machines.filter(aliases__name=name).first()
+    return known or project.machines.create(name=name)
+
+
 def _testbed(project: Project, document: runs.RunDocument) -> Testbed:
-    machine, _ = project.machines.get_or_create(name=document.machine.name)
+    machine = _machine(project, document.machine.name)
     device, _ = machine.devices.get_or_create(
         key=document.device.id, defaults={"last_run_at": document.started_at}
     )

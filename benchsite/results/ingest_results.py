@@ -13,8 +13,6 @@ from benchsite.storage import bulk
 
 _STATUS = {str(status.label): status.value for status in Result.Status}
 _TEXT_FIELDS = ("version", "message", "command", "log")
-# The other entries of a summary may be counts or ratios, which no change of unit affects.
-_IN_THE_UNIT = {"min", "max", "mean", "median", "stddev", "q1", "q3", "iqr"}
 
 
 class _Stored(NamedTuple):
@@ -30,7 +28,6 @@ def store_results(run: Run, results: Sequence[runs.Result]) -> None:
     for index, (result, stored) in enumerate(zip(results, series, strict=True)):
         number = result.number
         scale = 1.0 if number is None else _scale(result, stored.unit, index)
-        summary = {name: n * scale if name in _IN_THE_UNIT else n for name, n in result.summary.items()}
         rows.append(
             (
                 stored.id,
@@ -38,7 +35,7 @@ def store_results(run: Run, results: Sequence[runs.Result]) -> None:
                 _STATUS[result.status],
                 None if number is None else number * scale,
                 None if number is None else samples.pack([sample * scale for sample in result.samples]),
-                summary or None,
+                samples.scaled_summary(result.summary, scale) or None,
                 result.flags or None,
                 *(texts.get(getattr(result, name)) for name in _TEXT_FIELDS),
             )

@@ -1,7 +1,10 @@
 """Samples are stored as little-endian 64-bit floats. A single sample is just the value."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+# The other entries of a summary may be counts or ratios, which no change of unit affects.
+_IN_THE_UNIT = {"min", "max", "mean", "median", "stddev", "q1", "q3", "iqr"}
 
 
 def pack(samples: Sequence[float]) -> bytes | None:
@@ -10,3 +13,7 @@ def pack(samples: Sequence[float]) -> bytes | None:
 
 def unpack(packed: bytes | memoryview | None) -> tuple[float, ...]:
     return struct.unpack(f"<{len(packed) // 8}d", packed) if packed else ()
+
+
+def scaled_summary(summary: Mapping[str, float], scale: float) -> dict[str, float]:
+    return {name: n * scale if name in _IN_THE_UNIT else n for name, n in summary.items()}

@@ -18,6 +18,12 @@ def series_of(project: Project) -> QuerySet[Series]:
     return Series.objects.filter(testbed__project=project).select_related("testbed__device__machine")
 
 
+def resolve_series(project: Project, series_id: int) -> Series:
+    """The series that this id stands for now. Raises `Series.DoesNotExist`."""
+    series = series_of(project)
+    return series.filter(id=series_id).first() or series.get(aliases__id=series_id)
+
+
 def search_series(project: Project, words: str = "", archived: bool = False) -> QuerySet[Series]:
     """The series in whose name, device, driver, variant or machine every word occurs."""
     found = series_of(project).filter(archived=archived)

@@ -27,13 +27,31 @@ def insert(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[Any
 
 def update(model: type[Model], names: Sequence[str], objects: Iterable[Model]) -> None:
     fields = _fields(model, [*names, "id"])
-    assignments = ", ".join(f"{_quoted(field)} = %s" for field in fields[:-1])
-    rows = ([getattr(one, field.attname) for field in fields] for one in objects)
-    _execute_many(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", fields, rows)
+    update_rows(model, names, ["id"], ([getattr(one, field.attname) for field in fields] for one in objects))
+
+
+def update_rows(
+    model: type[Model], names: Sequence[str], keys: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Each row holds the new values of `names`, then the values of `keys` that find it."""
+    fields = _fields(model, [*names, *keys])
+    terms = [f"{_quoted(field)} = %s" for field in fields]
+    assignments, condition = ", ".join(terms[: len(names)]), " AND ".join(terms[len(names) :])
+    _execute_many(f"UPDATE {model._meta.db_table} SET {assignments} WHERE {condition}", fields, rows)
+
+
+def delete(model: type[Model], ids: Iterable[int]) -> None:
+    """Nothing cascades: a row that still refers to one of these makes the commit fail."""
+    listed = among(ids)
+    with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {model._meta.db_table} WHERE id IN ({listed.sql})", listed.params)
 
 
 def among(values: Iterable[int] | Iterable[str]) -> RawSQL:
-    """For `field__in=`: the values as one parameter, since databases limit how many a query may have."""
+    """For `field__in=`: the values as one parameter, since databases limit how many a query may have.
+
+    To `exclude` by it there must be a value: none is NULL on PostgreSQL, which then excludes every row.
+    """
     listed = list(values)
     if connection.vendor == "sqlite":
         return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(listed)])

@@ -58,6 +58,11 @@ def claim(name: str) -> Iterator[Claim | None]:
         Lease.objects.filter(name=name, holder=mine.holder).update(holder="", until=now)
 
 
+def revoke(name: str) -> None:
+    """Call inside a transaction. The holder can write no more, and others wait for its end to claim."""
+    Lease.objects.update_or_create(name=name, defaults={"holder": "", "until": timezone.now()})
+
+
 def _keep_renewing(mine: Claim, finished: threading.Event) -> None:
     while not finished.wait(DURATION.total_seconds() / 4):
         try:

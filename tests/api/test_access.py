@@ -25,6 +25,8 @@ MAINTENANCE = {
     *(("PATCH", route) for route in ("runs/1/", "series/1/", "alerts/", "alerts/1/")),
     ("POST", "rules/"),
     ("DELETE", "rules/1/"),
+    *(("POST", f"{things}/merge/") for things in ("machines", "benchmarks")),
+    *(("DELETE", f"{things}/aliases/1/") for things in ("machines", "benchmarks")),
 }
 
 

@@ -8,7 +8,7 @@ from benchsite.api.base import MOST_PER_PAGE, ProjectView, Strict
 from benchsite.projects.access import Right
 from benchsite.results import corrections, trend
 from benchsite.results.models import Series
-from benchsite.results.search import search_series, series_of
+from benchsite.results.search import resolve_series, search_series
 
 
 def _series_json(series: Series) -> dict[str, Any]:
@@ -50,11 +50,10 @@ class OneSeries(ProjectView):
     needs = {"GET": Right.READ, "PATCH": Right.MAINTAIN}
 
     def get(self, request: Request, slug: str, series_id: int) -> Response:
-        return Response(_series_json(series_of(self.project).get(id=series_id)))
+        return Response(_series_json(resolve_series(self.project, series_id)))
 
     def patch(self, request: Request, slug: str, series_id: int) -> Response:
-        series = series_of(self.project).get(id=series_id)
-        corrections.correct_series(series, **self.valid(Correction))
+        series = corrections.correct_series(self.project, series_id, **self.valid(Correction))
         return Response(_series_json(series))
 
 
@@ -62,7 +61,7 @@ class Points(ProjectView):
     needs = {"GET": Right.READ}
 
     def get(self, request: Request, slug: str, series_id: int) -> Response:
-        series = Series.objects.get(id=series_id, testbed__project=self.project)
+        series = resolve_series(self.project, series_id)
         line = trend.chosen_trend(self.project, series, request.query_params.get("branch", ""))
         before = request.query_params.get("before")
         limit = self.limit(MOST_PER_PAGE)

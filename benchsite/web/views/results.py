@@ -10,7 +10,7 @@ from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.regressions import queries
 from benchsite.results import corrections, trend
-from benchsite.results.search import results_of, search_series, series_of
+from benchsite.results.search import resolve_series, results_of, search_series
 from benchsite.web import timeline
 from benchsite.web.access import project_page
 from benchsite.web.forms import ValidityForm
@@ -36,7 +36,7 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
 
 @project_page()
 def series(request: HttpRequest, project: Project, series_id: int) -> HttpResponse:
-    shown = series_of(project).get(id=series_id)
+    shown = resolve_series(project, series_id)
     line = trend.chosen_trend(project, shown, request.GET.get("branch", ""))
     before = project.runs.get(key=request.GET["before"]) if request.GET.get("before") else None
     chart = timeline.chart_data(project, shown, line, before=before)

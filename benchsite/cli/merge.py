@@ -1,0 +1,127 @@
+"""Merging a renamed machine or benchmark. The site's worker finds the analysis that this leaves."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+from django.db import OperationalError
+
+from benchsite import runs
+from benchsite.cli.bootstrap import find_project, ready_site
+
+if TYPE_CHECKING:
+    from benchsite.notifications.merges import Report
+
+_JOINS_SHOWN = 20
+
+merge = click.Group("merge", help="Merge a renamed machine or benchmark. This cannot be undone.")
+_dry_run = click.option("--dry-run", is_flag=True, help="Say what would be joined, and change nothing.")
+
+
+@contextmanager
+def _merging() -> Iterator[None]:
+    ready_site()
+    try:
+        yield
+    except runs.DocumentError as error:
+        raise click.ClickException(str(error)) from None
+    except OperationalError as error:
+        raise click.ClickException(f"the database is busy or unreachable: {error}") from None
+
+
+def _body(**fields: Any) -> bytes:
+    """Arguments are checked as the body of a request is."""
+    return json.dumps(fields).encode()
+
+
+def _params(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise click.BadParameter(f"expected NAME=VALUE, not {wrong[0]}")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+@merge.command()
+@click.argument("project")
+@click.argument("old")
+@click.argument("new")
+@_dry_run
+def machine(project: str, old: str, new: str, dry_run: bool) -> None:
+    """Merge the machine OLD into NEW, or rename it if there is no NEW. OLD stays as an alias."""
+    with _merging():
+        from benchsite.notifications.merges import merge_machine
+        from benchsite.results.merging.requests import MachineRequest
+
+        asked = runs.decode(_body(old=old, new=new, dry_run=dry_run), MachineRequest)
+        _show(merge_machine(find_project(project), asked))
+
+
+@merge.command()
+@click.argument("project")
+@click.argument("old")
+@click.argument("new")
+@click.option("--param", multiple=True, callback=_params, metavar="NAME=VALUE", help="A param of both cases.")
+@click.option("--old-param", multiple=True, callback=_params, metavar="NAME=VALUE", help="One of OLD alone.")
+@click.option("--new-param", multiple=True, callback=_params, metavar="NAME=VALUE", help="One of NEW alone.")
+@click.option("--metric", help="The metric of both cases.")
+@click.option("--new-metric", help="The metric of NEW, if it is another.")
+@click.option("--case", is_flag=True, help="Merge one case although it has no params and no metric.")
+@_dry_run
+def benchmark(
+    project: str,
+    old: str,
+    new: str,
+    param: dict[str, str],
+    old_param: dict[str, str],
+    new_param: dict[str, str],
+    metric: str | None,
+    new_metric: str | None,
+    case: bool,
+    dry_run: bool,
+) -> None:
+    """Merge the benchmark OLD into NEW on every testbed. OLD stays as an alias.
+
+    With any param or metric, only the one case that has exactly those is merged.
+    """
+    sides: dict[str, Any] = {"old": old, "new": new}
+    if case or param or old_param or new_param or metric is not None or new_metric is not None:
+        new_metric = metric if new_metric is None else new_metric
+        sides = {
+            "old": {"benchmark": old, "params": param | old_param, "metric": metric or ""},
+            "new": {"benchmark": new, "params": param | new_param, "metric": new_metric or ""},
+        }
+    with _merging():
+        from benchsite.notifications.merges import merge_benchmark
+        from benchsite.results.merging.requests import BenchmarkRequest
+
+        asked = runs.decode(_body(**sides, dry_run=dry_run), BenchmarkRequest)
+        _show(merge_benchmark(find_project(project), asked))
+
+
+def _show(report: "Report") -> None:
+    from benchsite.results.identity import Case
+
+    old, new = (side if isinstance(side, str) else Case.of(**side) for side in (report.old, report.new))
+    click.echo(f"{'Would merge' if report.dry_run else 'Merged'} {old} into {new}.")
+    click.echo(f"Results: {report.results:,}\nRuns: {report.runs:,}")
+    for name, tally in {
+        "Devices": report.devices,
+        "Testbeds": report.testbeds,
+        "Series": report.series,
+    }.items():
+        if tally.joined or tally.moved:
+            click.echo(f"{name}: {tally.joined:,} joined, {tally.moved:,} moved")
+    for join in report.joins[:_JOINS_SHOWN]:
+        was, now = join["old"], join["new"]
+        converted = "" if join["factor"] == 1 else f", converted from {was['unit']} to {now['unit']}"
+        click.echo(f"  {was['series']} -> {now['series']}  {now['label']} on {now['testbed']}{converted}")
+    if report.series.joined > _JOINS_SHOWN:
+        click.echo(f"  and {report.series.joined - _JOINS_SHOWN:,} more")
+    if report.rule:
+        click.echo("The benchmark's rule follows.")
+    if report.channels:
+        click.echo(f"Channels whose filters follow: {', '.join(map(str, report.channels))}")
+    for warning in report.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    click.echo("Nothing was changed." if report.dry_run else f"Uploads that say {old} now land on {new}.")

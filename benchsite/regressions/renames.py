@@ -1,0 +1,42 @@
+"""Changes and rules follow a merge. The analysis that comes after it brings the alerts up to date."""
+
+from collections.abc import Sequence
+
+from django.db.models import F
+
+from benchsite.projects.models import Project
+from benchsite.regressions.models import Change
+from benchsite.regressions.rules import Rules
+from benchsite.results.merging import joins
+from benchsite.storage import bulk
+
+
+def move_changes(joined: Sequence[joins.Join]) -> None:
+    """Each keeps its alert, so the analysis knows it again on the joined line and announces nothing anew."""
+    for scale, ids in joins.old_ids_by_scale(joined).items():
+        figures = {name: F(name) * scale for name in ("before", "after", "noise")}
+        Change.objects.filter(series__in=bulk.among(ids)).update(series=joins.successor(), **figures)
+
+
+def follow_rule(project: Project, old: str, new: str, *, keep: bool, give: bool) -> tuple[bool, list[str]]:
+    """Whether the new name took over a rule that names the old one, and warnings.
+
+    `keep` says that other cases still have the old name, and `give` that the new name may take the rule.
+    """
+    before = _terms(project, old)
+    rule = project.rules.filter(benchmark=old).first()
+    followed = bool(rule) and give and not project.rules.filter(benchmark=new).exists()
+    if rule and followed and keep:
+        project.rules.create(benchmark=new, muted=rule.muted, least_effect=rule.least_effect)
+    elif rule and followed:
+        project.rules.filter(id=rule.id).update(benchmark=new)
+    elif rule and not keep:
+        rule.delete()
+    after = _terms(project, new)
+    warning = f"The rules differ for {old} ({before}) and {new} ({after}); those for {new} apply."
+    return followed, [] if after == before else [warning]
+
+
+def _terms(project: Project, benchmark: str) -> str:
+    muted, least_effect = Rules(project).threshold(benchmark)
+    return "muted" if muted else f"least effect {least_effect * 100:g}%"
