@@ -6,7 +6,9 @@ from typing import Any
 
 import click
 
+from benchsite_collector.commands.convert import convert
 from benchsite_collector.commands.flush import flush
+from benchsite_collector.commands.import_files import import_files
 from benchsite_collector.commands.run import run
 from benchsite_collector.errors import CollectorError, Exit
 from benchsite_collector.terminal import Terminal
@@ -31,7 +33,9 @@ class _Commands(click.Group):
             signal.signal(signal.SIGTERM, previous)
 
 
-@click.group(cls=_Commands, commands=[run, flush], context_settings={"max_content_width": 110})
+@click.group(
+    cls=_Commands, commands=[run, import_files, convert, flush], context_settings={"max_content_width": 110}
+)
 @click.version_option(package_name="benchsite")
 def main() -> None:
-    """Measure this machine's OpenCL devices for a benchsite."""
+    """Measure this machine for a benchsite, or import what other tools have measured."""

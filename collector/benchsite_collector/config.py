@@ -10,11 +10,13 @@ from msgspec import Meta
 
 from benchsite.runs import DocumentError, decode
 from benchsite.runs.document import Label, Name
+from benchsite.runs.units import Better
 from benchsite_collector.errors import SettingsError
 
 Suite = Literal["quick", "full", "none"]
 Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
 VariableName = Annotated[str, Meta(pattern=r"\A[^\x00=]+\Z")]
+_TITLE_CHARACTERS = 150
 _WEEK = 7 * 24 * 3600
 Seconds = Annotated[float, Meta(gt=0, le=_WEEK)]
 
@@ -31,13 +33,34 @@ class Repository(Section):
     driver: Label = ""
 
 
-class Variant(Section):
-    name: Label
+class _WithVariables(Section):
     env: dict[VariableName, Text | int] = {}
 
     @property
     def variables(self) -> dict[str, str]:
         return {name: str(value) for name, value in self.env.items()}
+
+
+class Variant(_WithVariables, kw_only=True):
+    name: Label
+
+
+class External(_WithVariables, kw_only=True):
+    command: Annotated[Text, Meta(min_length=1)]
+    name: Annotated[Label, Meta(max_length=_TITLE_CHARACTERS)] = ""
+    device: Name | None = None
+    driver: Name | None = None
+    driver_version: Name | None = None
+    version: Name | None = None
+    better: Better | None = None
+    directory: Text = "."
+    log: Text = ""
+    repeats: Annotated[int, Meta(ge=1, le=1000)] = 1
+    time_limit: Seconds = 1800
+
+    @property
+    def title(self) -> str:
+        return self.name or " ".join(self.command.split())[:_TITLE_CHARACTERS] or "external"
 
 
 class Config(Section):
@@ -53,6 +76,7 @@ class Config(Section):
     devices: dict[Name, Name] = {}
     repository: Repository | None = None
     variant: list[Variant] = []
+    external: list[External] = []
 
     def __post_init__(self) -> None:
         for kind, names in [
@@ -61,10 +85,13 @@ class Config(Section):
         ]:
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"two {kind} are named {repeated[0]!r}")
+        lines = [(external.title, external.device, external.driver) for external in self.external]
+        if twins := [line for line in lines if lines.count(line) > 1]:
+            raise ValueError(f"two externals go by {twins[0][0]!r} on one device and driver: `name` each")
 
 
 def load(path: Path) -> Config:
-    """Relative paths in the file start at its folder, except `benchmarks` when there is a repository."""
+    """Relative paths in the file start at its folder, or for what is measured, in the repository's tree."""
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         config = decode(msgspec.json.encode(table), Config)
@@ -89,6 +116,8 @@ def load(path: Path) -> Config:
         config.repository.path = located(config.repository.path)
     else:
         config.benchmarks = [located(name) for name in config.benchmarks]
+        for external in config.external:
+            external.directory = located(external.directory)
     return config
 
 
@@ -97,7 +126,8 @@ def _explain(error: DocumentError) -> str:
         return _explain_unknown_key(error)
     if error.cause.startswith("Invalid enum value"):
         value = error.cause.removeprefix("Invalid enum value ")
-        return f"{error.field}: {value} is not one of {', '.join(get_args(Suite))}"
+        choices = get_args(Suite if error.field == "suite" else Better)
+        return f"{error.field}: {value} is not one of {', '.join(choices)}"
     if error.cause.startswith("expected a finite number"):
         return f"{error.field}: must be at most a week ({_WEEK} seconds), and not negative"
     return str(error)
@@ -105,7 +135,7 @@ def _explain(error: DocumentError) -> str:
 
 def _explain_unknown_key(error: DocumentError) -> str:
     table, _, key = error.field.rpartition(".")
-    sections: dict[str, type[Section]] = {"repository": Repository, "variant": Variant}
+    sections: dict[str, type[Section]] = {"repository": Repository, "variant": Variant, "external": External}
     known = sections.get(table.partition("[")[0], Config).__struct_fields__
     if table and key in Config.__struct_fields__:
         hint = "it belongs at the top of the file, above the first [table]"

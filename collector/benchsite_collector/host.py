@@ -31,6 +31,14 @@ def cpu_model(cpuinfo: Path = Path("/proc/cpuinfo")) -> str:
     return fields.get("model name") or f"{platform.machine()} {arm_part}".strip()
 
 
+def without_secrets(environ: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in sorted(environ.items())
+        if not _SECRET_NAME.search(name) and not _PASSWORD_IN_URL.search(value)
+    }
+
+
 def driver_variables(environ: Mapping[str, str], chosen: Collection[str] = ()) -> str:
     """Those that steer a driver, and the `chosen` ones of a variant.
 
@@ -38,10 +46,8 @@ def driver_variables(environ: Mapping[str, str], chosen: Collection[str] = ()) -
     """
     settings = [
         f"{name}={value}"
-        for name, value in sorted(environ.items())
-        if (name in chosen or (_DRIVER_VARIABLE.match(name) and not _INCIDENTAL.match(name)))
-        and not _SECRET_NAME.search(name)
-        and not _PASSWORD_IN_URL.search(value)
+        for name, value in without_secrets(environ).items()
+        if name in chosen or (_DRIVER_VARIABLE.match(name) and not _INCIDENTAL.match(name))
     ]
     return os.fsencode(" ".join(settings)).decode(errors="replace")[: limits.MESSAGE_CHARACTERS] or "none"
 

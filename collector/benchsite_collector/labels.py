@@ -1,5 +1,8 @@
 """How a case is named to people and to `--filter`."""
 
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
 from benchsite.runs import Result
 from benchsite.runs.document import as_strings
 
@@ -10,3 +13,9 @@ def params_label(result: Result) -> str:
 
 def case_label(result: Result) -> str:
     return f"{result.benchmark} {params_label(result)}".rstrip()
+
+
+def matches(filters: Sequence[str], result: Result, *other_names: str) -> bool:
+    """A filter matches a benchmark's name or a case's whole label. No filters match everything."""
+    names = result.benchmark, case_label(result), *other_names
+    return not filters or any(name == glob or fnmatchcase(name, glob) for glob in filters for name in names)

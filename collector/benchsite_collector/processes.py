@@ -6,7 +6,7 @@ import subprocess
 from contextlib import suppress
 from typing import IO
 
-_TAIL_BYTES = 8_000
+TAIL_BYTES = 8_000
 # A process stuck inside a kernel driver cannot be killed, and must not hold up the rest.
 _REAP_SECONDS = 5
 
@@ -35,5 +35,5 @@ def size_of(log: IO[bytes]) -> int:
 
 
 def tail(log: IO[bytes], since: int = 0) -> str:
-    start = max(since, size_of(log) - _TAIL_BYTES)
-    return os.pread(log.fileno(), _TAIL_BYTES, start).decode(errors="replace").strip()
+    start = max(since, size_of(log) - TAIL_BYTES)
+    return os.pread(log.fileno(), TAIL_BYTES, start).decode(errors="replace").strip()

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _STATUS_STYLES = {"failed": "bold red", "skipped": "dim"}
 # A log has no width to fit, and a row on one line can be searched for.
 _LOG_WIDTH = 200
+_LOG_PROGRESS_SECONDS = 10
 
 
 def _printable(text: str) -> str:
@@ -46,9 +48,9 @@ class Terminal:
         self._err.print(_plain(f"Error: {message}", "red"), soft_wrap=True)
 
     @contextmanager
-    def progress(self, title: str, total: int) -> Iterator[Callable[[str], None]]:
-        """Gives a function to call with the name of each case as it starts."""
-        self.note(f"Measuring {title}: {counted(total, 'case')}")
+    def progress(self, title: str, total: int, noun: str) -> Iterator[Callable[[str], None]]:
+        """Gives a function to call with the name of each item as it starts."""
+        self.note(f"{title}: {counted(total, noun)}")
         columns = (
             BarColumn(),
             MofNCompleteColumn(),
@@ -60,16 +62,40 @@ class Terminal:
             *columns, console=self._err, auto_refresh=False, transient=True, disable=not self._err.is_terminal
         ) as bar:
             task, done = bar.add_task("", total=total), itertools.count()
-            yield lambda name: bar.update(
-                task, completed=next(done), description=_printable(name), refresh=True
-            )
+            reported_at = time.monotonic()
+
+            def starting(name: str) -> None:
+                nonlocal reported_at
+                completed = next(done)
+                bar.update(task, completed=completed, description=_printable(name), refresh=True)
+                if bar.disable and time.monotonic() - reported_at > _LOG_PROGRESS_SECONDS:
+                    reported_at = time.monotonic()
+                    self.note(f"{completed:,} of {counted(total, noun)} done")
+
+            yield starting
+
+    def say(self, message: str) -> None:
+        self._out.print(_plain(message), soft_wrap=True)
+
+    def table(self, titles: list[str], rows: list[list[str]]) -> None:
+        table = Table(
+            *(Column(title, overflow="fold") for title in titles), box=box.SIMPLE_HEAD, pad_edge=False
+        )
+        for row in rows:
+            table.add_row(*map(_plain, row))
+        self._out.print(table)
 
     def show(self, run: RunDocument) -> None:
-        title = f"{run.device.model} ({run.device.id}), {run.driver.name} {run.driver.version}"
+        title = (
+            f"{run.device.model} ({run.device.id})"
+            if run.device.model not in ("", run.device.id)
+            else run.device.id
+        )
+        title += f", {run.driver.name} {run.driver.version}".removesuffix(" unknown")
         title += f", variant {run.variant}" if run.variant else ""
         title += f", commit {run.commit.hash[:12]}" if run.commit else ""
         table = Table(
-            Column("Benchmark", no_wrap=True),
+            Column("Benchmark", overflow="fold"),
             Column("Parameters", overflow="fold"),
             Column("Metric", no_wrap=True),
             Column("Median", justify="right", no_wrap=True),
@@ -87,7 +113,7 @@ class Terminal:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _figure(result: Result) -> str:

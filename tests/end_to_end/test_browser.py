@@ -12,6 +12,8 @@ NAME = "<b>launch</b> <img src=x onerror=alert(1)>"
 
 @pytest.fixture
 def page():
+    # Plotly takes seconds to load while other tests keep both cores busy.
+    expect.set_options(timeout=60_000)
     chromium = needs.program("chromium", "chromium")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()

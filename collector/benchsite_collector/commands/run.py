@@ -9,11 +9,12 @@ import click
 from benchsite.runs import RunDocument, encode
 from benchsite.runs.document import Purpose
 from benchsite_collector import files
+from benchsite_collector.assignment import Assignment
 from benchsite_collector.commands.options import settings, site_options, storable_name
 from benchsite_collector.config import Config, Suite, Variant
 from benchsite_collector.delivery.sender import Sender
 from benchsite_collector.errors import Exit, SettingsError
-from benchsite_collector.measuring import Assignment, Measurement
+from benchsite_collector.measuring import Measurement
 from benchsite_collector.source import revision
 from benchsite_collector.terminal import Terminal
 
@@ -61,7 +62,7 @@ def run(
     purpose: Purpose,
     **given: Any,
 ) -> Exit:
-    """Measure every OpenCL device and upload the runs."""
+    """Measure every OpenCL device, run the config's external tools, and upload the runs."""
     about_commit = {
         name: given.pop(name) for name in ("commit", "no_commit", "branch", "pull_request", "base")
     }
@@ -100,9 +101,9 @@ def _chosen_variants(config: Config, name: str | None) -> list[Variant]:
 
 
 def _check(config: Config, wanted: revision.Wanted) -> None:
-    if config.suite == "none" and not config.benchmarks:
+    if config.suite == "none" and not config.benchmarks and not config.external:
         raise SettingsError(
-            "there is nothing to measure: the suite is none and no `benchmarks` are configured"
+            "there is nothing to measure: the suite is none, with no `benchmarks` and no [[external]]"
         )
     if wanted.base and wanted.pull_request is None:
         raise SettingsError("--base needs --pull-request")

@@ -4,7 +4,7 @@ import gzip
 import time
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import httpx
 import tenacity
@@ -28,6 +28,10 @@ class RefusedError(Exception):
     """The site will never take this document."""
 
 
+class ConflictError(RefusedError):
+    """The site holds another document under this id."""
+
+
 class MisdirectedError(Exception):
     """The URL, project or token is wrong. The document is not at fault."""
 
@@ -44,6 +48,11 @@ class SiteFaultError(UnavailableError):
     """The site is up but broke on this document, so it may still take others."""
 
 
+class Receipt(NamedTuple):
+    is_new: bool
+    page: str
+
+
 class Client:
     def __init__(self, site: Site) -> None:
         self._site = site
@@ -53,7 +62,7 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def post(self, route: Route, name: str, body: bytes, retry_for: float) -> dict[str, Any]:
+    def post(self, route: Route, name: str, body: bytes, retry_for: float) -> Receipt:
         """The site's receipt for the run or branch called `name`. Sending one twice is harmless."""
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(UnavailableError),
@@ -61,9 +70,9 @@ class Client:
             stop=tenacity.stop_before_delay(retry_for),
             reraise=True,
         )
-        return retrying(self._post_once, route, name, gzip.compress(body))
+        return retrying(self._post_once, route, name, gzip.compress(body, compresslevel=6))
 
-    def _post_once(self, route: Route, name: str, compressed: bytes) -> dict[str, Any]:
+    def _post_once(self, route: Route, name: str, compressed: bytes) -> Receipt:
         headers = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
         try:
             response = self._http.post(self._site.endpoint(route), content=compressed, headers=headers)
@@ -73,7 +82,7 @@ class Client:
             ) from None
         answer = _json_object(response)
         if response.status_code in (200, 201) and answer.get(_RECEIPT_FIELD[route]) == name:
-            return answer
+            return Receipt(response.status_code == 201, answer.get("page", self._site.url))
         raise _failure(response, answer)
 
 
@@ -88,7 +97,7 @@ def _failure(response: httpx.Response, answer: dict[str, Any]) -> Exception:
         return UnavailableError(reason, _retry_after(response))
     # A 400 without the site's own explanation comes from a wrong host name or scheme.
     if status == 413 or (status in (400, 409, 422) and "error" in answer):
-        return RefusedError(reason)
+        return ConflictError(reason) if status == 409 else RefusedError(reason)
     if response.is_redirect:
         advice = f"It redirects to {response.headers.get('Location')}: use the site's final URL."
     else:

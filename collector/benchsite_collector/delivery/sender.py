@@ -63,4 +63,4 @@ class Sender:
         receipt = client.post(entry.route, entry.name, bytes(entry.document), retry_for)
         path.unlink()
         if entry.route == "runs":
-            self._terminal.note(f"Sent run {entry.name}: {receipt.get('page', self._site.url)}")
+            self._terminal.note(f"Sent run {entry.name}: {receipt.page}")

@@ -2,11 +2,10 @@
 
 import traceback
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from benchsite.runs import DocumentError, Result, decode, encode
-from benchsite_collector.labels import case_label
+from benchsite_collector.labels import case_label, matches
 from benchsite_collector.opencl.protocol import Selection
 from benchsite_kernels.harness import catalogue
 from benchsite_kernels.harness.declaration import Benchmark, Params
@@ -30,14 +29,13 @@ def load(selection: Selection) -> tuple[list[Benchmark], list[str]]:
 
 
 def cases(benchmarks: Sequence[Benchmark], selection: Selection, *, cpu: bool) -> Cases:
-    """By label. A filter matches a benchmark's name or a case's whole label."""
+    """By label."""
     chosen: Cases = {}
     for benchmark in benchmarks:
         for params in benchmark.cases(full=selection.suite == "full", cpu=cpu):
-            label = case_label(benchmark.blank_results(params)[0])
-            globs = selection.filters or ["*"]
-            if any(fnmatchcase(text, glob) for glob in globs for text in (benchmark.name, label)):
-                chosen[label] = benchmark, params
+            blank = benchmark.blank_results(params)[0]
+            if matches(selection.filters, blank):
+                chosen[case_label(blank)] = benchmark, params
     return chosen
 
 

@@ -1,0 +1,81 @@
+"""The way from a file's bytes to valid run documents."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from benchsite.formats import recognition
+from benchsite.formats.documents import UNDATED, documents
+from benchsite.formats.ids import derived_id, has_derived_id
+from benchsite.formats.moments import moment_in_name
+from benchsite.formats.overrides import Overrides
+from benchsite.formats.reading import FormatError, Hints, Reading
+from benchsite.runs import DocumentError, RunDocument, decode_run, encode
+
+MOST_BYTES = 256 * 2**20
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Conversion:
+    runs: list[RunDocument]
+    formats: list[str]
+    warnings: list[str]
+
+
+def convert(
+    data: bytes,
+    *,
+    name: str = "",
+    modified_at: datetime | None = None,
+    overrides: Overrides | None = None,
+    hints: Hints | None = None,
+) -> Conversion:
+    """Read UTF-8 output of any known tool. Raises `FormatError` unless it holds at least one run.
+
+    A run that states no time takes the one in the file's `name`, else `modified_at`, else now.
+    """
+    if len(data) > MOST_BYTES:
+        raise FormatError(f"it is larger than {MOST_BYTES // 2**20} MiB: split it")
+    # Stray bytes are common in a build log, and matter only if they end up in a name.
+    text = data.decode("utf-8-sig", errors="surrogateescape")
+    return convert_text(text, name=name, modified_at=modified_at, overrides=overrides, hints=hints)
+
+
+def convert_text(
+    text: str,
+    *,
+    name: str = "",
+    modified_at: datetime | None = None,
+    overrides: Overrides | None = None,
+    hints: Hints | None = None,
+) -> Conversion:
+    reading, overrides = Reading(hints or Hints()), overrides or Overrides()
+    try:
+        found = recognition.read(text, reading)
+        for report in found.reports:
+            report.started_at = report.started_at or moment_in_name(name)
+        converted = documents(found.reports, modified_at or datetime.now(UTC), reading)
+        derive = [*map(has_derived_id, found.documents), *(True for _ in converted)]
+        runs = overrides.apply(found.documents + converted)
+        for run, derived in zip(runs, derive, strict=True):
+            if overrides.time:
+                run.telemetry = {fact: value for fact, value in run.telemetry.items() if fact != UNDATED}
+            if derived:
+                run.id = derived_id(run)
+        valid = [decode_run(encode(run)) for run in runs]
+    except UnicodeEncodeError:
+        raise _not_utf8(text) from None
+    except DocumentError as error:
+        raise FormatError(f"it makes no valid run: {error}") from None
+    except recognition.NothingFoundError:
+        if _UNDECODED.search(text):
+            raise _not_utf8(text) from None
+        raise
+    return Conversion(valid, found.formats, list(dict.fromkeys(reading.warnings)))
+
+
+def _not_utf8(text: str) -> FormatError:
+    stray = _UNDECODED.search(text)
+    line = text.count("\n", 0, stray.start()) + 1 if stray else None
+    return FormatError("this is not UTF-8 text: save the file as UTF-8", line)

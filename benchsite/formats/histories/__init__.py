@@ -1,0 +1,1 @@
+"""A reader for each tracker whose history can be taken over."""

@@ -1,0 +1,124 @@
+"""github-action-benchmark: its history in data.js, and the list that its custom tools write."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+
+from benchsite.formats.figures import Params, measured, unmeasured
+from benchsite.formats.moments import moment_of, since_epoch
+from benchsite.formats.reading import Reading
+from benchsite.formats.report import Report
+from benchsite.formats.shapes import first_has_keys, has_keys, known_facts, shaped
+from benchsite.runs import Commit, Result
+from benchsite.runs.units import Better
+
+_BIGGER_IS_BETTER = ("customBiggerIsBetter", "pytest", "benchmarkjs")
+_RANGE = re.compile(r"(?:±|\+/?-)? ?(\d+(?:\.\d+)?(?:e[-+]?\d+)?) ?(%)?")
+_GO_METRIC = re.compile(r"(?<!\S)(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?) +(\S+)")
+_GOOGLE_SPREADS = ("_stddev", "_cv", "_BigO", "_RMS")
+
+
+class _Bench(msgspec.Struct):
+    name: str
+    value: float | None = None
+    unit: str | None = None
+    range: object = None
+
+
+class _Commit(msgspec.Struct):
+    id: str = ""
+    timestamp: str | None = None
+    message: str | None = None
+
+
+class _Entry(msgspec.Struct):
+    benches: list[_Bench]
+    commit: _Commit | None = None
+    date: float | None = None
+    tool: str = ""
+
+
+class _History(msgspec.Struct):
+    entries: dict[str, list[_Entry]]
+
+
+def recognises_history(data: object) -> bool:
+    return has_keys(data, "entries")
+
+
+def read_history(data: object, _reading: Reading) -> Iterator[Report]:
+    for suite, entries in shaped(data, _History).entries.items():
+        for entry in entries:
+            told = entry.commit or _Commit()
+            commit = (
+                Commit(told.id, time=moment_of(told.timestamp), subject=told.message or "")
+                if told.id
+                else None
+            )
+            yield Report(
+                results=_entry_results(entry),
+                started_at=since_epoch(entry.date / 1000) if entry.date else None,
+                variant=suite,
+                commit=commit,
+            )
+
+
+def recognises_list(data: object) -> bool:
+    return first_has_keys(data, "name", "value", "unit") or has_keys(data, "name", "value", "unit")
+
+
+def read_list(data: object, reading: Reading) -> Iterator[Report]:
+    benches = shaped(data if isinstance(data, list) else [data], list[_Bench])
+    yield Report(results=[_result(bench, reading.hints.better) for bench in benches])
+
+
+def _entry_results(entry: _Entry) -> list[Result]:
+    if entry.tool == "go":
+        return _go_results(entry.benches)
+    claimed: Better = "higher" if entry.tool in _BIGGER_IS_BETTER else "lower"
+    results = []
+    for bench in entry.benches:
+        if entry.tool == "catch2":
+            # Its range is in a unit of its own, which the action drops.
+            bench.range = None
+        if not (entry.tool == "googlecpp" and bench.name.endswith(_GOOGLE_SPREADS)):
+            results.append(_result(bench, claimed))
+    return results
+
+
+def _result(bench: _Bench, claimed: Better | None, metric: str = "") -> Result:
+    name, params = _split(bench.name)
+    if bench.value is None:
+        return unmeasured("skipped", name, "no value was reported", params=params, metric=metric)
+    spread = _RANGE.fullmatch(str(bench.range).strip())
+    summary = {"range_percent" if spread[2] else "range": float(spread[1])} if spread else None
+    return measured(
+        name, bench.unit or "", bench.value, params=params, metric=metric, summary=summary, claimed=claimed
+    )
+
+
+def _split(name: str) -> tuple[str, Params]:
+    """JMH's parameters follow the name, as ` ( {"size":"8"} )`."""
+    plain, found, rest = name.partition(' ( {"')
+    if found:
+        with suppress(ValueError, RecursionError):
+            return plain, known_facts(json.loads('{"' + rest.removesuffix(" )")))
+    return name, {}
+
+
+def _go_results(benches: list[_Bench]) -> list[Result]:
+    """Further metrics trail the first one's unit. Later versions of the action also list each by itself."""
+    results, trailing = [], set()
+    for bench in benches:
+        unit, _, rest = (bench.unit or "").partition("\t")
+        name = bench.name.removesuffix(f" - {unit}")
+        metrics = [(bench.value, unit), *((float(n), its_unit) for n, its_unit in _GO_METRIC.findall(rest))]
+        if name != bench.name and (name, unit) in trailing:
+            continue
+        for value, unit in metrics:
+            trailing.add((name, unit))
+            results.append(_result(_Bench(name, value, unit), "lower", "" if unit == "ns/op" else unit))
+    return results

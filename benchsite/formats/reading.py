@@ -1,0 +1,47 @@
+"""What every reader is given, and how it says that something is wrong."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from benchsite.runs.units import Better
+
+_QUOTED_CHARACTERS = 80
+
+
+class FormatError(ValueError):
+    """The file cannot be read. `line` counts from 1."""
+
+    def __init__(self, cause: str, line: int | None = None) -> None:
+        super().__init__(f"line {line}: {cause}" if line else cause)
+        self.cause = cause
+        self.line = line
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Answers to what a file may leave ambiguous. Each is used only where the file does not settle it."""
+
+    better: Better | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+
+@dataclass
+class Reading:
+    """The reading of one file."""
+
+    hints: Hints = field(default_factory=Hints)
+    warnings: list[str] = field(default_factory=list)
+    near_misses: list[FormatError] = field(default_factory=list)
+
+    def warn(self, message: str, line: int | None = None) -> None:
+        self.warnings.append(f"line {line}: {message}" if line else message)
+
+    def missed(self, cause: str, line: int | None = None) -> None:
+        """A tool's output began here but gave no result. That is the error if nothing else gives one."""
+        self.near_misses.append(FormatError(cause, line))
+
+
+def quoted(text: str) -> str:
+    """A piece of the file, fit to stand in a message."""
+    return repr(text if len(text) <= _QUOTED_CHARACTERS else f"{text[:_QUOTED_CHARACTERS]}…")

@@ -1,0 +1,93 @@
+"""Finding what a text holds: one JSON document, or the output of any number of tools."""
+
+from dataclasses import dataclass, field
+
+from benchsite.formats import catalogue, embedded_json
+from benchsite.formats.harnesses import run_documents
+from benchsite.formats.logs import Log
+from benchsite.formats.reading import FormatError, Reading, quoted
+from benchsite.formats.report import Report
+from benchsite.formats.tables import plain_csv
+from benchsite.runs import RunDocument
+
+
+class NothingFoundError(FormatError):
+    """No reader knew any part of the text."""
+
+
+@dataclass
+class Found:
+    reports: list[Report] = field(default_factory=list)
+    documents: list[RunDocument] = field(default_factory=list)
+    formats: list[str] = field(default_factory=list)
+
+    def add(self, name: str, reports: list[Report]) -> None:
+        if reports := [report for report in reports if report.results]:
+            self.reports += reports
+            self._name(name)
+
+    def add_documents(self, documents: list[RunDocument]) -> None:
+        self.documents += documents
+        self._name(run_documents.NAME)
+
+    def _name(self, name: str) -> None:
+        if name not in self.formats:
+            self.formats.append(name)
+
+
+def read(text: str, reading: Reading) -> Found:
+    found = Found()
+    if whole := embedded_json.whole(text):
+        _read_json(whole, found, reading, alone=True)
+    else:
+        _read_log(Log(text), found, reading)
+    if not found.formats:
+        raise reading.near_misses[0] if reading.near_misses else _nothing_in(text)
+    reading.warnings += map(str, reading.near_misses)
+    return found
+
+
+def _read_log(log: Log, found: Found, reading: Reading) -> None:
+    for piece in embedded_json.pieces(log, reading):
+        try:
+            _read_json(piece, found, reading, alone=False)
+        except FormatError as error:
+            reading.near_misses.append(error)
+    for name, read_text in catalogue.TEXT_READERS.items():
+        found.add(name, list(read_text(log, reading)))
+    found.add(plain_csv.NAME, list(plain_csv.read(log, reading, among_others=bool(found.formats))))
+
+
+def _read_json(piece: embedded_json.Piece, found: Found, reading: Reading, alone: bool) -> None:
+    reader = next((reader for reader in catalogue.JSON_READERS if reader.recognises(piece.data)), None)
+    if reader:
+        try:
+            reports = list(reader.read(piece.data, reading))
+        except FormatError as error:
+            raise FormatError(f"{reader.name}: {error.cause}", piece.line) from None
+        for report in reports:
+            report.exported = True
+        found.add(reader.name, reports)
+        if not any(report.results for report in reports):
+            reading.missed(f"this {reader.name} file holds no measurements", piece.line)
+    elif run_documents.recognises(piece.data):
+        found.add_documents(run_documents.read(piece.data, piece.line))
+    elif alone:
+        raise FormatError(f"this JSON is in no known format: {_outline(piece.data)}", piece.line)
+
+
+def _outline(data: object) -> str:
+    first = data[0] if isinstance(data, list) and data else data
+    if isinstance(first, dict) and first:
+        return f"its keys are {quoted(', '.join(first))}"
+    return "it is empty" if first in ([], {}) else "it holds no object"
+
+
+def _nothing_in(text: str) -> FormatError:
+    lines = text.split("\n")
+    number, first = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
+    if not first:
+        return FormatError("the file is empty", 1)
+    return NothingFoundError(
+        f"no known tool's results begin at {quoted(first.strip())} or on any later line", number
+    )

@@ -1,0 +1,1 @@
+"""Plain CSV, as people and their spreadsheets write it."""

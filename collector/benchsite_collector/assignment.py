@@ -1,0 +1,44 @@
+"""What to measure, and the facts that every resulting run shares."""
+
+import socket
+import uuid
+from dataclasses import dataclass
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from benchsite.runs import Device, Driver, Machine, RunDocument
+from benchsite.runs.document import Purpose
+from benchsite_collector import host, processes
+from benchsite_collector.config import Config, Variant
+from benchsite_collector.source.revision import Revision
+
+
+@dataclass(frozen=True)
+class Assignment:
+    config: Config
+    filters: list[str]
+    purpose: Purpose
+    revision: Revision
+
+    def environ(self, variant: Variant) -> dict[str, str]:
+        return processes.child_environment() | variant.variables
+
+    def empty_run(
+        self, variant: Variant, device: Device, driver: Driver, started_at: datetime
+    ) -> RunDocument:
+        hostname, repository = socket.gethostname(), self.config.repository
+        return RunDocument(
+            id=f"{started_at:%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:12]}",
+            purpose=self.purpose,
+            started_at=started_at,
+            machine=Machine(self.config.machine or hostname, hostname),
+            device=replace(device, id=self.config.devices.get(device.id, device.id)),
+            driver=replace(driver, from_commit=bool(repository and repository.driver == driver.name)),
+            variant=variant.name,
+            commit=self.revision.commit,
+            pull_request=self.revision.pull_request,
+            environment=host.environment(self.environ(variant), variant.env),
+            telemetry=host.telemetry() | self.revision.telemetry,
+            results=[],
+        )

@@ -1,0 +1,1 @@
+"""Running other people's benchmark programs, as `[[external]]` describes them."""

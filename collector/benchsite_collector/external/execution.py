@@ -1,0 +1,102 @@
+"""Running an external command once, and collecting what it wrote."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from benchsite.formats import MOST_BYTES
+from benchsite_collector import processes
+from benchsite_collector.config import External
+
+_POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Execution:
+    output: bytes = b""
+    """Its standard output, then what it added to its log file."""
+    errors: str = ""
+    tail: str = ""
+    fault: str = ""
+    """How it ended, unless that was with status 0."""
+    finished: bool = False
+    """Whether it chose its own exit, with whatever status."""
+
+
+class _Snapshot(NamedTuple):
+    content: bytes = b""
+    modified: int = 0
+
+
+def execute(external: External, directory: Path, environ: Mapping[str, str]) -> Execution:
+    log = directory / external.log if external.log else None
+    before = _snapshot(log)
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        try:
+            process = subprocess.Popen(
+                external.command,
+                shell=True,
+                cwd=directory,
+                env=environ,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Execution(fault=f"could not be started in {directory}: {error.strerror}")
+        try:
+            fault = _wait(process, external.time_limit, stdout, stderr)
+            # A shell reports a child's death by signal as 128 and its number.
+            finished = process.returncode is not None and 0 <= process.returncode < 128
+        finally:
+            processes.kill_group(process)
+        logged = _added(before, _snapshot(log))
+        if log and not logged and not fault:
+            fault = f"wrote nothing to {external.log}"
+        stdout.seek(0)
+        printed = stdout.read(MOST_BYTES)
+        tails = (
+            processes.tail(stdout),
+            logged[-processes.TAIL_BYTES :].decode(errors="replace").strip(),
+            processes.tail(stderr),
+        )
+        return Execution(
+            output=b"\n".join(filter(None, [printed, logged])),
+            errors=os.pread(stderr.fileno(), MOST_BYTES, 0).decode(errors="replace"),
+            tail="\n".join(filter(None, tails)),
+            fault=fault,
+            finished=finished,
+        )
+
+
+def _wait(process: subprocess.Popen[bytes], time_limit: float, *outputs: IO[bytes]) -> str:
+    deadline = time.monotonic() + time_limit
+    while (left := deadline - time.monotonic()) > 0:
+        with suppress(subprocess.TimeoutExpired):
+            status = process.wait(min(left, _POLL_SECONDS))
+            return processes.ending(status) if status else ""
+        if sum(map(processes.size_of, outputs)) > MOST_BYTES:
+            return f"printed more than {MOST_BYTES // 2**20} MiB"
+    return f"did not finish within {time_limit:g} s"
+
+
+def _snapshot(log: Path | None) -> _Snapshot:
+    with suppress(OSError):
+        if log and log.is_file():
+            with log.open("rb") as file:
+                return _Snapshot(file.read(MOST_BYTES), log.stat().st_mtime_ns)
+    return _Snapshot()
+
+
+def _added(before: _Snapshot, after: _Snapshot) -> bytes:
+    """Some tools append to their log and some replace it. An earlier run's numbers must not pass for new."""
+    if after == before:
+        return b""
+    return after.content.removeprefix(before.content) or after.content

@@ -1,0 +1,84 @@
+"""Measuring with one external command: all its repeats, and a failure under the right names."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from benchsite.formats.overrides import UNKNOWN
+from benchsite.runs import Device, Driver, Machine, Result, RunDocument, limits
+from benchsite_collector import host
+from benchsite_collector.config import External
+from benchsite_collector.external.execution import execute
+from benchsite_collector.external.memory import Memory
+from benchsite_collector.external.outcome import Outcome, judge, line_of, pooled
+from benchsite_collector.labels import matches
+
+# Passing results share one short tail. It is stored once, but sent with each of hundreds.
+_TAIL_OF_A_PASS = 1_000
+
+
+class Tool:
+    def __init__(self, external: External, directory: Path, environ: Mapping[str, str], scope: str) -> None:
+        """`scope` tells apart the projects and variants that run the same command."""
+        self.external = external
+        self._directory = directory / external.directory
+        self._environ = {**environ, **external.variables}
+        own = external.name or external.command, external.device, external.driver, external.env
+        self._memory = Memory(scope, str(self._directory), *map(str, own))
+
+    def measure(self, filters: Sequence[str], starting: Callable[[str], None]) -> Outcome:
+        outcome, tail = Outcome(), ""
+        for _ in range(self.external.repeats):
+            starting(self.external.title)
+            execution = execute(self.external, self._directory, self._environ)
+            repeat, tail = judge(execution, self.external), execution.tail
+            outcome = Outcome(outcome.runs + repeat.runs, repeat.fault, repeat.warnings)
+            if repeat.fault:
+                outcome.runs += self._unreported(repeat, outcome.runs)
+                break
+        outcome.runs = pooled(outcome.runs)
+        if not outcome.fault:
+            self._memory.keep(outcome.runs)
+        elif not any(result.status in ("failed", "suspect") for result in outcome.results):
+            outcome.runs.append(self._failure_of_the_whole(outcome.fault))
+        for run in outcome.runs:
+            run.results = [result for result in run.results if self._wanted(result, filters)]
+            for result in run.results:
+                result.command = self._command()
+                result.log = tail[-_TAIL_OF_A_PASS:] if result.status == "ok" else tail
+        return outcome
+
+    def may_match(self, filters: Sequence[str]) -> bool:
+        """False if it is known to give no result that the filters want."""
+        known = [result for run in self._memory.recall() for result in run.results]
+        return not known or any(self._wanted(result, filters) for result in known)
+
+    def _wanted(self, result: Result, filters: Sequence[str]) -> bool:
+        return result.benchmark == self.external.title or matches(filters, result, self.external.title)
+
+    def _unreported(self, repeat: Outcome, so_far: list[RunDocument]) -> list[RunDocument]:
+        """What passed last time and is missing now."""
+        reported = {(line_of(run), result.identity) for run in so_far for result in run.results}
+        runs = self._memory.recall()
+        for run in runs:
+            run.results = [one for one in run.results if (line_of(run), one.identity) not in reported]
+            for result in run.results:
+                result.message = repeat.fault[: limits.MESSAGE_CHARACTERS]
+        return [run for run in runs if run.results]
+
+    def _failure_of_the_whole(self, fault: str) -> RunDocument:
+        external = self.external
+        return RunDocument(
+            id=UNKNOWN,
+            started_at=datetime.now(UTC),
+            machine=Machine(UNKNOWN),
+            device=Device(external.device or UNKNOWN),
+            driver=Driver(external.driver or UNKNOWN, external.driver_version or UNKNOWN),
+            results=[Result(external.title, status="failed", message=fault[: limits.MESSAGE_CHARACTERS])],
+        )
+
+    def _command(self) -> str:
+        shown = host.without_secrets(self.external.variables)
+        settings = (f"{name}={shlex.quote(value)}" for name, value in shown.items())
+        return " ".join([*settings, self.external.command])[: limits.LOG_CHARACTERS]

@@ -1,0 +1,1 @@
+"""Taking in files that other tools wrote."""

@@ -1,0 +1,47 @@
+"""Finding and opening the files to convert."""
+
+import gzip
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from benchsite.formats import MOST_BYTES, Conversion, FormatError, Hints, Overrides, convert
+
+_STANDARD_INPUT = Path("-")
+
+
+def files_in(paths: Iterable[Path]) -> list[Path]:
+    """Each file once. A folder gives all that lie below it, by name, except hidden ones."""
+    found = (file for path in paths for file in (_below(path) if path.is_dir() else [path]))
+    return list({os.path.realpath(file): file for file in found}.values())
+
+
+def _below(folder: Path) -> Iterator[Path]:
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    except OSError:
+        # Reading it as a file fails too, and is reported like any other.
+        yield folder
+        return
+    for entry in entries:
+        if entry.is_dir() and not entry.is_symlink():
+            yield from _below(entry)
+        elif entry.is_file():
+            yield entry
+
+
+def convert_file(path: Path, overrides: Overrides, hints: Hints) -> Conversion:
+    if path == _STANDARD_INPUT:
+        return convert(sys.stdin.buffer.read(MOST_BYTES + 1), overrides=overrides, hints=hints)
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+        modified_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise FormatError(f"it cannot be unpacked: {error}") from None
+    except OSError as error:
+        raise FormatError(f"it cannot be read: {error.strerror}") from None
+    return convert(data, name=path.name, modified_at=modified_at, overrides=overrides, hints=hints)
