@@ -51,8 +51,8 @@ def detect_together(lines: Sequence[Line]) -> list[list[Change]]:
     columns = [runs.searchsorted(line.slots) for line in used]
     # The tail of a normal falls as exp(-z²/2), so this keeps the chance of any false step about level.
     required = math.sqrt(REQUIRED_SIGMAS**2 + 2 * math.log(len(used)))
-    tracks = _propose_all([line.values for line in used], required)
-    flukes = _confirm(tracks, columns, required)
+    tracks = _candidates([line.values for line in used], required)
+    flukes = _doubt(tracks, columns, required)
     creeps = [find_creep(track) for track in tracks]
     members = [
         Member(track, where, line.higher_is_better, {cut for creep in found for cut in creep.stairs})
@@ -67,13 +67,14 @@ def detect_together(lines: Sequence[Line]) -> list[list[Change]]:
 
 
 def _alone(values: Floats) -> Track:
-    tracks = propose(values[None], REQUIRED_SIGMAS)
+    tracks = _candidates([values], REQUIRED_SIGMAS)
     if tracks[0].cuts:
-        _confirm(tracks, [np.arange(len(values))], REQUIRED_SIGMAS)
+        _doubt(tracks, [np.arange(len(values))], REQUIRED_SIGMAS)
     return tracks[0]
 
 
-def _propose_all(series: list[Floats], required: float) -> list[Track]:
+def _candidates(series: list[Floats], required: float) -> list[Track]:
+    """A track for each series, with the cuts that would stand if its noise were bell-shaped."""
     by_length = defaultdict(list)
     for number, values in enumerate(series):
         by_length[len(values)].append(number)
@@ -82,13 +83,13 @@ def _propose_all(series: list[Floats], required: float) -> list[Track]:
         count = max(BATCH_POINTS // length, 1)
         for batch in (numbers[at : at + count] for at in range(0, len(numbers), count)):
             tracks.update(zip(batch, propose(np.array([series[n] for n in batch]), required), strict=True))
+    for track in tracks.values():
+        if track.cuts:
+            settle(track, required)
     return [tracks[number] for number in range(len(series))]
 
 
-def _confirm(tracks: list[Track], columns: list[Ints], required: float) -> Flukes:
-    for track in tracks:
-        if track.cuts:
-            settle(track, required)
+def _doubt(tracks: list[Track], columns: list[Ints], required: float) -> Flukes:
     # Strays and memory are only known once there are levels to measure them from, hence the second pass.
     flukes = Flukes(tracks, columns)
     memory = shared_memory(tracks, columns)

@@ -1,13 +1,12 @@
 """How strongly a series says that its level differs on the two sides of a place, and where that place is."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from benchsite.stats.change import Floats
 from benchsite.stats.noise import FREEDOM_PER_DIFFERENCE, to_sigmas
-from benchsite.stats.track import SERIES_WEIGHT, Level, Track
+from benchsite.stats.track import SERIES_WEIGHT, Evidence, Level, Track
 
 # One point is an outlier; two that agree can be a level.
 SHORTEST_LEVEL = 2
@@ -17,6 +16,10 @@ FIRST_LEVEL = 3
 WANDER = 0.01
 # A series offers far more short stretches than long ones to be fooled by, so their points count for less.
 BREVITY = 1.0
+# From this many points on, a level has shown its own noise and outlasted the usual spell of slow runs.
+SETTLED = 15
+# Real noise swells and ebbs over a few runs, though seldom by this many standard deviations.
+SWELL = 5.0
 # A level of at most this many points may be a cluster of outliers, and is checked point by point.
 BRIEF = 5
 # A few points leave the noise so uncertain that Student's t doubts even a threefold step. So the noise is
@@ -28,34 +31,31 @@ LOCAL_EXCESS = 2.0
 # A level may hold steps too faint or brief to confirm, which blur it. So a step with less than ample
 # evidence is weighed again on just this many points each side.
 AMPLE = 8.0
-NEAR = (12, 6)
+NEAR = (25, 12, 6)
 # Keeps the score of a noiseless counter from swamping all others.
 HIGHEST_SCORE = 50.0
 # Places are fitted with Student's t of this many degrees of freedom, so that one outlier cannot drag a step.
 FIT_FREEDOM = 8
 # Levels with this many times the variance of the points near a step would pull it off its place.
 BLURRED = 1.5
+# The step is then placed on just this many points each side.
+FOCUS = 12
 # A place is plausible while its log-likelihood is within this of the best: about 1 in 20 as likely.
 PLAUSIBLE = 3.0
 
 
-class Evidence(NamedTuple):
-    sigmas: float
-    step: float
-    noise: float
-    start: int
-    stop: int
-    """`start:stop` are the points that were compared."""
-
-
 def weigh(track: Track, start: int, cut: int, stop: int) -> Evidence:
     """Compares `start:cut` with `cut:stop`, whole or near the cut, whichever shows the step better."""
+    key = start, cut, stop, track.memory
+    if key in track.weighed:
+        return track.weighed[key]
     best = whole = _weigh(track, start, cut, stop)
     for reach in NEAR:
         if best.sigmas < AMPLE and max(cut - start, stop - cut) > reach:
             near = _weigh(track, max(start, cut - reach), cut, min(stop, cut + reach))
             if near.sigmas > best.sigmas and near.step * whole.step > 0:
                 best = near
+    track.weighed[key] = best
     return best
 
 
@@ -68,30 +68,26 @@ def _weigh(track: Track, start: int, cut: int, stop: int) -> Evidence:
         size = min(size, _vouched(sign * (track.points[cut : cut + 2] - old.mean), new.size, size, noise))
     if old.size <= BRIEF:
         size = min(size, _vouched(sign * (new.mean - track.points[start:cut][-2:]), old.size, size, noise))
-    # A short level cannot prove that it is quieter than its neighbour.
-    variance = sum(
-        max(side.variance, noise**2) * _mean_variance(side.size, track.memory) for side in (old, new)
-    )
-    t = size / math.sqrt(variance)
+    t = size / math.sqrt(_mean_variance(old, noise, track.memory) + _mean_variance(new, noise, track.memory))
     elsewhere = FREEDOM_PER_DIFFERENCE * (track.size - (stop - start))
     by_levels = to_sigmas(t, stop - start - 2 + min(SERIES_WEIGHT, elsewhere))
     # Two short levels say little about their own noise, but the rest of the series bounds it.
     bounded = t * noise / (LOCAL_EXCESS * max(noise, track.noise))
     by_series = to_sigmas(bounded, FREEDOM_PER_DIFFERENCE * (track.size - 2))
     at_worst = size / _worst_noise(track, noise) / math.sqrt(1 / old.size + 1 / new.size + WANDER)
-    sigmas = max(by_levels, by_series, at_worst)
+    sigmas = max(
+        max(by_levels, by_series) - _swell_discount(min(old.size, new.size), size / noise), at_worst, 0
+    )
     return Evidence(min(sigmas, HIGHEST_SCORE), sign * size, noise, start, stop)
 
 
 def fit(track: Track, start: int, cut: int, stop: int) -> tuple[int, Floats]:
     """The first allowed place for the step near `cut`, and the log-likelihood of each from there on."""
     old, new = track.level(start, cut), track.level(cut, stop)
-    variance = _shared_variance(old, new)
-    if variance > BLURRED * track.noise**2:
-        low, high = max(start, cut - NEAR[0]), min(stop, cut + NEAR[0])
-        near = track.level(low, cut), track.level(cut, high)
-        if variance > BLURRED * _shared_variance(*near):
-            (old, new), start, stop = near, low, high
+    low, high = max(start, cut - FOCUS), min(stop, cut + FOCUS)
+    near = track.level(low, cut), track.level(cut, high)
+    if _shared_variance(old, new) > BLURRED * _shared_variance(*near):
+        (old, new), start, stop = near, low, high
     spread = FIT_FREEDOM * _shared_variance(old, new)
     first = min(cut, max(start + SHORTEST_LEVEL, FIRST_LEVEL))
     points = track.points[first - 1 : max(cut, stop - SHORTEST_LEVEL)]
@@ -106,10 +102,20 @@ def _worst_noise(track: Track, noise: float) -> float:
     return min(math.hypot(factor * noise, hidden) for factor, hidden in WORST_NOISES)
 
 
-def _mean_variance(size: int, memory: float) -> float:
-    """The variance of the mean of `size` points, in units of one point's."""
+def _swell_discount(length: int, height: float) -> float:
+    """The sigmas that a level loses for being both short and, in standard deviations, low."""
+    if length >= SETTLED or height >= SWELL:
+        return 0.0
+    return math.log(SETTLED / length) * (1 - (height / SWELL) ** 2)
+
+
+def _mean_variance(level: Level, noise: float, memory: float) -> float:
+    """The variance of a level's mean, if it shares `noise` with its neighbour."""
+    size = level.size
+    # A short level cannot prove that it is quieter than its neighbour, and a ragged one may be just a spell.
+    variance = noise**2 if size >= SETTLED else max(level.variance, noise**2)
     correlated = 1 + 2 * memory / (1 - memory) * (1 - (1 - memory**size) / (size * (1 - memory)))
-    return (1 + BREVITY / size) * correlated / size + WANDER / 2
+    return variance * ((1 + BREVITY / size) * correlated / size + WANDER / 2)
 
 
 def _shared_variance(old: Level, new: Level) -> float:

@@ -2,9 +2,12 @@
 
 import math
 
-from benchsite.stats.evidence import SHORTEST_LEVEL, Evidence, fit, weigh
+import numpy as np
+
+from benchsite.stats.evidence import SHORTEST_LEVEL, fit, weigh
 from benchsite.stats.flukes import LONGEST_FLUKE, Flukes
-from benchsite.stats.track import Track
+from benchsite.stats.noise import LEAST_NOISE
+from benchsite.stats.track import Evidence, Track
 
 # Strays in a row may pass for a level this often per run, over all series together.
 FALSE_LEVELS_PER_RUN = 0.001
@@ -12,6 +15,8 @@ FALSE_LEVELS_PER_RUN = 0.001
 # with the square of the step from this relative size on, up to this factor, shared among the series.
 URGENT_STEP = 0.06
 MOST_URGENT = 10
+# Two points that move by less than this share and come back are a hiccup of the machine, however quiet it is.
+BLIP = 0.03
 
 
 def settle(track: Track, required: float) -> None:
@@ -54,7 +59,8 @@ def _thin(track: Track, edges: list[int], required: float, flukes: Flukes | None
         allowed = FALSE_LEVELS_PER_RUN
         if brief == SHORTEST_LEVEL:
             allowed *= min(max((evidence.step / URGENT_STEP) ** 2, 1), MOST_URGENT, flukes.series_count)
-        if expected_flukes(track, cut, evidence, flukes, flukes.series_count) > allowed:
+        chance = expected_flukes(track, cut, evidence, flukes, flukes.series_count)
+        if chance > allowed or _borders_blip(track, edges, at):
             # Below any real score, and lowest for the briefest level.
             return -1 / brief
         return evidence.sigmas
@@ -69,11 +75,29 @@ def _thin(track: Track, edges: list[int], required: float, flukes: Flukes | None
     track.cuts = edges[1:-1]
 
 
+def _borders_blip(track: Track, edges: list[int], at: int) -> bool:
+    """Whether this cut is a small one into or out of two points that stick out from both their neighbours."""
+    # A counter has no hiccups.
+    if track.noise <= LEAST_NOISE:
+        return False
+
+    def step(at: int) -> float:
+        return track.level(edges[at], edges[at + 1]).mean - track.level(edges[at - 1], edges[at]).mean
+
+    return abs(step(at)) < BLIP and any(
+        abs(edges[other] - edges[at]) == SHORTEST_LEVEL and step(other) * step(at) < 0
+        for other in (at - 1, at + 1)
+        if 0 < other < len(edges) - 1
+    )
+
+
 def _refit(track: Track, edges: list[int], at: int) -> bool:
-    """Moves one cut to its likeliest place between its neighbours, and says whether that is a new one."""
+    """Moves one cut to its best place between its neighbours, and says whether that is a new one."""
     if not 0 < at < len(edges) - 1:
         return False
     start, cut, stop = edges[at - 1 : at + 2]
     first, likelihood = fit(track, start, cut, stop)
-    edges[at] = first + int(likelihood.argmax())
+    # A faint step has several likely places. The likeliest is often at one end of them; the median is not.
+    odds = np.exp(likelihood).cumsum()
+    edges[at] = first + int(odds.searchsorted(odds[-1] / 2))
     return edges[at] != cut

@@ -30,6 +30,15 @@ class Level(NamedTuple):
     variance: float
 
 
+class Evidence(NamedTuple):
+    sigmas: float
+    step: float
+    noise: float
+    start: int
+    stop: int
+    """`start:stop` are the points that were compared."""
+
+
 def rescale(rows: Floats) -> tuple[Floats, Floats]:
     """Puts rows on a scale where 0.01 is about 1%. Returns them and each row's unit, 0 for logarithms.
 
@@ -64,6 +73,8 @@ class Track:
         self.cuts: list[int] = []
         # The correlation between the noise of successive runs, where other series allow an estimate.
         self.memory = 0.0
+        # Each stage asks again about the same cuts. By start, cut, stop and memory.
+        self.weighed: dict[tuple[int, int, int, float], Evidence] = {}
         self._levels: dict[tuple[int, int], Level] = {}
         self._medians: dict[tuple[int, int], float] = {}
 

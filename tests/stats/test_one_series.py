@@ -87,6 +87,48 @@ def test_a_noisy_era_does_not_hide_a_step_in_a_quiet_one():
     assert places(values) == [170]
 
 
+def test_a_noisy_era_does_not_blur_the_place_of_a_step_in_a_quiet_one():
+    for seed in SEEDS:
+        noisy, quiet = levels((100, 120), noise=0.05, seed=seed), levels((100, 50), (101.5, 40), noise=0.001)
+        change = detect_changes(np.concatenate([noisy, quiet]))[-1]
+        assert (change.earliest, change.index, change.latest) == (170, 170, 170)
+
+
+def test_a_low_swell_of_a_few_runs_is_no_change_but_the_same_height_is_once_it_lasts():
+    swells = [levels((100, 50), (102.2, 7), seed=seed) for seed in range(60)]
+    assert sum(bool(places(values)) for values in swells) <= 15
+    assert all(places(levels((100, 50), (102.2, 25), seed=seed)) for seed in SEEDS)
+
+
+def test_a_step_into_a_ragged_level_is_found():
+    found = 0
+    for seed in SEEDS:
+        ragged = levels((103, 20), noise=0.03, seed=seed + 100)
+        found += bool(places(np.concatenate([levels((100, 80), seed=seed), ragged])))
+    assert found >= 16
+
+
+def test_a_faint_step_with_two_likely_places_is_put_between_them():
+    values = np.repeat([100, 101, 102], [40, 10, 40]) + 0.8 * np.tile([1, -1], 45)
+    (place,) = places(values)
+    assert 42 <= place <= 48
+
+
+@pytest.mark.parametrize("height", [101, 98])
+def test_two_slightly_odd_points_that_come_back_are_no_level_but_three_are(height):
+    for seed in range(5):
+        assert places(levels((100, 30), (height, 2), (100, 20), noise=0.0005, seed=seed)) == []
+        assert places(levels((100, 30), (height, 3), (100, 20), noise=0.0005, seed=seed)) == [30, 33]
+
+
+def test_a_large_step_that_overshoots_a_little_keeps_its_place():
+    assert places(levels((100, 30), (122, 2), (120, 20), noise=0.0005)) == [30]
+
+
+def test_two_odd_points_of_a_noiseless_counter_are_a_level():
+    assert places([4096] * 12 + [4097] * 2 + [4096] * 5) == [12, 14]
+
+
 def test_a_step_stands_though_the_series_turns_ragged_after_it():
     ragged = default_rng(1).choice([20, 20.4, 21.4], 25)
     assert places(np.concatenate([levels((20, 30), (21.4, 7), noise=0.001), ragged]))[0] == 30
