@@ -1,0 +1,160 @@
+"""What clpeak 1 and 2 print: backend, platform, device, section and rows, each indented under the last."""
+
+import re
+from dataclasses import dataclass, field
+
+from benchsite.formats.logs import Log
+from benchsite.formats.reading import Reading, quoted
+from benchsite.formats.report import Report
+from benchsite.formats.suites import clpeak_names as names
+from benchsite.formats.suites import printed
+from benchsite.runs import Result
+
+_MARK = re.compile(r"PS\)|\([UN]S\)|Kernel launch latency|Clock frequency +:")
+_PLACE = re.compile(r"(Backend|Platform|Device)(?: \d+)?: (.*)")
+_SECTION = re.compile(r"([A-Za-z].*) \(([KMGT](?:B|FLO|I?O)PS|[UN]S|[un]s)\)")
+_VALUE = re.compile(rf"({printed.NUMBER})(?: ([un]s))?(?: +\(was .*\))?")
+_STATUS = re.compile(r"\[(unsupported|skipped|error)\] ?(.*)")
+_OPENCL_ERROR = re.compile(r"cl[\w:]+ \(-\d+\)")
+_NO_SUPPORT = re.compile(r"No (half|double) precision support! Skipped")
+_SYSTEM = re.compile(r" \((?:Linux|Win|Macintosh|Android|FreeBSD|Unknown)[^()]*\)$")
+_LATENCY = "Kernel launch latency"
+# Away from any device, as in an excerpt, only these titles show that a section is clpeak's.
+_CLASSIC_TITLES = ("Global memory", "Single-", "Half-", "Double-", "Integer ", "Transfer bandwidth")
+
+
+@dataclass
+class _Device:
+    line: int
+    model: str = ""
+    indent: int = 0
+    backend: str = ""
+    platform: str = ""
+    namer: names.Devices = field(default_factory=names.Devices)
+    properties: dict[str, str] = field(default_factory=dict)
+    results: list[Result] = field(default_factory=list)
+
+
+@dataclass
+class _Section:
+    benchmark: str
+    unit: str
+    indent: int
+    error: str = ""
+
+
+def read(log: Log, reading: Reading) -> list[Report]:
+    if not _MARK.search(log.text):
+        return []
+    reader = _Reader(reading, last_line=len(log.lines))
+    for number, line in log:
+        reader.take(number, line)
+    for device in reader.devices:
+        if not device.results and "Compute units" in device.properties:
+            reading.missed(f"clpeak printed no results for {quoted(device.model)}", device.line)
+    return [
+        _report(device)
+        for device in reader.devices
+        if device.results or "Driver version" in device.properties
+    ]
+
+
+class _Reader:
+    def __init__(self, reading: Reading, last_line: int) -> None:
+        self.devices = [_Device(1)]
+        self._reading = reading
+        self._last_line = last_line
+        self._backend = self._platform = ""
+        self._namer = names.Devices()
+        self._section: _Section | None = None
+        self._is_among_properties = False
+        self._follows_blank = False
+
+    def take(self, number: int, indented: str) -> None:
+        line = indented.strip()
+        follows_blank, self._follows_blank = self._follows_blank, not line
+        if not line:
+            return
+        indent = len(indented) - len(indented.lstrip())
+        if self._section and follows_blank and indent <= self._section.indent:
+            self._section = None
+        if place := _PLACE.fullmatch(line):
+            self._take_place(number, indent, place[1], place[2].strip())
+        elif title := _SECTION.fullmatch(line):
+            self._take_title(number, indent, title[1], title[2])
+        elif line.startswith(f"{_LATENCY} :"):
+            self._open(latency := _Section(names.benchmark_name(_LATENCY), "", indent))
+            self._take_row(number, latency, "", line.partition(":")[2].strip())
+        elif lacking := _NO_SUPPORT.fullmatch(line):
+            self._add(names.non_measurement(f"{lacking[1]}_precision_compute", "", "unsupported", line))
+        elif self._section:
+            self._take_in_section(number, self._section, line)
+        elif self._is_among_properties:
+            key, colon, value = line.partition(":")
+            self._is_among_properties = bool(colon)
+            self.devices[-1].properties.setdefault(key.strip(), value.strip())
+
+    def _take_place(self, number: int, indent: int, kind: str, name: str) -> None:
+        self._section, self._is_among_properties = None, kind == "Device"
+        if kind == "Backend":
+            self._backend, self._platform, self._namer = name, "", names.Devices()
+        elif kind == "Device":
+            self.devices.append(_Device(number, name, indent, self._backend, self._platform, self._namer))
+        else:
+            self._platform = name
+            # Version 2 repeats the platform, indented under its backend, for each device.
+            if not (indent and self._backend):
+                self._backend, self._namer = "", names.Devices()
+
+    def _take_title(self, number: int, indent: int, title: str, unit: str) -> None:
+        device, self._section = self.devices[-1], None
+        if not device.model or indent < device.indent:
+            if not title.startswith(_CLASSIC_TITLES):
+                return
+            if device.model:
+                self.devices.append(_Device(number))
+        self._open(_Section(names.benchmark_name(title), unit, indent))
+
+    def _open(self, section: _Section) -> None:
+        self._section, self._is_among_properties = section, False
+
+    def _take_in_section(self, number: int, section: _Section, line: str) -> None:
+        name, colon, value = line.partition(" :")
+        if status := _STATUS.fullmatch(line):
+            self._add(names.non_measurement(section.benchmark, "", status[1], status[2]))
+        elif _OPENCL_ERROR.fullmatch(line):
+            section.error = line
+        elif line == "Tests skipped":
+            self._add(names.non_measurement(section.benchmark, "", "error", section.error or line))
+            self._section = None
+        elif colon and section.unit:
+            self._take_row(number, section, names.metric_name(name), value.strip())
+        elif number == self._last_line and section.unit:
+            self._reading.missed(f"the clpeak row {quoted(line)} is cut short", number)
+
+    def _take_row(self, number: int, section: _Section, metric: str, text: str) -> None:
+        value = _VALUE.fullmatch(text)
+        unit = value and (value[2] or section.unit)
+        # Every number has two decimals, so a file that ends on fewer was cut there.
+        is_cut = number == self._last_line and re.fullmatch(r"\d+(?:\.\d?)?", text)
+        if value and unit and not is_cut:
+            self._add(names.measurement(section.benchmark, metric, unit, printed.number(value[1])))
+        elif status := _STATUS.fullmatch(text):
+            self._add(names.non_measurement(section.benchmark, metric, status[1], status[2]))
+        elif _OPENCL_ERROR.fullmatch(text):
+            section.error = text
+            self._add(names.non_measurement(section.benchmark, metric, "error", text))
+        else:
+            self._reading.missed(f"clpeak's {section.benchmark} has {quoted(text)} for a number", number)
+
+    def _add(self, result: Result) -> None:
+        results = self.devices[-1].results
+        if result.status != "failed" or not results or results[-1].identity != result.identity:
+            results.append(result)
+
+
+def _report(device: _Device) -> Report:
+    version = _SYSTEM.sub("", device.properties.get("Driver version", "")).strip()
+    report = Report(results=device.results, driver_version=version)
+    runtime = device.properties.get("Backend", "")
+    return device.namer.name(report, device.model, device.backend, device.platform, runtime)
