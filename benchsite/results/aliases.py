@@ -11,8 +11,8 @@ import msgspec
 
 from benchsite import runs
 from benchsite.projects.models import Project
+from benchsite.results.alias_models import BenchmarkAlias
 from benchsite.results.identity import Case
-from benchsite.results.models import BenchmarkAlias
 from benchsite.storage import bulk
 
 

@@ -27,17 +27,32 @@ def insert(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[Any
 
 def update(model: type[Model], names: Sequence[str], objects: Iterable[Model]) -> None:
     fields = _fields(model, [*names, "id"])
-    update_rows(model, names, ["id"], ([getattr(one, field.attname) for field in fields] for one in objects))
+    assignments = ", ".join(f"{_quoted(field)} = %s" for field in fields[:-1])
+    rows = ([getattr(one, field.attname) for field in fields] for one in objects)
+    _execute_many(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", fields, rows)
 
 
 def update_rows(
     model: type[Model], names: Sequence[str], keys: Sequence[str], rows: Iterable[Sequence[Any]]
 ) -> None:
-    """Each row holds the new values of `names`, then the values of `keys` that find it."""
-    fields = _fields(model, [*names, *keys])
-    terms = [f"{_quoted(field)} = %s" for field in fields]
-    assignments, condition = ", ".join(terms[: len(names)]), " AND ".join(terms[len(names) :])
-    _execute_many(f"UPDATE {model._meta.db_table} SET {assignments} WHERE {condition}", fields, rows)
+    """Each row holds the new values of `names`, then the `keys` that find it: bytes, or JSON's types."""
+    fields, table = _fields(model, [*names, *keys]), model._meta.db_table
+    on_sqlite = connection.vendor == "sqlite"
+    terms = [f"{column} = {'%s' if on_sqlite else f'given.{column}'}" for column in map(_quoted, fields)]
+    assignments = ", ".join(terms[: len(names)])
+    condition = " AND ".join(f"{table}.{term}" for term in terms[len(names) :])
+    if on_sqlite:
+        _execute_many(f"UPDATE {table} SET {assignments} WHERE {condition}", fields, rows)
+        return
+    # PostgreSQL plans each row of an `executemany` anew, which costs several times as much as writing it.
+    columns = [field.column for field in fields]
+    records = [dict(zip(columns, row, strict=True)) for row in rows]
+    given = f"json_populate_recordset(NULL::{table}, %s) AS given"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"UPDATE {table} SET {assignments} FROM {given} WHERE {condition}",
+            [json.dumps(records, default=lambda packed: f"\\x{packed.hex()}")],
+        )
 
 
 def delete(model: type[Model], ids: Iterable[int]) -> None:

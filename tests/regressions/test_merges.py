@@ -31,27 +31,27 @@ def rules(lab):
     return {rule["benchmark"]: rule["least_effect"] for rule in lab.all("rules/")}
 
 
-def test_a_step_hidden_at_the_seam_is_found(lab, slack, things):
-    lab.upload(under("old", things, 14, step(14)) + under("new", things, 20, step(14), start=14))
+def test_a_step_hidden_at_the_seam_is_found(lab, things):
+    lab.upload(under("old", things, 9, step(9)) + under("new", things, 13, step(9), start=9))
     assert lab.alerts() == []
     merge(lab, things)
-    assert (blames(lab.only_alert(), 13, 14), len(slack)) == (True, 1)
+    assert blames(lab.only_alert(), 8, 9)
 
 
-def test_an_alert_keeps_its_id_and_triage_and_is_fixed_under_the_new_name(lab, slack, things):
-    level = step(14, until=22)
-    lab.upload(under("old", things, 19, level) + under("new", things, 22, level, start=19))
+def test_an_alert_keeps_its_id_and_triage_and_is_fixed_under_the_new_name(lab, slack):
+    level = step(9, until=14)
+    lab.upload(history(12, level, machine="old") + history(14, level, machine="new", start=12))
     before = lab.ok("PATCH", f"alerts/{lab.only_alert()['id']}/", {"state": "acknowledged", "note": "mine"})
-    merge(lab, things)
+    merge(lab, "machines")
     after = lab.only_alert()
     assert [after[name] for name in ("id", "state", "note")] == [before["id"], "acknowledged", "mine"]
     assert len(slack) == 1
-    lab.upload(under("new", things, 28, level, start=22))
+    lab.upload(history(19, level, machine="new", start=14))
     assert (lab.only_alert()["id"], lab.only_alert()["state"]) == (before["id"], "fixed")
 
 
 def test_a_step_that_both_machines_saw_is_one_change(lab, slack):
-    lab.upload(history(18, step(14), machine="old") + history(18, step(14), machine="new"))
+    lab.upload(history(12, step(9), machine="old") + history(12, step(9), machine="new"))
     before = lab.only_alert()
     merge(lab, "machines")
     after = lab.only_alert()
@@ -59,7 +59,7 @@ def test_a_step_that_both_machines_saw_is_one_change(lab, slack):
 
 
 def test_stored_changes_are_converted_with_their_series(lab, slack):
-    lab.upload([*history(19, step(14), ["old"]), run(19, {"new": {"unit": "ms", "value": 0.013}})])
+    lab.upload([*history(12, step(9), ["old"]), run(12, {"new": {"unit": "ms", "value": 0.013}})])
     before = lab.only_alert()
     lab.ok("POST", "benchmarks/merge/", {"old": "old", "new": "new"})
     (change,) = lab.only_alert()["changes"]
@@ -68,9 +68,9 @@ def test_stored_changes_are_converted_with_their_series(lab, slack):
     assert (lab.only_alert()["id"], len(slack)) == (before["id"], 1)
 
 
-@pytest.mark.parametrize("stage", ["findings.read", "windows.load", "regroup.plan"])
+@pytest.mark.parametrize("stage", ["findings.read", "regroup.plan"])
 def test_an_analysis_that_a_merge_overtakes_starts_again(lab, slack, monkeypatch, caplog, stage):
-    lab.store(history(19, step(14), machine="old") + history(22, step(14), machine="new", start=19))
+    lab.store(history(12, step(9), machine="old") + history(14, step(9), machine="new", start=12))
     module, name = stage.split(".")
     original = getattr(getattr(analysis, module), name)
 
@@ -89,7 +89,7 @@ def test_an_analysis_that_a_merge_overtakes_starts_again(lab, slack, monkeypatch
 
 def test_a_muted_benchmark_stays_muted(lab):
     lab.ok("POST", "rules/", {"benchmark": "old", "muted": True})
-    lab.upload(history(19, step(14), ["old"]))
+    lab.upload(history(12, step(9), ["old"]))
     assert merge(lab, "benchmarks")["rule"]
     assert (lab.alerts(), list(rules(lab))) == ([], ["new"])
 

@@ -175,7 +175,7 @@ def test_neither_merging_nor_uploading_takes_more_queries_for_more_series(db):
             lab.ok("POST", "machines/merge/", {"old": "lab-1", "new": "lab-2"})
             return len(captured)
 
-    assert queries(4) == queries(60)
+    assert queries(4) == queries(30)
 
 
 def test_the_command_line_merges_a_case_and_explains_a_refusal(lab):

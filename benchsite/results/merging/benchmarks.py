@@ -1,6 +1,7 @@
 """Merging a whole benchmark, or one case of it, into another on every testbed."""
 
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from django.db.models import QuerySet
 
@@ -139,7 +140,8 @@ def _check_pairs(pairs: list[Join]) -> None:
 
 def apply(project: Project, planned: BenchmarkPlan) -> None:
     joins.apply(planned.joins)
-    bulk.update(Series, ["case", "benchmark", "params", "metric", "label"], planned.moved)
+    names = ["case", "benchmark", "params", "metric", "label"]
+    bulk.update_rows(Series, names, ["id"], map(attrgetter(*names, "id"), planned.moved))
     planned.aliases.save(project)
     # Series that already had the new name count too, as they may come under the old name's rule.
     touched = {one.id for one in planned.moved} | {join.new.id for join in planned.joins}

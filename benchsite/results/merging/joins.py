@@ -7,7 +7,8 @@ from typing import NamedTuple
 from django.db.models import F, OuterRef, Q, Subquery
 
 from benchsite.results import samples
-from benchsite.results.models import Result, Series, SeriesAlias
+from benchsite.results.alias_models import SeriesAlias
+from benchsite.results.models import Result, Series
 from benchsite.runs import DocumentError, units
 from benchsite.storage import bulk
 
