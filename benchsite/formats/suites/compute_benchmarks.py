@@ -13,7 +13,7 @@ from benchsite.runs import Result
 _BANNER = re.compile(r"(OpenCL Platform|LevelZero driver version|Using SYCL backend):(.*)")
 _COLUMNS = ["testcase", "mean", "median", "stddev", "min", "max"]
 _NAMELESS_ROW = re.compile(r'[\s,;"]+-?(?:\d|inf|nan)')
-_ROW_END = re.compile(r"\d[ ,;\t"]+\[[CG]PU\].*\]$")
+_ROW_END = re.compile(r'\d[ ,;\t"]+\[[CG]PU\].*\]$')
 _FAILED_TEST = "[  FAILED  ] "
 
 
@@ -93,7 +93,9 @@ class _Reader:
     def _take_other(self, number: int, line: str) -> None:
         if "TestCase" in line and "Median" in line:
             self._take_header(number, line)
-        elif ("(api=" in line and rows.NAME_OPENING.search(line)) or ("PU]" in line and _ROW_END.search(line)):
+        elif ("(api=" in line and rows.NAME_OPENING.search(line)) or (
+            "PU]" in line and _ROW_END.search(line)
+        ):
             self._reading.missed("this compute-benchmarks row has no whole test name", number)
 
     def _take_header(self, number: int, line: str) -> None:
