@@ -126,6 +126,12 @@ def test_an_opencl_error_fails_its_row_and_its_section():
     assert failures == [("float4", "clFinish (-5)"), ("", "clFinish (-5)")]
 
 
+def test_an_error_before_a_title_does_not_fail_the_section_above():
+    conversion = conversion_of(CLPEAK.replace("44.25", "44.25\nclCreateBuffer (-61)\n      Tests skipped"))
+    assert conversion.runs[0].results == results_of(CLPEAK)
+    assert conversion.warnings == ["line 11: a clpeak test failed before its title: clCreateBuffer (-61)"]
+
+
 def test_tests_nested_in_one_that_failed_keep_their_names():
     nested = FORMAT_1.replace("</global_memory_bandwidth>", "")
     nested = nested.replace("</device>", "</global_memory_bandwidth></device>")

@@ -41,6 +41,7 @@ class _Section:
     unit: str
     indent: int
     error: str = ""
+    ends_in_number: bool = False
 
 
 def read(log: Log, reading: Reading) -> list[Report]:
@@ -125,7 +126,13 @@ class _Reader:
         elif _OPENCL_ERROR.fullmatch(line):
             section.error = line
         elif line == "Tests skipped":
-            self._add(names.non_measurement(section.benchmark, "", "error", section.error or line))
+            # A row is named before it runs, so an error after a number is from setting up the next test.
+            if section.ends_in_number:
+                self._reading.missed(
+                    f"a clpeak test failed before its title: {section.error or line}", number
+                )
+            else:
+                self._add(names.non_measurement(section.benchmark, "", "error", section.error or line))
             self._section = None
         elif colon and section.unit:
             self._take_row(number, section, names.metric_name(name), value.strip())
@@ -134,6 +141,7 @@ class _Reader:
 
     def _take_row(self, number: int, section: _Section, metric: str, text: str) -> None:
         value = _VALUE.fullmatch(text)
+        section.ends_in_number = bool(value)
         unit = value and (value[2] or section.unit)
         # Every number has two decimals, so a file that ends on fewer was cut there.
         is_cut = number == self._last_line and re.fullmatch(r"\d+(?:\.\d?)?", text)
