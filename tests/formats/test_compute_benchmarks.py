@@ -174,7 +174,7 @@ def test_a_percentage_left_as_text_does_not_turn_decimal_commas_into_thousands()
     saved = "Fill(api=l0);410,500;412,750;1.00%;390,000;420,000;[GPU];[GB/s]\n"
     with pytest.raises(FormatError, match="--decimal-mark"):
         results_of(saved)
-    telling = "Launch(api=l0);8,000;7,250;25.00%;6,500;1040,125;[CPU];[us]\n"
+    telling = "Launch(api=l0);8,000;7,250;25.00%;6,500;1.040,125;[CPU];[us]\n"
     assert [result.value for result in results_of(saved + telling)] == [412.75, 7.25]
 
 

@@ -22,7 +22,7 @@ _CLOCK = re.compile(r"\[([CG]PU)\]")
 _LABEL = re.compile(r"(.*)\[([^\[\]]+)\]")
 # A number too wide for its column touches the one before.
 _TOUCHING = re.compile(r"(\.\d{3}|%)(?=[-\d])")
-_DECIMAL_COMMA = re.compile(r'[;\t"](?:(?:0|\d{4,20}),\d{1,20}|\d{1,3},\d\d?) ?%?["\t;].{0,200}PU\]')
+_DECIMAL_COMMA = re.compile(r'[;\t"](?:(?:0|\d[\d.\s]{3,20}),\d{1,20}|\d{1,3},\d\d?) ?%?["\t;].{0,200}PU\]')
 _SKIPS = {"NO_SUPPORT", "NO_SUPPORT (API)", "NO_IMPLEMENT", "SKIPPED", "FILTERED_OUT", "INVALID_ARGS", "NOOP"}
 _COSTS = {"count", "clk", "uJ"}
 _STATISTICS = 5
