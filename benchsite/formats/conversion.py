@@ -39,17 +39,8 @@ def convert(
         raise FormatError(f"it is larger than {MOST_BYTES // 2**20} MiB: split it")
     # Stray bytes are common in a build log, and matter only if they end up in a name.
     text = data.decode("utf-8-sig", errors="surrogateescape")
-    return convert_text(text, name=name, modified_at=modified_at, overrides=overrides, hints=hints)
-
-
-def convert_text(
-    text: str,
-    *,
-    name: str = "",
-    modified_at: datetime | None = None,
-    overrides: Overrides | None = None,
-    hints: Hints | None = None,
-) -> Conversion:
+    if _UNDECODED.search(text, 0, 2):
+        raise _not_utf8(text)
     reading, overrides = Reading(hints or Hints()), overrides or Overrides()
     try:
         found = recognition.read(text, reading)
@@ -68,10 +59,6 @@ def convert_text(
         raise _not_utf8(text) from None
     except DocumentError as error:
         raise FormatError(f"it makes no valid run: {error}") from None
-    except recognition.NothingFoundError:
-        if _UNDECODED.search(text):
-            raise _not_utf8(text) from None
-        raise
     return Conversion(valid, found.formats, list(dict.fromkeys(reading.warnings)))
 
 

@@ -1,7 +1,7 @@
 """From reports to run documents: every result once, within the documents' limits."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -47,14 +47,26 @@ def _number_namesakes(results: list[Result], reading: Reading) -> None:
 
 def _without_echoes(reports: Sequence[Report]) -> list[Report]:
     """A job may print one output twice, or both a tool's table and the file that it exported."""
-    exported = {result.identity for report in reports if report.exported for result in report.results}
+    exports = defaultdict(list)
+    for report in reports:
+        for result in report.results if report.exported else []:
+            exports[result.identity].append(report)
     distinct = {}
     for report in reports:
-        if exported and not report.exported:
-            report.results = [result for result in report.results if result.identity not in exported]
+        if exports and not report.exported:
+            report.results = [
+                result
+                for result in report.results
+                if not any(_may_share_device(report, export) for export in exports.get(result.identity, []))
+            ]
         if report.results:
             distinct[repr(report)] = report
     return list(distinct.values())
+
+
+def _may_share_device(one: Report, other: Report) -> bool:
+    pairs = (one.device, other.device), (one.driver, other.driver)
+    return all(first == second or not first or not second for first, second in pairs)
 
 
 def _joined(reports: Sequence[Report]) -> list[Report]:

@@ -12,7 +12,7 @@ _ASSIGNMENT = r"(?:(?:var|let|const) )?(?:window\.BENCHMARK_DATA|benchmarkRuns)\
 _OPENING = r'(?=\{\s*["}]|\[\s*[{\]]|"\{)'
 _START = re.compile(rf"^[ \t]*(?:{_ASSIGNMENT})?{_OPENING}", re.MULTILINE)
 # Google Benchmark wrote these before 2019. They end a line or a member, which text in a string does not.
-_BARE_NUMBER = re.compile(r'(?<=":)(\s*)(?:-?nan(?:\(ind\))?|(-?)inf)(?=\s*(?:,\s*"|\}))')
+_BARE_NUMBER = re.compile(r'(": ?)(?:-?nan(?:\(ind\))?|(-?)inf)(?=\s*(?:,\s*"|\}))')
 # Each fault has its line counted from the top, which a log of broken fragments would make quadratic.
 _MOST_FAULTS = 100
 # A huge integer becomes a float, or infinity, where later it would overflow.

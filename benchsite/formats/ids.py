@@ -17,10 +17,12 @@ def derived_id(run: RunDocument) -> str:
         run.machine.name,
         run.device.id,
         run.driver.name,
+        run.driver.version,
         run.variant,
         run.purpose,
         run.commit and run.commit.hash,
-        [(result.identity, result.number) for result in run.results],
+        run.pull_request and run.pull_request.number,
+        [(result.identity, result.status, result.number) for result in run.results],
     ]
     return _PREFIX + hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:24]
 

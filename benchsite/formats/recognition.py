@@ -11,10 +11,6 @@ from benchsite.formats.tables import plain_csv
 from benchsite.runs import RunDocument
 
 
-class NothingFoundError(FormatError):
-    """No reader knew any part of the text."""
-
-
 @dataclass
 class Found:
     reports: list[Report] = field(default_factory=list)
@@ -88,6 +84,6 @@ def _nothing_in(text: str) -> FormatError:
     number, first = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
     if not first:
         return FormatError("the file is empty", 1)
-    return NothingFoundError(
+    return FormatError(
         f"no known tool's results begin at {quoted(first.strip())} or on any later line", number
     )

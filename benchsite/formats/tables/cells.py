@@ -25,7 +25,7 @@ _SYNONYMS = {
     **{name: [] for name in ("status", "message", "version", "min", "max", "mean", "stddev")},
 }
 _PARAM_COLUMN = re.compile(r"param[:. _] *(.+)", re.IGNORECASE)
-_MAY_BE_HEADER = re.compile(r"(?=.*(name|benchmark|test))(?=.*(value|result|median))", re.IGNORECASE)
+_MAY_BE_HEADER = re.compile(r"\b(?:units?|value)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _tidy(cell: str) -> str:
 
 
 def _header(line: str, number: int, reading: Reading) -> Table | None:
-    if len(line) > csv.field_size_limit() or not _MAY_BE_HEADER.match(line):
+    if len(line) > csv.field_size_limit() or not _MAY_BE_HEADER.search(line):
         return None
     for separator in _SEPARATORS:
         cells = next(csv.reader([line.replace("\r", "")], delimiter=separator, skipinitialspace=True))
@@ -73,8 +73,8 @@ def _header(line: str, number: int, reading: Reading) -> Table | None:
         missing = [column for column in _REQUIRED if column not in columns]
         if not missing:
             return Table(number, separator, titles, columns)
-        if missing == ["unit"] and "value" in map(str.lower, titles):
-            reading.missed("this table has no `unit` column", number)
+        if len(missing) == 1 and {"name", "value"}.intersection(map(str.lower, titles)):
+            reading.missed(f"this table has no `{missing[0]}` column", number)
     return None
 
 
