@@ -1,10 +1,12 @@
 """Storing a run document: one transaction and a fixed number of queries, whatever its size."""
 
+from collections.abc import Sequence
+
 from django.db import transaction
 
 from benchsite import runs
 from benchsite.projects.models import Project
-from benchsite.results import commits, ordering
+from benchsite.results import commits, ordering, whole_failures
 from benchsite.results.aliases import Aliases
 from benchsite.results.identity import fingerprint
 from benchsite.results.ingest_results import store_results
@@ -26,20 +28,25 @@ def ingest(project: Project, document: runs.RunDocument) -> tuple[Run, bool]:
             if stored.digest != digest:
                 raise RunConflictError(f"run {document.id} is already stored, with other content")
             return stored, False
-        run = _store_run(project, document, digest)
-        store_results(run, Aliases.of(project).applied_to(document.results))
+        testbed = _testbed(project, document)
+        results = whole_failures.spread(testbed, Aliases.of(project).applied_to(document.results))
+        run = _store_run(testbed, document, digest, results)
+        store_results(run, results)
         mark_for_analysis(Run.objects.filter(id=run.id))
     return run, True
 
 
-def _store_run(project: Project, document: runs.RunDocument, digest: str) -> Run:
+def _store_run(
+    testbed: Testbed, document: runs.RunDocument, digest: str, results: Sequence[runs.Result]
+) -> Run:
+    project = testbed.project
     commit, base = commits.record_run_commits(project, document)
     branch_name = (document.commit and document.commit.branch) or project.default_branch
     branch, _ = project.branches.get_or_create(name=branch_name)
     return project.runs.create(
         key=document.id,
         digest=digest,
-        testbed=_testbed(project, document),
+        testbed=testbed,
         setup=_setup(project, document),
         branch=branch,
         commit=commit,
@@ -48,8 +55,8 @@ def _store_run(project: Project, document: runs.RunDocument, digest: str) -> Run
         pull_request_base=base,
         host=document.machine.host,
         telemetry=document.telemetry,
-        result_count=len(document.results),
-        failure_count=sum(result.status == "failed" for result in document.results),
+        result_count=len(results),
+        failure_count=sum(result.status == "failed" for result in results),
         started_at=document.started_at,
         position=commit.position if commit else ordering.position_of(document.started_at),
         dropped=bool(commit and branch.head_id and branch.dropped_commits.filter(id=commit.id).exists()),
@@ -74,7 +81,7 @@ def _testbed(project: Project, document: runs.RunDocument) -> Testbed:
     testbed, _ = device.testbeds.get_or_create(
         project=project, driver=document.driver.name, variant=document.variant
     )
-    testbed.device = device
+    testbed.project, testbed.device = project, device
     return testbed
 
 
