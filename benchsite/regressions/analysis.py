@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from benchsite.projects.models import Project
-from benchsite.regressions import alert_store, findings, regroup, strands
+from benchsite.regressions import alert_store, bursts, findings, regroup, strands
 from benchsite.regressions import window as windows
 from benchsite.regressions.reconcile import reconcile
 from benchsite.regressions.regroup import Span
@@ -32,13 +32,18 @@ class _Progress:
     done_marks: list[int] = field(default_factory=list)
 
 
-def analyse(project_id: int) -> None:
-    """Returns at once if another process is at it: that one will see the new marks before it stops."""
+def analyse(project_id: int, patient: bool = False) -> None:
+    """Returns at once if another process is at it: that one will see the new marks before it stops.
+
+    If `patient`, it first lets a burst of uploads finish.
+    """
     due = AnalysisMark.objects.filter(project=project_id)
     while due.filter(due_at__lte=timezone.now()).exists():
         with leases.claim(_lease(project_id)) as claim:
             if claim is None:
                 return
+            if patient:
+                bursts.wait_out(project_id)
             try:
                 _analyse_due_marks(Project.objects.get(id=project_id), claim)
             except Exception:

@@ -2,12 +2,16 @@
 
 import logging
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchsite.projects.models import Project
 from benchsite.scheduling.tasks import advance
 
 log = logging.getLogger(__name__)
+
+# A burst of uploads shares its messages, each of which costs about as much as a small upload.
+_SPACING_SECONDS = 0.2
 
 _publisher = ThreadPoolExecutor(max_workers=1, thread_name_prefix="hurry")
 _queued: set[int] = set()
@@ -31,3 +35,4 @@ def _publish(project_id: int) -> None:
         log.warning(
             "the broker is unreachable, so analysis waits for the next sweep: %s", type(error).__name__
         )
+    time.sleep(_SPACING_SECONDS)

@@ -12,7 +12,7 @@ from benchsite.results.models import AnalysisMark
 def advance(project_id: int) -> None:
     """Do whatever the project has waiting: analyse, then notify."""
     try:
-        analysis.analyse(project_id)
+        analysis.analyse(project_id, patient=True)
     finally:
         outbox.fill(Project.objects.get(id=project_id))
         for channel in sending.channels_with_mail().filter(project=project_id):

@@ -1,0 +1,28 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from benchsite.regressions import bursts
+from tests.support.documents import history
+
+
+@pytest.mark.parametrize(
+    ("seconds_ago", "waits"),
+    [
+        ([4, 3, 2, 1, 0], True),
+        ([0], False),
+        ([0, 0, 0, 0, 0], False),
+        ([6, 5, 4, 3, 2], False),
+        ([25, 3, 2, 1, 0], False),
+    ],
+    ids=["a burst", "one upload", "one request", "a burst that ended", "a burst that never ends"],
+)
+def test_analysis_waits_only_while_uploads_keep_coming(lab, monkeypatch, seconds_ago, waits):
+    lab.store(history(len(seconds_ago)))
+    now = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    for mark, age in zip(lab.project.analysis_marks.all(), seconds_ago, strict=True):
+        mark.due_at = now - timedelta(seconds=age)
+        mark.save()
+    assert bursts.under_way(lab.project.id) == waits
