@@ -85,7 +85,7 @@ def for_demo() -> None:
 
 
 def for_tests() -> None:
-    programs = {name: bool(shutil.which(name)) for name in ("git", "redis-server", "chromium")}
+    programs = {name: bool(shutil.which(name)) for name in ("git", "redis-server", "chromium", "clpeak")}
     compiler = {"gcc": bool(shutil.which("cc")), "libc6-dev": bool(shutil.which("cc"))}
     install({**programs, **compiler, "pocl-opencl-icd": has_opencl(), "postgresql": has_postgresql()})
 

@@ -47,7 +47,7 @@ class Variant(_WithVariables, kw_only=True):
 
 class External(_WithVariables, kw_only=True):
     command: Annotated[Text, Meta(min_length=1)]
-    name: Annotated[Label, Meta(max_length=_TITLE_CHARACTERS)] = ""
+    name: Annotated[Text, Meta(max_length=_TITLE_CHARACTERS)] = ""
     device: Name | None = None
     driver: Name | None = None
     driver_version: Name | None = None

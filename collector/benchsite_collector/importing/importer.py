@@ -1,9 +1,11 @@
 """Importing many files, past any that are bad."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, pairwise
 from pathlib import Path
 
-from benchsite.formats import FormatError, Hints, Overrides
+from benchsite.formats import Conversion, FormatError, Hints, Overrides
 from benchsite.formats.histories import lnt
 from benchsite.formats.histories.revision_order import date_late_revisions
 from benchsite.runs import RunDocument
@@ -19,6 +21,15 @@ from benchsite_collector.importing.tally import Tally
 from benchsite_collector.terminal import Terminal, counted
 
 _MOST_WARNINGS = 20
+
+
+def _one_ahead(
+    files: Sequence[Path], convert: Callable[[Path], Conversion]
+) -> Iterator[tuple[Path, Future[Conversion]]]:
+    """The next file is converted while the site stores this one."""
+    with ThreadPoolExecutor(max_workers=1) as pool:
+        started = chain(((file, pool.submit(convert, file)) for file in files), [None])
+        yield from (current for current, _ in pairwise(started) if current)
 
 
 class Importer:
@@ -53,9 +64,9 @@ class Importer:
     def _take_all(self, files: Sequence[Path]) -> None:
         numbered: list[tuple[Path, RunDocument]] = []
         with self._terminal.progress("Reading", len(files), "file") as starting:
-            for file in files:
+            for file, converting in _one_ahead(files, self._convert):
                 starting(file.name)
-                runs, by_revision = self._read(file)
+                runs, by_revision = self._read(file, converting)
                 if by_revision:
                     numbered += [(file, run) for run in runs]
                 else:
@@ -65,9 +76,12 @@ class Importer:
             with self._terminal.progress("Ordering by revision", len(numbered), "run") as starting:
                 self._send_all(numbered, starting)
 
-    def _read(self, file: Path) -> tuple[list[RunDocument], bool]:
+    def _convert(self, file: Path) -> Conversion:
+        return convert_file(file, self._overrides, self._hints)
+
+    def _read(self, file: Path, converting: Future[Conversion]) -> tuple[list[RunDocument], bool]:
         try:
-            conversion = convert_file(file, self._overrides, self._hints)
+            conversion = converting.result()
         except FormatError as error:
             self._fail(file, str(error), Exit.SOME_FAILED)
             return [], False
