@@ -24,6 +24,8 @@ UNSEEN_FREEDOM = 4
 MEDIAN_ERROR = 1.25
 # An earlier excursion makes a difference unremarkable if it went at least this share as far.
 ALIKE = 0.7
+# Between rows the same is asked in sigmas, but more loosely: each row's noise is only roughly known.
+ALIKE_IN_SIGMAS = 0.4
 # A row is in doubt when outliers would account for this share of the rows that moved as far as it did.
 OUTLIER_SHARE = 1 / 3
 
@@ -121,7 +123,7 @@ def _likely_outliers(difference: Floats, error: Floats, moved: Flags, base: Side
     sigmas = difference[rows] / np.maximum(error[rows] / np.sqrt(2), LEAST_NOISE * np.abs(base.value[rows]))
     # Far in both senses: neither a noisy series' scatter nor a counter's tiny ticks are a precedent.
     alike = base.spike[spiky] >= ALIKE * shares[:, None] * np.abs(base.usual[spiky])
-    alike &= base.spike[spiky] >= ALIKE * sigmas[:, None] * base.run_noise[spiky]
+    alike &= base.spike[spiky] >= ALIKE_IN_SIGMAS * sigmas[:, None] * base.run_noise[spiky]
     expected = (alike / base.length[spiky]).sum(axis=1)
     observed = len(rows) - np.sort(shares).searchsorted(ALIKE * shares)
     doubtful[rows] = expected > OUTLIER_SHARE * observed

@@ -19,7 +19,9 @@ BREVITY = 1.0
 # From this many points on, a level has shown its own noise and outlasted the usual spell of slow runs.
 SETTLED = 15
 # Real noise swells and ebbs over a few runs, though seldom by this many standard deviations.
-SWELL = 5.0
+SWELL = 6.0
+# The sigmas that a low level loses for each halving of its length below `SETTLED`.
+SWELL_COST = 1.1
 # A level of at most this many points may be a cluster of outliers, and is checked point by point.
 BRIEF = 5
 # A few points leave the noise so uncertain that Student's t doubts even a threefold step. So the noise is
@@ -75,9 +77,8 @@ def _weigh(track: Track, start: int, cut: int, stop: int) -> Evidence:
     bounded = t * noise / (LOCAL_EXCESS * max(noise, track.noise))
     by_series = to_sigmas(bounded, FREEDOM_PER_DIFFERENCE * (track.size - 2))
     at_worst = size / _worst_noise(track, noise) / math.sqrt(1 / old.size + 1 / new.size + WANDER)
-    sigmas = max(
-        max(by_levels, by_series) - _swell_discount(min(old.size, new.size), size / noise), at_worst, 0
-    )
+    discount = _swell_discount(min(old.size, new.size), size / noise)
+    sigmas = max(by_levels - discount, by_series - discount, at_worst)
     return Evidence(min(sigmas, HIGHEST_SCORE), sign * size, noise, start, stop)
 
 
@@ -106,7 +107,7 @@ def _swell_discount(length: int, height: float) -> float:
     """The sigmas that a level loses for being both short and, in standard deviations, low."""
     if length >= SETTLED or height >= SWELL:
         return 0.0
-    return math.log(SETTLED / length) * (1 - (height / SWELL) ** 2)
+    return SWELL_COST * math.log2(SETTLED / length) * (1 - (height / SWELL) ** 2)
 
 
 def _mean_variance(level: Level, noise: float, memory: float) -> float:
