@@ -149,7 +149,8 @@ def test_a_filter_picks_results_and_spares_a_command_known_to_have_none(measure,
 def test_the_command_runs_in_the_built_tree(clone, tmp_path):
     commit = clone.commit("Add a benchmark", cost="5")
     command = shlex.quote('echo name,value,unit; echo "launch,$(cat built),us"')
-    settings = f"suite = 'none'\n[repository]\npath = '{clone.path}'\nbuild = 'cp cost built'\n[[external]]\ncommand = {command}"
+    repository = f"[repository]\npath = '{clone.path}'\nbuild = 'cp cost built'"
+    settings = f"suite = 'none'\n{repository}\n[[external]]\ncommand = {command}"
     _, (run,) = collect_runs(tmp_path, settings)
     assert (run["commit"]["hash"], run["results"][0]["value"]) == (commit, 5)
 

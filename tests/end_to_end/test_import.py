@@ -7,7 +7,8 @@ from tests.support.site import Site, settle
 
 def test_a_history_is_imported_once_and_its_driver_regression_is_found(tmp_path):
     rows = [
-        f"launch;{noisy(13 if day > 20 else 10, day):.4f};µs;{day}.01.2024;c{day};Acme {'2.0' if day > 20 else '1.0'}"
+        f"launch;{noisy(13 if day > 20 else 10, day):.4f};µs;{day}.01.2024;c{day};"
+        f"Acme {'2.0' if day > 20 else '1.0'}"
         for day in range(1, 29)
     ]
     folder = tmp_path / "results"

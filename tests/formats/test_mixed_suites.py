@@ -57,3 +57,18 @@ def test_a_log_printed_twice_with_timestamps_gives_each_result_once():
     log = "".join(OUTPUTS)
     stamped = "".join(f"2026-03-02T09:15:00.1234567Z {line}\n" for line in (2 * log).splitlines())
     assert placed(runs_of(stamped)) == placed(runs_of(log))
+
+
+def test_an_exported_file_stands_in_only_for_its_own_devices_table():
+    def export(device):
+        return (
+            f'<clpeak os="Linux x64">\n<platform name="Elm OpenCL">\n<device name="{device}">\n'
+            '<global_memory_bandwidth unit="gbps">\n<float>41.5012</float>\n</global_memory_bandwidth>\n'
+            "</device>\n</platform>\n</clpeak>\n"
+        )
+
+    def floats(log):
+        return sorted(r.value for run in runs_of(log) for r in run.results if r.metric == "float")
+
+    assert floats(outputs.CLPEAK + export("Elm 5")) == [41.5012]
+    assert floats(outputs.CLPEAK + export("Elm 7")) == [41.5, 41.5012]

@@ -75,3 +75,10 @@ def test_an_error_row_fails_every_metric_that_the_test_used_to_print(lab):
     imported(lab, passing, passing, failing, failing)
     assert lab.only_alert("failure")["change_count"] == 2
     assert sorted(series["metric"] for series in lab.all("series/")) == ["Cached", "Initial"]
+
+
+def test_an_error_row_spares_a_metric_that_the_same_run_did_print(lab):
+    cached, initial = (launch().replace("[us]", f"{label} [us]") for label in ("Cached", "Initial"))
+    partly = f"{cached}Launch(api=ocl){',ERROR' * 7}\n"
+    imported(lab, cached + initial, cached + initial, partly, partly)
+    assert [change["metric"] for change in lab.only_alert("failure")["changes"]] == ["Initial"]
