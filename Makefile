@@ -27,7 +27,11 @@ lint: .venv/installed-dev
 	$(SCRATCH_SITE) $(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The long stories about judging results add no SQL of their own, so PostgreSQL is spared them.
+STORIES := arrival_order causes judging nothing_is_missed nothing_is_repeated
+
 test: lint
 	@$(BIN)/python scripts/prepare_machine.py test
 	$(BIN)/pytest -n 2 --dist worksteal
-	BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist worksteal -m django_db
+	BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist worksteal -m django_db \
+		$(STORIES:%=--ignore tests/regressions/test_%.py)

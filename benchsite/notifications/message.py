@@ -62,7 +62,7 @@ def _link(alert: Alert) -> str:
 
 def _announcement(delivery: Delivery, alert: Alert, word: str, changes: list[Change]) -> Message:
     changes = wanted(delivery.channel, changes)
-    lead = next((change for change in changes if change.id == alert.clearest_id), changes[0])
+    lead = next((change for change in changes if change.id == alert.headliner_id), changes[0])
     facts = [
         ("Suspects", ", ".join(alert.suspects) or "none"),
         ("Range", wording.commit_range(lead if delivery.kind == Delivery.Kind.RELAPSE else alert)),

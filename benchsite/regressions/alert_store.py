@@ -11,6 +11,7 @@ from benchsite.storage import bulk
 _WRITTEN = [
     "status",
     "clearest",
+    "headliner",
     "last_good",
     "first_bad",
     "change_count",
@@ -93,7 +94,7 @@ def _describe(alert: Alert, placement: Placement) -> None:
     group = placement.group
     lead = group.lead_event.lead
     alert.clearest, alert.last_good, alert.first_bad = lead, lead.last_good, lead.first_bad
-    alert.change_count, alert.rank = len(group.counted), group.rank
+    alert.headliner, alert.change_count, alert.rank = group.headliner, len(group.counted), group.rank
     alert.cause_keys = sorted({key for event in group.events for key in event.keys(event.causes)})
     if explanation := placement.explanation:
         alert.suspects, alert.reasoning = explanation.suspects, explanation.reasoning

@@ -20,6 +20,8 @@ from benchsite.regressions.models import Alert, Change
 
 # The score at which a step is beyond doubt; more evidence does not raise its rank.
 _CERTAIN = 10
+# A change this many times the size of the clearest is the better headline.
+_FAR_LARGER = 2
 
 
 @dataclass
@@ -62,9 +64,23 @@ class Group:
         return Alert.Status.FIXED if fixed else Alert.Status.OPEN
 
     @property
+    def standing(self) -> list[Change]:
+        """What is left of an alert that is partly fixed. Of any other, all that is counted."""
+        left = [change for change in self.counted if not change.recovered_by_id]
+        return left if left and self.status != Alert.Status.FIXED else self.counted
+
+    @property
+    def headliner(self) -> Change:
+        """The clearest change, unless it has recovered or a far larger one is as certain."""
+        lead, standing = self.lead_event.lead, self.standing
+        best = lead if lead in standing else min(standing, key=clearest_first)
+        larger = (one for one in standing if one.score >= _CERTAIN and one.size > _FAR_LARGER * best.size)
+        return max(sorted(larger, key=clearest_first), key=lambda one: one.size, default=best)
+
+    @property
     def rank(self) -> float:
         """Size, reach and certainty, each with diminishing returns."""
-        counted = self.counted
+        counted = self.standing
         size = log1p(max(change.size for change in counted))
         reach = 1 + log(len(counted)) / 2
         evidence = sum(min(change.score, _CERTAIN) ** 2 for change in counted) ** 0.5

@@ -61,6 +61,7 @@ class Alert(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     clearest = models.ForeignKey("Change", models.SET_NULL, null=True, related_name="+")
+    headliner = models.ForeignKey("Change", models.SET_NULL, null=True, related_name="+")
     last_good = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="+")
     first_bad = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="+")
     change_count = models.PositiveIntegerField(default=0)

@@ -14,7 +14,7 @@ _RUN_DETAILS = [f"{side}__{part}" for side in ("last_good", "first_bad") for par
 
 
 def _detailed(project: Project) -> QuerySet[Alert]:
-    related = ["clearest__series__testbed__device__machine", "first_bad__branch", *_RUN_DETAILS]
+    related = ["headliner__series__testbed__device__machine", "first_bad__branch", *_RUN_DETAILS]
     return project.alerts.select_related(*related)
 
 

@@ -35,8 +35,8 @@ def _effect(change: Change) -> str:
 
 
 def headline(alert: Alert, change: Change | None = None, count: int | None = None) -> str:
-    """Led by the alert's clearest change, unless a channel sees only some of its changes."""
-    change = change or alert.clearest
+    """Led by the alert's headliner, unless a channel sees only some of its changes."""
+    change = change or alert.headliner
     if change is None:
         return f"Alert {alert.id}"
     others = (alert.change_count if count is None else count) - 1

@@ -63,7 +63,7 @@ def alert(request: HttpRequest, project: Project, alert_id: int) -> HttpResponse
 
 
 def _chart(project: Project, shown: Alert) -> dict[str, object] | None:
-    if (change := shown.clearest) is None:
+    if (change := shown.headliner) is None:
         return None
     line = trend.Trend.of(change.branch)
     later = line.runs().filter(trend.not_earlier_than(change.first_bad), results__series=change.series)
