@@ -67,6 +67,19 @@ def test_one_bad_repeat_fails_the_result(measure):
     assert statuses(runs) == {"launch": "failed"}
 
 
+def test_a_repeat_that_crashes_in_silence_fails_what_the_earlier_ones_gave(measure):
+    _, runs = measure(f"test -e again && kill -SEGV $$; touch again; {ONE_RESULT}", "repeats = 3")
+    assert statuses(runs) == {"launch": "failed"}
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("exit 1", "failed"), ("echo Validation failed >&2", "suspect")]
+)
+def test_an_impossible_number_does_not_vouch_for_the_others(measure, ending, status):
+    _, runs = measure(f"{ONE_RESULT}; echo copy,inf,GB/s; {ending}")
+    assert statuses(runs) == {"launch": status, "copy": "suspect"}
+
+
 @pytest.mark.parametrize(
     ("script", "reason"),
     [

@@ -24,7 +24,7 @@ class Memory:
     def keep(self, runs: Sequence[RunDocument]) -> None:
         # The old driver version must not be blamed for a failure that came with a new one.
         blanks = [
-            replace(run, driver=Driver(run.driver.name, UNKNOWN), results=_blanks(run.results))
+            replace(run, driver=Driver(run.driver.name, UNKNOWN), results=as_failed(run.results))
             for run in runs
         ]
         with suppress(OSError):
@@ -39,7 +39,7 @@ class Memory:
             return []
 
 
-def _blanks(results: Sequence[Result]) -> list[Result]:
+def as_failed(results: Sequence[Result]) -> list[Result]:
     return [
         Result(result.benchmark, result.params, result.metric, result.unit, result.better, "failed")
         for result in results

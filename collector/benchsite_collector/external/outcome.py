@@ -47,9 +47,7 @@ def judge(execution: Execution, external: External) -> Outcome:
     outcome = Outcome(conversion.runs, fault, conversion.warnings)
     passed = [result for result in outcome.results if result.status == "ok"]
     # A suite that names its failures and then exits with an error has told us which results to trust.
-    owned_up = execution.finished and any(
-        result.status in ("failed", "suspect") for result in outcome.results
-    )
+    owned_up = execution.finished and any(result.status == "failed" for result in outcome.results)
     complaint = _COMPLAINT.search(execution.errors)
     for result in passed:
         if fault and not owned_up:

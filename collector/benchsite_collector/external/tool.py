@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchsite.formats.overrides import UNKNOWN
 from benchsite.runs import Device, Driver, Machine, Result, RunDocument, limits
 from benchsite_collector import host
 from benchsite_collector.config import External
 from benchsite_collector.external.execution import execute
-from benchsite_collector.external.memory import Memory
+from benchsite_collector.external.memory import Memory, as_failed
 from benchsite_collector.external.outcome import Outcome, judge, line_of, pooled
 from benchsite_collector.labels import matches
 
@@ -58,9 +60,9 @@ class Tool:
         return result.benchmark == self.external.title or matches(filters, result, self.external.title)
 
     def _unreported(self, repeat: Outcome, so_far: list[RunDocument]) -> list[RunDocument]:
-        """What passed last time and is missing now."""
-        reported = {(line_of(run), result.identity) for run in so_far for result in run.results}
-        runs = self._memory.recall()
+        """What passed last time, or in an earlier repeat, and is missing from this one."""
+        reported = {(line_of(run), result.identity) for run in repeat.runs for result in run.results}
+        runs = [*(replace(run, results=as_failed(run.results)) for run in so_far), *self._memory.recall()]
         for run in runs:
             run.results = [one for one in run.results if (line_of(run), one.identity) not in reported]
             for result in run.results:
