@@ -49,7 +49,8 @@ def pieces(log: Log, reading: Reading) -> Iterator[Piece]:
         except json.JSONDecodeError as error:
             faults += 1
             cut_short = not text[error.pos :].strip() or error.msg.startswith("Unterminated")
-            cause = "is cut short" if cut_short else f"is broken at column {error.colno}: {error.msg}"
+            fault = error.msg.removesuffix(" at")
+            cause = "is cut short" if cut_short else f"is broken at column {error.colno}: {fault}"
             reading.missed(f"the JSON that begins on line {line} {cause}", error.lineno)
             # Indented objects after the fault are the rest of that document, not documents of their own.
             position = _next_unindented(text, max(error.pos, start.end() + 1))

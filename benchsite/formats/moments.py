@@ -4,7 +4,15 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
-_OTHER_SPELLINGS = ("%Y/%m/%d %H:%M:%S", "%m/%d/%y %H:%M:%S", "%a %b %d %H:%M:%S %Y", "%Y-%m-%d %H:%M:%S %z")
+from benchsite.formats.reading import Reading, quoted
+
+_OTHER_SPELLINGS = (
+    "%Y/%m/%d %H:%M:%S",
+    "%Y/%m/%d-%H:%M:%S",
+    "%m/%d/%y %H:%M:%S",
+    "%a %b %d %H:%M:%S %Y",
+    "%Y-%m-%d %H:%M:%S %z",
+)
 _IN_A_NAME = re.compile(
     r"(?<![0-9A-Za-z])(20\d\d)(-?)(\d\d)\2(\d\d)"
     r"(?:[T_ -](\d\d)[-:_.]?(\d\d)(?:[-:_.]?(\d\d))?Z?)?(?![0-9A-Za-z])"
@@ -28,6 +36,14 @@ def moment_of(text: object) -> datetime | None:
         with suppress(ValueError):
             return in_utc(datetime.strptime(text.strip(), spelling))  # noqa: DTZ007
     return None
+
+
+def stated_moment(text: object, reading: Reading) -> datetime | None:
+    """For a field that places a run in the history, whose loss must not pass in silence."""
+    moment = moment_of(text)
+    if text and not moment:
+        reading.warn(f"the time {quoted(str(text))} is ignored: write it like 2026-03-09T01:30:00")
+    return moment
 
 
 def since_epoch(seconds: float) -> datetime | None:

@@ -20,6 +20,14 @@ def shaped(data: object, shape: type[T]) -> T:
         raise FormatError("it holds text that is not UTF-8: save it as UTF-8") from None
 
 
+def number_in(value: object) -> float | None:
+    """None unless it is a number, or spells one."""
+    try:
+        return shaped(value, float)
+    except FormatError:
+        return None
+
+
 def has_keys(data: object, *keys: str) -> bool:
     return isinstance(data, dict) and all(key in data for key in keys)
 

@@ -47,6 +47,16 @@ def test_convert_prints_nothing_but_the_cause_for_a_bad_file(tmp_path):
     assert "bad.gz: it cannot be unpacked" in done.stderr
 
 
+def test_gzip_is_told_by_content_not_by_name(tmp_path):
+    table = TABLE.format(8).encode()
+    (tmp_path / "unpacked.csv.gz").write_bytes(table)
+    for done in (
+        invoke("convert", "-", input=gzip.compress(table)),
+        invoke("convert", tmp_path / "unpacked.csv.gz"),
+    ):
+        assert json.loads(done.stdout)[0]["results"][0]["value"] == 8
+
+
 def test_a_folder_gives_each_visible_file_once(site, folder):
     done = invoke("import", folder, folder / "a.csv", "--machine", "rig", site=site)
     assert (done.exit_code, sent_values(site)) == (0, [1, 2])

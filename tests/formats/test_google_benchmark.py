@@ -152,3 +152,37 @@ def test_the_csv_gives_the_same_series_as_the_table_and_its_counters_too():
 )
 def test_arbitrary_input_gives_results_or_a_clear_error(sample):
     survives_mangling(sample)
+
+
+def test_a_counter_takes_a_unit_of_time_from_its_name():
+    counters = {"Upload (ms)": 3.0, "p99_us": -2.0, "items_per_sec": 5.0, "items_per_ms": 6.0, "rows_s": 1.0}
+    results = results_of(file(record("a", **counters)))[2:]
+    assert [(one.unit, one.better, one.status) for one in results] == [
+        ("ms", "lower", "ok"),
+        ("us", "lower", "suspect"),
+        ("items_per_sec", "higher", "ok"),
+        ("items_per_ms", "higher", "ok"),
+    ]
+
+
+def test_a_counter_called_skipped_skips_nothing():
+    (result,) = real_times(file(record("a", skipped=1.0)))
+    assert (result.number, result.summary) == (10, {"counter skipped": 1})
+
+
+def test_a_skip_in_the_csv_is_a_status():
+    half = real_times(CSV.replace("true", "false"))[1]
+    assert (half.status, half.message) == ("skipped", "no fp16")
+
+
+def test_a_csv_saved_by_a_spreadsheet_reads_the_same():
+    assert real_times(CSV.replace('"Half"', "Half").replace("true", "TRUE")) == real_times(CSV)
+
+
+def test_another_programs_line_after_the_csv_is_no_row():
+    assert real_times(f"{CSV}    link,step,took,12,ms\n") == real_times(CSV)
+
+
+def test_an_early_date_is_read_and_an_unknown_one_is_pointed_out():
+    assert runs_of(file(record("a"), date="2015/04/01-08:09:10"))[0].started_at.hour == 8
+    assert "the time '1.4.2015' is ignored" in conversion_of(file(record("a"), date="1.4.2015")).warnings[0]

@@ -122,3 +122,25 @@ def test_a_bad_run_document_is_refused_with_its_field():
 )
 def test_arbitrary_input_gives_results_or_a_clear_error(sample):
     survives_mangling(sample)
+
+
+@pytest.mark.parametrize(
+    ("template", "scan"),
+    [
+        ("make -j{n}", [{"n": "1"}, {"n": "2"}]),
+        ("make -j {n} V=1", [{"n": "1"}, {"n": "2"}]),
+        ("sort in_{n}.txt > {n}.out", [{"n": "10"}, {"n": "100"}]),
+        ("mul {a} {b}", [{"a": a, "b": b} for a in "12" for b in "12"]),
+    ],
+)
+def test_a_scans_other_commands_tell_where_its_parameters_stood(template, scan):
+    timings = [{"command": template.format(**one), "mean": 0.5, "parameters": one} for one in scan]
+    results = results_of({"results": timings})
+    assert [(one.benchmark, one.params) for one in results] == [(template, one) for one in scan]
+
+
+def test_a_bracket_in_a_tests_path_is_no_param():
+    file = pytest_file()
+    file["benchmarks"][0]["fullname"] = "gpu[0]/test_lists.py::test_sort[8-fast]"
+    (result,) = results_of(file)
+    assert (result.benchmark, result.params["size"]) == ("gpu[0]/test_lists.py::test_sort", "8")

@@ -6,7 +6,7 @@ import pytest
 
 from benchsite.formats import FormatError
 from benchsite.formats.histories.revision_order import date_late_revisions
-from tests.support.formats import results_of, runs_of, survives_mangling
+from tests.support.formats import conversion_of, results_of, runs_of, survives_mangling
 
 
 def ur_run(name="Baseline_PVC_L0v2", **result):
@@ -195,6 +195,7 @@ def test_codespeed_does_not_assume_seconds_where_more_is_better(no):
         ur_run(),
         action_history("go", bench("BenchmarkPack", 30, "ns/op\t 16 B/op", range=3)),
         action_history("jmh", bench('a ( {"n":"4"} )', 5, "ops/ms", range="±1%")),
+        action_history("googlecpp", bench("a/8_mean", 5, "ns/iter"), bench("a/8_stddev", 1, "ns/iter")),
         lnt_1(("nts.a(j=1).exec", [2.0, 3.0]), ("nts.a(j=1).compile.status", [1])),
         lnt_2({"name": "t", "compile_time": [1.5, 2], "execution_status": 1, "odd": 4}),
         [
@@ -202,7 +203,53 @@ def test_codespeed_does_not_assume_seconds_where_more_is_better(no):
             codespeed_row("b", "gc", 2),
         ],
     ],
-    ids=["Unified Runtime", "data.js of Go", "data.js of JMH", "LNT 1", "LNT 2", "Codespeed"],
+    ids=[
+        "Unified Runtime",
+        "data.js of Go",
+        "data.js of JMH",
+        "data.js of C++",
+        "LNT 1",
+        "LNT 2",
+        "Codespeed",
+    ],
 )
 def test_arbitrary_input_gives_results_or_a_clear_error(sample):
     survives_mangling(sample)
+
+
+def test_a_baseline_may_be_named_with_a_hyphen():
+    (run,) = runs_of(ur_run("baseline-v2"))
+    assert (run.purpose, run.variant) == ("trend", "L0v2")
+
+
+def test_an_odd_value_in_data_js_costs_only_itself():
+    benches = bench("a", "n/a", "ms"), bench(64, "2.5", "ms")
+    conversion = conversion_of(action_history("customSmallerIsBetter", *benches))
+    assert [(one.benchmark, one.status, one.number) for one in conversion.runs[0].results] == [
+        ("a", "skipped", None),
+        ("64", "ok", 2.5),
+    ]
+    assert "'n/a' of 'a' is no number" in conversion.warnings[0]
+
+
+def test_google_benchmarks_repetitions_in_data_js_are_one_result():
+    figures = [("", 1), ("", 2), ("", 9), ("_mean", 4), ("_median", 2), ("_stddev", 4.4), ("_cv", 1.1)]
+    benches = [bench(f"Scan/8{suffix}", value, "us/iter") for suffix, value in figures]
+    (result,) = results_of(action_history("googlecpp", *benches))
+    assert (result.benchmark, result.params, result.unit) == ("Scan", {"arg0": "8"}, "us")
+    assert result.samples == [1, 2, 9]
+
+
+def test_lnt_numbers_and_statuses_may_be_text():
+    test = {"name": "t", "compile_time": ["1.5", 2.5], "execution_time": 1, "execution_status": "1"}
+    assert [(one.status, one.number) for one in results_of(lnt_2(test))] == [("ok", 2), ("failed", None)]
+
+
+def test_an_lnt_run_may_name_its_own_order_field():
+    report = lnt_2({"name": "t", "score": 1}) | {"run": {"order_by": "build", "build": "41"}}
+    assert runs_of(report)[0].commit.hash == "41"
+
+
+def test_a_codespeed_name_may_be_null_or_a_number():
+    (run,) = runs_of([codespeed_row(1207, "gc", 2.0, branch=None, executable=3.12)])
+    assert (run.commit.hash, run.commit.branch, run.variant) == ("1207", None, "3.12")

@@ -86,3 +86,8 @@ def test_a_time_that_is_no_number_is_named():
 @pytest.mark.parametrize("sample", [nvbench_file(MEASURED), OLD_FILE])
 def test_survives_mangling(sample):
     survives_mangling(sample)
+
+
+def test_a_device_without_a_name_is_pointed_at():
+    with pytest.raises(FormatError, match="`devices` lists one without a `name`: its keys are 'id'"):
+        runs_of({"devices": [{"id": 0}], "benchmarks": []})

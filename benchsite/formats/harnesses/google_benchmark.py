@@ -9,7 +9,7 @@ import msgspec
 
 from benchsite.formats.devices import name_device
 from benchsite.formats.harnesses.google_records import Record, results
-from benchsite.formats.moments import moment_of
+from benchsite.formats.moments import moment_of, stated_moment
 from benchsite.formats.reading import Reading
 from benchsite.formats.report import Report
 from benchsite.formats.shapes import first_has_keys, has_keys, known_facts, shaped
@@ -45,18 +45,19 @@ def recognises(data: Any) -> bool:
 def read(data: object, reading: Reading) -> Iterator[Report]:
     file = shaped(data, _File)
     records = shaped({"benchmarks": list(map(_with_counters, file.benchmarks))}, _Records).benchmarks
-    report = _described(file.context)
+    report = _described(file.context, reading)
     report.results = list(results(records, reading))
     yield report
 
 
 def _with_counters(record: dict[str, Any]) -> dict[str, Any]:
-    own = _BOOKKEEPING.union(Record.__struct_fields__)
+    # Counters lie among the record's own keys, and may be called `skipped`.
+    own = _BOOKKEEPING.union(Record.__struct_fields__) - {"skipped", "counters"}
     counters = {name: n for name, n in record.items() if name not in own and type(n) in (int, float)}
-    return record | {"counters": counters}
+    return {name: value for name, value in record.items() if name not in counters} | {"counters": counters}
 
 
-def _described(context: dict[str, object]) -> Report:
+def _described(context: dict[str, object], reading: Reading) -> Report:
     told: dict[str, str] = defaultdict(str)
     for key, value in known_facts(context).items():
         spelling = re.sub(r"\W+", "_", key.lower())
@@ -64,7 +65,7 @@ def _described(context: dict[str, object]) -> Report:
             if re.fullmatch(pattern, spelling):
                 told.setdefault(fact, str(value).strip())
     report = Report(
-        started_at=moment_of(context.get("date")),
+        started_at=stated_moment(context.get("date"), reading),
         machine=str(context.get("host_name") or ""),
         driver_version=told["driver_version"],
         environment=known_facts(

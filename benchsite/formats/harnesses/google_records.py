@@ -20,6 +20,7 @@ _SUFFIXED = re.compile(r"(.*)_(mean|median|stddev|cv|min|max)", re.DOTALL)
 _TIMINGS = ("manual_time", "real_time", "process_time")
 _ARGUMENT = re.compile(r"(?:([^:<>()]+):)?(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?[kM]?)")
 _RATES = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+_DURATION = re.compile(r".+[ _(\[](ns|us|ms|s(?=[)\]])|sec|seconds)[)\]]?")
 _MOST_NOTED_COUNTERS = 32
 
 
@@ -94,10 +95,11 @@ def _split(name: str) -> tuple[str, dict[str, Scalar]]:
 
 
 def _counter_unit(counter: str) -> str:
-    """A counter has no unit but what its name says, as in `FOM: GB/s`."""
+    """A counter has no unit but what its name says, as in `FOM: GB/s` or `latency_us`."""
     spellings = [_RATES.get(counter, counter), *re.findall(r"[^\s:()\[\]]+", counter)[-1:]]
     rates = [one for one in spellings if units.parse(one).dimension.endswith("/time")]
-    return min(rates, key=len, default="counter")
+    duration = _DURATION.fullmatch(counter)
+    return min(rates, key=len, default=duration[1] if duration else "counter")
 
 
 class _Case:

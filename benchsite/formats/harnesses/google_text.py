@@ -14,12 +14,12 @@ _TABLE_HEADER = re.compile(r"Benchmark +Time +CPU +Iterations(?P<counters> .*)?"
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _TIMED = re.compile(rf"(\S.*?\S|\S) ++({_NUMBER}) (ns|us|ms|s) +({_NUMBER}) \3 +\d+(?: .*)?")
 _BROKEN = re.compile(r"(\S.*?\S|\S) ++(ERROR OCCURRED|SKIPPED): '(.*)'")
-_CSV_HEADER = "name,iterations,real_time,cpu_time,time_unit,"
+_CSV_HEADER = re.compile(r'"?name"?,"?iterations"?,"?real_time"?,"?cpu_time"?,"?time_unit"?,')
 _CSV_OWN = {*Record.__struct_fields__, "iterations", "label"}
 
 
 def read(log: Log, reading: Reading) -> Iterator[Report]:
-    if "Iterations" not in log.text and _CSV_HEADER not in log.text:
+    if "Iterations" not in log.text and "time_unit" not in log.text:
         return
     for records in _invocations(log, reading):
         yield Report(results=list(results(records, reading)))
@@ -35,7 +35,7 @@ def _invocations(log: Log, reading: Reading) -> list[list[Record]]:
             if header["counters"]:
                 # The table does not say whether its k is 1000 or 1024.
                 reading.warn("Google Benchmark's counters are read only from --benchmark_format=json or csv")
-        elif line.startswith(_CSV_HEADER):
+        elif _CSV_HEADER.match(line):
             invocations.append([])
             columns = next(csv.reader([line]))
         elif invocations and (record := _csv_row(line, columns, number) if columns else _table_row(line)):
@@ -53,12 +53,17 @@ def _table_row(line: str) -> Record | None:
 
 
 def _csv_row(line: str, columns: list[str], number: int) -> Record | None:
-    cells = next(csv.reader([line])) if line.startswith('"') else []
+    cells = next(csv.reader([line]), [])
+    # The tool quotes every name. A spreadsheet does not, but gives every row the header's width.
+    if not line.startswith('"') and len(cells) != len(columns):
+        return None
     row = {column: cell for column, cell in zip(columns, cells, strict=False) if cell}
-    if "error_occurred" not in row and row.get("time_unit") not in ("ns", "us", "ms", "s"):
+    # A benchmark that skipped itself without an error has `false` there, and no times.
+    error = row.get("error_occurred", "").lower()
+    if error not in ("true", "false") and row.get("time_unit") not in ("ns", "us", "ms", "s"):
         return None
     counters = {column: cell for column, cell in row.items() if column not in _CSV_OWN}
     try:
-        return shaped({**row, "counters": counters}, Record)
+        return shaped({**row, "skipped": error == "false", "counters": counters}, Record)
     except FormatError as error:
         raise FormatError(f"Google Benchmark: {error.cause}", number) from None

@@ -1,12 +1,12 @@
 """hyperfine's --export-json."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from benchsite.formats.figures import measured, overrule
+from benchsite.formats.harnesses.hyperfine_scans import Filled, templates
 from benchsite.formats.reading import Reading
 from benchsite.formats.report import Report
 from benchsite.formats.shapes import first_has_keys, has_keys, shaped
@@ -40,13 +40,18 @@ def recognises(data: Any) -> bool:
 
 
 def read(data: object, _reading: Reading) -> Iterator[Report]:
-    yield Report(results=[result for timing in shaped(data, _File).results for result in _results(timing)])
+    timings = shaped(data, _File).results
+    named = zip(timings, templates([Filled(one.command, _params(one)) for one in timings]), strict=True)
+    yield Report(results=[result for timing, name in named for result in _results(timing, name)])
 
 
-def _results(timing: _Timing) -> list[Result]:
+def _params(timing: _Timing) -> dict[str, str]:
     told = timing.parameters or {"parameter": timing.parameter}
-    params = {name: str(value) for name, value in told.items() if name and value is not None}
-    name = _template(timing.command, params)
+    return {name: str(value) for name, value in told.items() if name and value is not None}
+
+
+def _results(timing: _Timing, name: str) -> list[Result]:
+    params = _params(timing)
     typical = timing.mean if timing.median is None else timing.median
     summary = {statistic: getattr(timing, statistic) for statistic in _STATISTICS}
     results = [measured(name, "s", timing.times or typical, params=params, summary=summary)]
@@ -59,12 +64,3 @@ def _results(timing: _Timing) -> list[Result]:
             how = "died of a signal" if failures[0] is None else f"exited with status {failures[0]}"
             overrule(result, "failed", f"{len(failures)} of {len(timing.exit_codes)} runs failed; one {how}")
     return results
-
-
-def _template(command: str, params: dict[str, str]) -> str:
-    """`sleep {n}` again for `sleep 3`, so that a scan is one benchmark."""
-    for name, value in params.items():
-        places = list(re.finditer(rf"(?<![\w.]){re.escape(value)}(?![\w.])", command)) if value else []
-        if len(places) == 1:
-            command = f"{command[: places[0].start()]}{{{name}}}{command[places[0].end() :]}"
-    return command

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from benchsite.formats.figures import Params, measured
-from benchsite.formats.moments import moment_of
+from benchsite.formats.moments import moment_of, stated_moment
 from benchsite.formats.reading import Reading
 from benchsite.formats.report import Report
 from benchsite.formats.shapes import first_has_keys, has_keys, known_facts, shaped
@@ -65,7 +65,7 @@ def read(data: object, reading: Reading) -> Iterator[Report]:
     cpu = machine["cpu"] if isinstance(machine.get("cpu"), dict) else {}
     report = Report(
         results=[_result(benchmark) for benchmark in file.benchmarks],
-        started_at=moment_of(file.datetime),
+        started_at=stated_moment(file.datetime, reading),
         machine=str(machine.get("node") or ""),
         environment=known_facts(
             {
@@ -86,7 +86,9 @@ def read(data: object, reading: Reading) -> Iterator[Report]:
 
 
 def _result(benchmark: _Benchmark) -> Result:
-    name, bracket, case = (benchmark.fullname or benchmark.name).partition("[")
+    # The path may hold a bracket, and the case `::`.
+    _, bracket, case = benchmark.name.partition("[")
+    name = (benchmark.fullname or benchmark.name).removesuffix(bracket + case)
     stats = benchmark.stats
     samples = [sample for sample in stats.data or () if isinstance(sample, float)]
     complete = 0 < len(samples) == stats.rounds <= _MOST_SAMPLES

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from benchsite.formats.figures import measured, unmeasured
-from benchsite.formats.moments import moment_of
+from benchsite.formats.moments import stated_moment
 from benchsite.formats.reading import Reading
 from benchsite.formats.report import Report
 from benchsite.formats.rows import gathered
@@ -17,7 +17,7 @@ _TEXT = {*_KEYS, "environment", "executable", "project", "branch"}
 
 
 class _Row(msgspec.Struct):
-    commitid: str | int
+    commitid: str
     benchmark: str
     result_value: float | None
     environment: str = ""
@@ -45,23 +45,24 @@ def read(data: object, reading: Reading) -> Iterator[Report]:
     rows = shaped(list(map(_with_real_nones, listed)), list[_Row])
     if len({row.project for row in rows}) > 1:
         reading.warn("the list spans several projects, whose commits are ordered as if of one repository")
-    yield from gathered(map(_report, rows))
+    yield from gathered(_report(row, reading) for row in rows)
 
 
 def _with_real_nones(row: dict[str, object]) -> dict[str, object]:
-    """Some clients send str() of every value."""
-    return {key: None if value in ("None", "") and key not in _TEXT else value for key, value in row.items()}
+    """Some clients send str() of every value, and some a number or null for a name."""
+    names = {key: "" if row[key] is None else str(row[key]) for key in _TEXT & row.keys()}
+    return {key: None if value in ("None", "") else value for key, value in row.items()} | names
 
 
-def _report(row: _Row) -> Report:
-    committed = moment_of(row.revision_date)
+def _report(row: _Row, reading: Reading) -> Report:
+    committed = stated_moment(row.revision_date, reading)
     branch = None if row.branch in ("", "default") else row.branch
     return Report(
         results=[_result(row)],
-        started_at=moment_of(row.result_date) or committed,
-        machine=row.environment,
-        variant=row.executable,
-        commit=Commit(str(row.commitid), branch=branch, time=committed) if row.commitid != "" else None,
+        started_at=stated_moment(row.result_date, reading) or committed,
+        machine=row.environment.strip(),
+        variant=row.executable.strip(),
+        commit=Commit(row.commitid, branch=branch, time=committed) if row.commitid else None,
     )
 
 

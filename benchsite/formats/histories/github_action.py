@@ -8,22 +8,31 @@ from contextlib import suppress
 import msgspec
 
 from benchsite.formats.figures import Params, measured, unmeasured
-from benchsite.formats.moments import moment_of, since_epoch
-from benchsite.formats.reading import Reading
+from benchsite.formats.harnesses import google_records
+from benchsite.formats.moments import since_epoch, stated_moment
+from benchsite.formats.reading import Reading, quoted
 from benchsite.formats.report import Report
-from benchsite.formats.shapes import first_has_keys, has_keys, known_facts, shaped
+from benchsite.formats.shapes import first_has_keys, has_keys, known_facts, number_in, shaped
 from benchsite.runs import Commit, Result
 from benchsite.runs.units import Better
 
 _BIGGER_IS_BETTER = ("customBiggerIsBetter", "pytest", "benchmarkjs")
 _RANGE = re.compile(r"(?:±|\+/?-)? ?(\d+(?:\.\d+)?(?:e[-+]?\d+)?) ?(%)?")
 _GO_METRIC = re.compile(r"(?<!\S)(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?) +(\S+)")
-_GOOGLE_SPREADS = ("_stddev", "_cv", "_BigO", "_RMS")
 
 
 class _Bench(msgspec.Struct):
     name: str
     value: float | None = None
+    unit: str | None = None
+    range: object = None
+
+
+class _StoredBench(msgspec.Struct):
+    """The action stored whatever a custom tool gave it."""
+
+    name: str | int | float
+    value: object = None
     unit: str | None = None
     range: object = None
 
@@ -35,7 +44,7 @@ class _Commit(msgspec.Struct):
 
 
 class _Entry(msgspec.Struct):
-    benches: list[_Bench]
+    benches: list[_StoredBench]
     commit: _Commit | None = None
     date: float | None = None
     tool: str = ""
@@ -49,17 +58,19 @@ def recognises_history(data: object) -> bool:
     return has_keys(data, "entries")
 
 
-def read_history(data: object, _reading: Reading) -> Iterator[Report]:
+def read_history(data: object, reading: Reading) -> Iterator[Report]:
     for suite, entries in shaped(data, _History).entries.items():
         for entry in entries:
             told = entry.commit or _Commit()
             commit = (
-                Commit(told.id, time=moment_of(told.timestamp), subject=told.message or "")
+                Commit(told.id, time=stated_moment(told.timestamp, reading), subject=told.message or "")
                 if told.id
                 else None
             )
             yield Report(
-                results=_entry_results(entry),
+                results=_entry_results(
+                    entry.tool, [_checked(one, reading) for one in entry.benches], reading
+                ),
                 started_at=since_epoch(entry.date / 1000) if entry.date else None,
                 variant=suite,
                 commit=commit,
@@ -75,18 +86,38 @@ def read_list(data: object, reading: Reading) -> Iterator[Report]:
     yield Report(results=[_result(bench, reading.hints.better) for bench in benches])
 
 
-def _entry_results(entry: _Entry) -> list[Result]:
-    if entry.tool == "go":
-        return _go_results(entry.benches)
-    claimed: Better = "higher" if entry.tool in _BIGGER_IS_BETTER else "lower"
-    results = []
-    for bench in entry.benches:
-        if entry.tool == "catch2":
-            # Its range is in a unit of its own, which the action drops.
-            bench.range = None
-        if not (entry.tool == "googlecpp" and bench.name.endswith(_GOOGLE_SPREADS)):
-            results.append(_result(bench, claimed))
-    return results
+def _checked(bench: _StoredBench, reading: Reading) -> _Bench:
+    """One odd value must not cost years of history."""
+    name, value = str(bench.name), number_in(bench.value)
+    if value is None and bench.value is not None:
+        reading.warn(f"the value {quoted(str(bench.value))} of {quoted(name)} is no number, and is skipped")
+    return _Bench(name, value, bench.unit, bench.range)
+
+
+def _entry_results(tool: str, benches: list[_Bench], reading: Reading) -> list[Result]:
+    if tool == "go":
+        return _go_results(benches)
+    if tool == "googlecpp":
+        return _google_results(benches, reading)
+    if tool == "catch2":
+        # Its range is in a unit of its own, which the action drops.
+        benches = [msgspec.structs.replace(bench, range=None) for bench in benches]
+    return [_result(bench, "higher" if tool in _BIGGER_IS_BETTER else "lower") for bench in benches]
+
+
+def _google_results(benches: list[_Bench], reading: Reading) -> list[Result]:
+    """The action lists every repetition and aggregate as a benchmark, and keeps the real time of each."""
+    records = [
+        google_records.Record(
+            name=bench.name,
+            real_time=bench.value,
+            skipped=bench.value is None,
+            skip_message="no value was reported",
+            time_unit=(bench.unit or "ns").removesuffix("/iter"),
+        )
+        for bench in benches
+    ]
+    return [one for one in google_records.results(records, reading) if one.metric == "real_time"]
 
 
 def _result(bench: _Bench, claimed: Better | None, metric: str = "") -> Result:

@@ -9,10 +9,10 @@ import msgspec
 
 from benchsite.formats.direction import direction
 from benchsite.formats.figures import Params, measured, unmeasured
-from benchsite.formats.moments import moment_of
-from benchsite.formats.reading import Reading
+from benchsite.formats.moments import stated_moment
+from benchsite.formats.reading import FormatError, Reading, quoted
 from benchsite.formats.report import Report
-from benchsite.formats.shapes import has_keys, known_facts, shaped
+from benchsite.formats.shapes import has_keys, known_facts, number_in, shaped
 from benchsite.runs import Commit, Result
 
 NAME = "LNT"
@@ -64,10 +64,11 @@ def recognises(data: object) -> bool:
 def read(data: object, reading: Reading) -> Iterator[Report]:
     file = _upgraded(shaped(data, _Format1)) if has_keys(data, "Machine") else shaped(data, _Format2)
     told = known_facts(file.run)
-    revision = next((str(told[field]).strip() for field in _ORDER_FIELDS if field in told), "")
+    order_fields = *str(told.get("order_by", "")).split(","), *_ORDER_FIELDS
+    revision = next((str(told[field]).strip() for field in order_fields if field in told), "")
     yield Report(
         results=[result for test in file.tests for result in _results(test, reading)],
-        started_at=moment_of(told.get("start_time")),
+        started_at=stated_moment(told.get("start_time"), reading),
         machine=str(file.machine.get("name") or ""),
         commit=Commit(revision) if revision else None,
         environment=known_facts({fact: file.machine.get(fact) for fact in ("hardware", "os", "os_version")}),
@@ -93,7 +94,9 @@ def _status_field(metric: str) -> str:
 
 
 def _results(test: dict[str, Any], reading: Reading) -> Iterator[Result]:
-    benchmark, params = _split(shaped(test.get("name"), str))
+    if not isinstance(test.get("name"), str):
+        raise FormatError(f"a test has no `name`: its keys are {quoted(', '.join(test))}")
+    benchmark, params = _split(test["name"])
     fields = {name: _numbers(value) for name, value in test.items() if name not in _NOT_MEASUREMENTS}
     # A failed test often has its status and nothing else.
     for metric in dict.fromkeys([*fields, *_FORMAT_1_METRICS.values()]):
@@ -112,7 +115,8 @@ def _results(test: dict[str, Any], reading: Reading) -> Iterator[Result]:
 
 def _numbers(value: object) -> list[float]:
     listed = value if isinstance(value, list) else [value]
-    return [float(one) for one in listed if isinstance(one, int | float)]
+    numbers = (float(one) if isinstance(one, bool) else number_in(one) for one in listed)
+    return [number for number in numbers if number is not None]
 
 
 def _unit(metric: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from benchsite.formats.figures import measured, overrule
-from benchsite.formats.moments import moment_of
+from benchsite.formats.moments import stated_moment
 from benchsite.formats.reading import Reading
 from benchsite.formats.report import Report
 from benchsite.formats.shapes import first_has_keys, has_keys, known_facts, shaped
@@ -64,7 +64,7 @@ def read(data: object, reading: Reading) -> Iterator[Report]:
         platform = run.platform or {}
         report = Report(
             results=list(map(_result, run.results)),
-            started_at=moment_of(run.date),
+            started_at=stated_moment(run.date, reading),
             machine=_known(run.hostname),
             driver="compute-runtime",
             driver_version=_known(run.compute_runtime) or _known(platform.get("compute_runtime_version")),
@@ -93,7 +93,7 @@ def _environment(platform: dict[str, Any]) -> Facts:
 
 
 def _take_from_name(name: str, report: Report) -> None:
-    words = name.split("_")
+    words = re.sub(r"^([A-Za-z]+)-", r"\1_", name).split("_")
     report.device = next((word.upper() for word in words if _DEVICE.fullmatch(word)), "")
     rest = [_ADAPTERS.get(word.lower(), word) for word in words if word.upper() != report.device]
     if rest and rest[0].lower() in _TRACKED:

@@ -128,7 +128,10 @@ def _by_device(devices: list[dict[str, Any]]) -> dict[str, Report]:
     reports = {}
     seen: Counter[str] = Counter()
     for device in devices:
-        model = shaped(device.get("name"), str)
+        if not isinstance(model := device.get("name"), str):
+            raise FormatError(
+                f"`devices` lists one without a `name`: its keys are {quoted(', '.join(device))}"
+            )
         seen[model] += 1
         properties = known_facts({name: device.get(name) for name in _DEVICE_PROPERTIES})
         report = Report(driver="CUDA", device_properties=properties)

@@ -1,16 +1,19 @@
 """Finding and opening the files to convert."""
 
 import gzip
+import io
 import os
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import BinaryIO
 
 from benchsite.formats import MOST_BYTES, Conversion, FormatError, Hints, Overrides, convert
 
 _STANDARD_INPUT = Path("-")
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
@@ -34,14 +37,23 @@ def _below(folder: Path) -> Iterator[Path]:
 
 
 def convert_file(path: Path, overrides: Overrides, hints: Hints) -> Conversion:
-    if path == _STANDARD_INPUT:
-        return convert(sys.stdin.buffer.read(MOST_BYTES + 1), overrides=overrides, hints=hints)
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
-        modified_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        if path == _STANDARD_INPUT:
+            data, modified_at = _unpacked(sys.stdin.buffer), None
+        else:
+            with path.open("rb") as file:
+                data, modified_at = _unpacked(file), datetime.fromtimestamp(path.stat().st_mtime, UTC)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise FormatError(f"it cannot be unpacked: {error}") from None
     except OSError as error:
         raise FormatError(f"it cannot be read: {error.strerror}") from None
     return convert(data, name=path.name, modified_at=modified_at, overrides=overrides, hints=hints)
+
+
+def _unpacked(file: BinaryIO) -> bytes:
+    """By content, because a pipe has no name and a browser may unpack a download but keep its `.gz`."""
+    data = file.read(MOST_BYTES + 1)
+    if not data.startswith(_GZIP_MAGIC) or len(data) > MOST_BYTES:
+        return data
+    with gzip.open(io.BytesIO(data)) as packed:
+        return packed.read(MOST_BYTES + 1)
