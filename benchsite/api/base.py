@@ -1,10 +1,11 @@
 """What all routes share: access to the project, strict input, and paging."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 from django.conf import settings
 from django.core.exceptions import ValidationError as DjangoValidationError
+from django.db import DataError
 from django.db.models import Model, QuerySet
 from rest_framework import exceptions, serializers
 from rest_framework.pagination import CursorPagination
@@ -13,14 +14,15 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
+from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, Paged, Sliced
+from benchsite.contract.query_strings import read_query
+from benchsite.contract.results import Page
 from benchsite.projects.access import Right, right_of
 from benchsite.projects.models import Project, Token
 from benchsite.scheduling.hurry import hurry
 
 M = TypeVar("M", bound=Model)
-
-MOST_PER_PAGE = 1000
-LARGEST_ID = 2**31 - 1
+T = TypeVar("T")
 
 
 class Strict(serializers.Serializer[Any]):
@@ -35,6 +37,10 @@ class Strict(serializers.Serializer[Any]):
 
 def patterns() -> serializers.ListField:
     return serializers.ListField(child=serializers.CharField(max_length=200), max_length=100, required=False)
+
+
+def bad_cursor() -> exceptions.ValidationError:
+    return exceptions.ValidationError({"cursor": ["take it from a `next` link as it is"]})
 
 
 class ProjectView(APIView):
@@ -77,19 +83,9 @@ class ProjectView(APIView):
         checked.is_valid(raise_exception=True)
         return dict(checked.validated_data)
 
-    def query(self, name: str, field: "serializers.Field[Any, Any, Any, Any]", default: Any = None) -> Any:
-        if not self.request.query_params.get(name):
-            if field.required:
-                raise exceptions.ValidationError({name: ["this parameter is required"]})
-            return default
-        try:
-            return field.run_validation(self.request.query_params[name])
-        except exceptions.ValidationError as error:
-            raise exceptions.ValidationError({name: error.detail}) from None
-
-    def limit(self, default: int = 100) -> int:
-        field = serializers.IntegerField(min_value=1, max_value=MOST_PER_PAGE, required=False)
-        return int(self.query("limit", field, default))
+    def asked(self, shape: type[T]) -> T:
+        """The query string, checked. A misspelt filter is refused, as ignoring it would give too much."""
+        return read_query(self.request.query_params.lists(), shape, strict=True)
 
     def link(self, parameter: str, value: object) -> str:
         return replace_query_param(self._own_address(), parameter, str(value))
@@ -100,12 +96,22 @@ class ProjectView(APIView):
             return f"{settings.BASE_URL}{self.request.get_full_path()}"
         return self.request.build_absolute_uri()
 
-    def page(self, rows: QuerySet[M], order: Sequence[str], show: Callable[[M], Any]) -> Response:
+    def page(self, rows: QuerySet[M], asked: Paged, show: Callable[[M], Any]) -> Response:
+        """The rows must be ordered, by plain names."""
         pager = CursorPagination()
-        pager.ordering, pager.page_size, pager.offset_cutoff = tuple(order), self.limit(), LARGEST_ID
+        pager.ordering = tuple(map(str, rows.query.order_by))
+        pager.page_size, pager.offset_cutoff = asked.get("limit", 100), LARGEST_ID
         try:
             shown = pager.paginate_queryset(rows, self.request) or []
-        except (ValueError, OverflowError, DjangoValidationError):
-            raise exceptions.ValidationError({"cursor": ["take it from a `next` link as it is"]}) from None
+        except (ValueError, OverflowError, DataError, DjangoValidationError, exceptions.NotFound):
+            raise bad_cursor() from None
         pager.base_url = self._own_address()
-        return Response({"results": [show(row) for row in shown], "next": pager.get_next_link()})
+        return Response(Page([show(row) for row in shown], pager.get_next_link()))
+
+    def sliced(self, whole: Page[Any], asked: Sliced) -> Response:
+        """For rows that are computed together, and so have no cursor."""
+        start = asked.get("offset", 0)
+        stop = start + asked.get("limit", MOST_PER_PAGE)
+        whole.next = self.link("offset", stop) if stop < len(whole.results) else None
+        whole.results = whole.results[start:stop]
+        return Response(whole)

@@ -2,12 +2,13 @@
 
 import gzip
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import IO, Any
 
 import msgspec
 from rest_framework import status
 from rest_framework.exceptions import APIException
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
@@ -49,6 +50,16 @@ class ObjectParser(BaseParser):
     ) -> dict[str, Any]:
         assert parser_context
         return runs.decode(read_body(parser_context["request"]), dict[str, Any])
+
+
+class FirstChoice(DefaultContentNegotiation):
+    """Each route has one format, so `Accept` and `?format=` decide nothing."""
+
+    def select_renderer(
+        self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        renderer = next(iter(renderers))
+        return renderer, renderer.media_type
 
 
 class Renderer(BaseRenderer):

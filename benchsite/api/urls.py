@@ -2,8 +2,20 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from benchsite.api import errors
-from benchsite.api.views import alerts, channels, compare, merges, project, runs, series
+from benchsite.api import errors, openapi
+from benchsite.api.views import (
+    alerts,
+    channels,
+    charts,
+    compare,
+    lab,
+    members,
+    merges,
+    notes,
+    project,
+    runs,
+    series,
+)
 
 project_routes = [
     path("", project.Settings.as_view()),
@@ -12,13 +24,23 @@ project_routes = [
     path("rules/<int:rule_id>/", project.OneRule.as_view()),
     path("tokens/", project.Tokens.as_view()),
     path("tokens/<int:token_id>/", project.OneToken.as_view()),
+    path("members/", members.Members.as_view()),
+    path("members/<str:username>/", members.OneMember.as_view()),
     path("runs/", runs.Runs.as_view()),
     path("runs/<str:key>/", runs.OneRun.as_view()),
+    path("runs/<str:key>/sizes/", charts.RunSizes.as_view()),
     path("commits/", runs.Commits.as_view()),
     path("series/", series.SeriesList.as_view()),
     path("series/<int:series_id>/", series.OneSeries.as_view()),
     path("series/<int:series_id>/points/", series.Points.as_view()),
-    path("machines/", merges.Machines.as_view()),
+    path("points/", series.ManyPoints.as_view()),
+    path("points/csv/", series.PointsCsv.as_view()),
+    path("timeline/", charts.Timelines.as_view()),
+    path("notes/", notes.Notes.as_view()),
+    path("notes/<int:note_id>/", notes.OneNote.as_view()),
+    path("testbeds/", lab.Testbeds.as_view()),
+    path("testbeds/<int:testbed_id>/", lab.OneTestbed.as_view()),
+    path("machines/", lab.Machines.as_view()),
     path("machines/merge/", merges.MachineMerge.as_view()),
     path("machines/aliases/", merges.MachineAliases.as_view()),
     path("machines/aliases/<int:alias_id>/", merges.OneMachineAlias.as_view()),
@@ -26,6 +48,8 @@ project_routes = [
     path("benchmarks/aliases/", merges.BenchmarkAliases.as_view()),
     path("benchmarks/aliases/<int:alias_id>/", merges.OneBenchmarkAlias.as_view()),
     path("compare/", compare.Compare.as_view()),
+    path("compare/markdown/", compare.CompareMarkdown.as_view()),
+    path("matrix/", compare.DriverMatrix.as_view()),
     path("alerts/", alerts.Alerts.as_view()),
     path("alerts/<int:alert_id>/", alerts.OneAlert.as_view()),
     path("channels/", channels.Channels.as_view()),
@@ -43,5 +67,6 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
 
 urlpatterns = [
     path("v1/projects/<slug:slug>/", include(project_routes)),
+    path("v1/openapi.json", openapi.document, name="openapi"),
     re_path("", no_such_route),
 ]

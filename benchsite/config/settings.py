@@ -41,6 +41,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "rest_framework",
+    "drf_spectacular_sidecar",
     "benchsite.storage",
     "benchsite.projects",
     "benchsite.results",
@@ -113,6 +114,17 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["benchsite.api.bodies.ObjectParser"],
     "DEFAULT_RENDERER_CLASSES": ["benchsite.api.bodies.Renderer"],
     "EXCEPTION_HANDLER": "benchsite.api.errors.as_json",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "benchsite.api.bodies.FirstChoice",
+    "DEFAULT_SCHEMA_CLASS": "benchsite.api.schema.ProjectSchema",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "benchsite",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "DESCRIPTION": "Replies may gain fields, and enumerations may gain values.",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "AUTHENTICATION_WHITELIST": ["benchsite.api.auth.BearerAuthentication"],
+    "POSTPROCESSING_HOOKS": ["benchsite.api.schema.describe_types"],
 }
 
 EMAIL_CONFIGURED = bool(_email_url := _url("BENCHSITE_EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl"))

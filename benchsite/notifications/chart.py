@@ -5,7 +5,7 @@ from typing import cast
 
 from PIL import Image, ImageDraw, ImageFont
 
-from benchsite.regressions import wording
+from benchsite.contract.figures import number
 from benchsite.regressions.models import Change
 from benchsite.results import trend
 from benchsite.results.models import Result
@@ -42,7 +42,7 @@ def _draw(values: list[float], step: int, old_level: float, new_level: float) ->
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(24)
     for level, colour in ((old_level, _BLUE), (new_level, _ORANGE)):
         draw.line([(_LEFT, y(level)), (WIDTH - _RIGHT, y(level))], "#d8dee4", 2)
-        draw.text((_LEFT - 12, y(level)), wording.number(level), colour, font, anchor="rm")
+        draw.text((_LEFT - 12, y(level)), number(level), colour, font, anchor="rm")
     draw.line([(x(step - 0.5), _TOP), (x(step - 0.5), HEIGHT - _BOTTOM)], _ORANGE, 2)
     points = [(x(index), y(value)) for index, value in enumerate(values)]
     draw.line(points, _GREY, 2)

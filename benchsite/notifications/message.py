@@ -1,17 +1,18 @@
 """What a message says, apart from how any channel lays it out. All text here is plain."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db.models import Q
 
+from benchsite.contract import alerts as contract
 from benchsite.notifications.filters import wanted
 from benchsite.notifications.models import Delivery
 from benchsite.notifications.outbox import owed, relapses
 from benchsite.regressions import queries, wording
 from benchsite.regressions.models import Alert, Change
-from benchsite.regressions.representation import alert_json
+from benchsite.regressions.representation import alert_reply, alert_with_changes
 
 MOST_ROWS = 10
 MOST_DIGEST_ROWS = 30
@@ -34,7 +35,7 @@ class Message:
     rows: list[Row] = field(default_factory=list)
     rows_left_out: int = 0
     chart_of: Change | None = None
-    alerts: list[dict[str, Any]] = field(default_factory=list)
+    alerts: list[contract.Alert] = field(default_factory=list)
 
 
 def compose(delivery: Delivery) -> Message | None:
@@ -83,7 +84,7 @@ def _announcement(delivery: Delivery, alert: Alert, word: str, changes: list[Cha
         rows=rows,
         rows_left_out=len(changes) - len(rows),
         chart_of=lead if lead.after is not None else None,
-        alerts=[alert_json(alert, changes)],
+        alerts=[alert_with_changes(alert, changes)],
     )
 
 
@@ -95,7 +96,7 @@ def _follow_up(delivery: Delivery, alert: Alert) -> Message:
         subject=f"[{alert.project.slug}] Fixed: {wording.headline(alert)}",
         summary=f"Alert {alert.id} is fixed: results are back to normal since {wording.run_name(last)}.",
         link=_link(alert),
-        alerts=[alert_json(alert)],
+        alerts=[alert_reply(alert)],
     )
 
 
@@ -104,8 +105,8 @@ def _digest(delivery: Delivery) -> Message | None:
     period = (delivery.since, delivery.created_at)
     fixed = Q(status=Alert.Status.FIXED, events__at__range=period, events__detail__status=Alert.Status.FIXED)
     lately = project.alerts.filter(Q(news_at__range=period) | fixed).exclude(news_at=None)
-    candidates = queries.listed_alerts(project).filter(id__in=lately).exclude(triage__in=Alert.DISMISSED)
-    alerts = [a for a in candidates.order_by(*queries.BY_RANK) if wanted(channel, queries.changes_of(a))]
+    candidates = queries.listed_alerts(project, {}).filter(id__in=lately).exclude(triage__in=Alert.DISMISSED)
+    alerts = [a for a in candidates if wanted(channel, queries.changes_of(a))]
     if not alerts:
         return None
     new = sum(alert.status != Alert.Status.FIXED for alert in alerts)
@@ -117,5 +118,5 @@ def _digest(delivery: Delivery) -> Message | None:
         link=settings.BASE_URL + project.get_absolute_url(),
         rows=[Row(alert.state, wording.headline(alert), alert.reasoning, _link(alert)) for alert in shown],
         rows_left_out=len(alerts) - len(shown),
-        alerts=[alert_json(alert) for alert in alerts],
+        alerts=[alert_reply(alert) for alert in alerts],
     )

@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from benchsite.projects.models import Project
-from benchsite.regressions import alert_store, bursts, findings, regroup, strands
+from benchsite.regressions import alert_store, bursts, findings, outlines, regroup, strands
 from benchsite.regressions import window as windows
 from benchsite.regressions.reconcile import reconcile
 from benchsite.regressions.regroup import Span
@@ -109,9 +109,12 @@ def _analyse_line(
     while marked:
         window = windows.load(testbed, trend, marked)
         untangled, alternating = strands.untangle(window.runs)
-        edits = reconcile(window, findings.read(window, untangled, rules))
+        readings = findings.read(window, untangled, rules)
+        edits, drawn = reconcile(window, readings), outlines.draw(window, readings)
         with claim.atomic():
             edits.save()
+            if drawn:
+                drawn.save()
             _save_standing(window, alternating)
         _note(progress, window, [run for run in marked if run.id in window.core])
         marked = [run for run in marked if run.id not in window.core]

@@ -20,7 +20,7 @@ _ROTATING_CHANGES = 6
 
 
 def between(good: Run, bad: Run) -> list[Cause]:
-    causes = [Cause(*difference) for difference in differences(good, bad)]
+    causes = [Cause(one.suspect, one.fact, one.before, one.after) for one in differences(good, bad)]
     if good.commit and bad.commit and good.commit_id != bad.commit_id:
         causes.insert(0, Cause(COMMIT, "commit", good.commit.hash, bad.commit.hash))
     return causes

@@ -26,6 +26,7 @@ _MOST_BLUR = 5
 # A series has lapsed when it has missed this many runs, and this many of its own usual turns.
 _LAPSE_RUNS = 20
 _LAPSE_GAPS = 3
+_SKETCH_BEFORE, _SKETCH_AFTER = 20, 30
 
 Indices = NDArray[np.intp]
 # Plain numbers, as numpy is slow to compare with an enum.
@@ -184,6 +185,8 @@ class _StrandReader:
             earliest_good=good,
             latest_bad=bad,
             differences=[list(cause) for cause in ranked],
+            values_before=track.sketch(at[max(index - _SKETCH_BEFORE, 0) : index]),
+            values_after=track.sketch(at[index : index + _SKETCH_AFTER]),
             news=fresh and len(at) - index <= NEWS_POINTS,
         )
 

@@ -7,7 +7,7 @@ from django.db import models
 from django.urls import reverse
 
 from benchsite.projects.models import PERCENT, Project
-from benchsite.results.models import Branch, Run, Series
+from benchsite.results.models import Branch, Run, Series, Testbed
 
 
 class Kind(models.TextChoices):
@@ -138,6 +138,8 @@ class Change(models.Model):
     gradual = models.BooleanField(default=False, help_text="Creep rather than a step.")
     differences = models.JSONField(default=list, help_text="Rows of `Cause`, likeliest first.")
     cleared = models.CharField(max_length=8, blank=True, help_text="`commit` or `setup`, by a crossed run.")
+    values_before = models.BinaryField(default=b"", help_text="For a sparkline. NaN is a failure.")
+    values_after = models.BinaryField(default=b"")
 
     lapsed = models.BooleanField(default=False, help_text="Its series is no longer measured.")
     provisional = models.BooleanField(default=False)
@@ -181,3 +183,31 @@ class AlertEvent(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action} {self.alert}"
+
+
+class Outline(models.Model):
+    """A series at a glance, so that lists can sort thousands without reading their results. It is derived."""
+
+    series = models.OneToOneField(Series, models.CASCADE, primary_key=True, related_name="outline")
+    latest = models.FloatField(null=True, help_text="Null if the newest result failed.")
+    measured_at = models.DateTimeField()
+    change = models.FloatField(null=True, help_text="In percent. Null once the series has lapsed.")
+    worsening = models.FloatField(null=True, help_text="`change`, with the sign that makes worse positive.")
+    noise = models.FloatField(null=True, help_text="In percent.")
+    values = models.BinaryField(help_text="For a sparkline. NaN is a failure.")
+
+    def __str__(self) -> str:
+        return f"outline of {self.series}"
+
+
+class Overall(models.Model):
+    """The geometric mean of a testbed's speed over its newest runs. It is derived."""
+
+    testbed = models.OneToOneField(Testbed, models.CASCADE, primary_key=True, related_name="overall")
+    run_ids = models.JSONField()
+    values = models.BinaryField()
+    change = models.FloatField(help_text="In percent, from the first of those runs to the last.")
+    noise = models.FloatField(null=True, help_text="That of the median series, in percent.")
+
+    def __str__(self) -> str:
+        return f"overall trend of {self.testbed}"

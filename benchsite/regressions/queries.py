@@ -1,28 +1,54 @@
-"""Reading alerts, for pages, API and messages alike."""
+"""Reading alerts and outlines, for pages, API and messages alike."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Prefetch, Q, QuerySet
+from django.db.models.functions import Coalesce
 
+from benchsite.contract.queries import AlertSearch, SeriesSearch
 from benchsite.projects.models import Project
 from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.results.commits import commits_between
-from benchsite.results.models import Commit, Series
+from benchsite.results.models import Commit, Run, Series, Testbed
+from benchsite.results.search import find_series
 from benchsite.results.trend import Trend
 
+_NO_FIGURE = 1e300
 STATES = [Alert.Status.PROVISIONAL, Alert.Status.OPEN, Alert.Status.FIXED, *Alert.Triage]
-BY_RANK = ("-rank", "-id")
-_RUN_DETAILS = [f"{side}__{part}" for side in ("last_good", "first_bad") for part in ("commit", "setup")]
+ALERT_ORDERS = {"rank": ("-rank", "-id"), "newest": ("-seen_at", "-id")}
+# Series with no figure come last in every order.
+SERIES_ORDERS: dict[str, tuple[F | Coalesce, bool]] = {
+    "id": (F("id"), False),
+    "name": (F("label"), False),
+    "worse": (Coalesce("outline__worsening", -_NO_FIGURE), True),
+    "better": (Coalesce("outline__worsening", _NO_FIGURE), False),
+    "noise": (Coalesce("outline__noise", -_NO_FIGURE), True),
+}
 
 
 def _detailed(project: Project) -> QuerySet[Alert]:
-    related = ["headliner__series__testbed__device__machine", "first_bad__branch", *_RUN_DETAILS]
-    return project.alerts.select_related(*related)
+    """Prefetched, because one join of a dozen tables is slow to build and to sort."""
+    runs = Run.objects.select_related("commit", "setup", "branch").defer("telemetry")
+    headliners = Change.objects.select_related("series__testbed__device__machine")
+    return project.alerts.prefetch_related(
+        Prefetch("headliner", headliners), Prefetch("last_good", runs), Prefetch("first_bad", runs)
+    )
 
 
-def listed_alerts(project: Project, kind: str = "", state: str = "") -> QuerySet[Alert]:
+def listed_alerts(project: Project, asked: AlertSearch) -> QuerySet[Alert]:
     alerts = _detailed(project).exclude(status=Alert.Status.WITHDRAWN)
-    if kind:
-        alerts = alerts.filter(kind=kind)
-    return alerts.filter(in_state(state)) if state else alerts
+    lookups = {
+        "kind": asked.get("kind"),
+        "assignee": asked.get("assignee"),
+        "suspects__0": asked.get("suspect"),
+    }
+    alerts = alerts.filter(**{name: value for name, value in lookups.items() if value})
+    if "state" in asked:
+        alerts = alerts.filter(in_state(asked["state"]))
+    if "q" in asked:
+        changes = Change.objects.filter(withdrawn=False, series__in=find_series(project, {"q": asked["q"]}))
+        alerts = alerts.filter(id__in=changes.values("alert"))
+    return alerts.annotate(seen_at=F("first_bad__started_at")).order_by(
+        *ALERT_ORDERS[asked.get("order", "rank")]
+    )
 
 
 def in_state(state: str) -> Q:
@@ -42,8 +68,19 @@ def resolve(project: Project, alert_id: int) -> Alert:
 def changes_of(alert: Alert) -> list[Change]:
     """Largest first. Provisional changes are left out once the alert has confirmed ones."""
     changes = alert.changes.filter(withdrawn=False, provisional=alert.status == Alert.Status.PROVISIONAL)
-    related = changes.select_related("series__testbed__device__machine", "branch", *_RUN_DETAILS)
+    testbeds = Prefetch("series__testbed", Testbed.objects.select_related("device__machine"))
+    runs = Run.objects.select_related("commit", "setup").defer("telemetry")
+    related = changes.select_related("series").prefetch_related(
+        "branch", testbeds, Prefetch("last_good", runs), Prefetch("first_bad", runs)
+    )
     return sorted(related, key=lambda change: (-change.size, change.series.label, change.id))
+
+
+def listed_series(project: Project, asked: SeriesSearch, default_order: str = "id") -> QuerySet[Series]:
+    key, descending = SERIES_ORDERS[asked.get("order", default_order)]
+    testbeds = Prefetch("testbed", Testbed.objects.select_related("device__machine"))
+    found = find_series(project, asked).select_related("outline").prefetch_related(testbeds)
+    return found.annotate(sort_key=key).order_by("-sort_key" if descending else "sort_key", "id")
 
 
 def changes_along(series: Series, trend: Trend) -> QuerySet[Change]:

@@ -32,7 +32,7 @@ _STRUCTURE = [
     "lapsed",
     "withdrawn",
 ]
-_FIGURES = ["before", "after", "noise", "score"]
+_FIGURES = ["before", "after", "noise", "score", "values_before", "values_after"]
 _WRITTEN = [*_STRUCTURE, *_FIGURES, "ever_confirmed", "news", "regroup"]
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from django.db.models import F
 
 from benchsite.projects.models import Project
-from benchsite.regressions.models import Change
+from benchsite.regressions.models import Change, Outline, Overall
 from benchsite.regressions.rules import Rules
 from benchsite.results.merging import joins
+from benchsite.results.models import Testbed
 from benchsite.storage import bulk
 
 
@@ -16,6 +17,8 @@ def move_changes(joined: Sequence[joins.Join]) -> None:
     for scale, ids in joins.old_ids_by_scale(joined).items():
         figures = {name: F(name) * scale for name in ("before", "after", "noise")}
         Change.objects.filter(series__in=bulk.among(ids)).update(series=joins.successor(), **figures)
+    Outline.objects.filter(series__in=bulk.among(join.old.id for join in joined)).delete()
+    Overall.objects.exclude(testbed_id__in=Testbed.objects.values("id")).delete()
 
 
 def follow_rule(project: Project, old: str, new: str, *, keep: bool, give: bool) -> tuple[bool, list[str]]:

@@ -1,65 +1,68 @@
-"""An alert as JSON, for the API and for webhooks."""
+"""An alert as the API and webhooks give it."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from django.conf import settings
+from msgspec.structs import asdict
 
+from benchsite.contract import alerts as contract
 from benchsite.regressions import wording
 from benchsite.regressions.models import Alert, Change
 from benchsite.results.models import Run
 
 
-def _run_json(run: Run | None) -> dict[str, Any] | None:
+def _edge(run: Run | None) -> contract.Edge | None:
     if run is None:
         return None
-    commit = run.commit.hash if run.commit else None
-    return {"run": run.key, "commit": commit, "driver_version": run.setup.driver_version or None}
+    return contract.Edge(run.key, run.commit.hash if run.commit else None, run.setup.driver_version or None)
 
 
-def _change_json(change: Change) -> dict[str, Any]:
+def _change_reply(change: Change) -> contract.Change:
     series, testbed = change.series, change.series.testbed
-    return {
-        "series": series.id,
-        "benchmark": series.benchmark,
-        "params": series.params,
-        "metric": series.metric,
-        "unit": series.unit,
-        "machine": testbed.device.machine.name,
-        "device": testbed.device.key,
-        "driver": testbed.driver,
-        "variant": testbed.variant,
-        "branch": change.branch.name,
-        "before": change.before,
-        "after": change.after,
-        "percent": change.percent,
-        "score": change.score,
-        "last_good": _run_json(change.last_good),
-        "first_bad": _run_json(change.first_bad),
-        "fixed": change.recovered_by_id is not None,
-        "differences": [cause._asdict() for cause in change.causes],
-    }
+    return contract.Change(
+        series=series.id,
+        benchmark=series.benchmark,
+        params=series.params,
+        metric=series.metric,
+        unit=series.unit,
+        machine=testbed.device.machine.name,
+        device=testbed.device.key,
+        driver=testbed.driver,
+        variant=testbed.variant,
+        branch=change.branch.name,
+        before=change.before,
+        after=change.after,
+        percent=change.percent,
+        score=change.score,
+        last_good=_edge(change.last_good),
+        first_bad=_edge(change.first_bad),
+        fixed=change.recovered_by_id is not None,
+        differences=[contract.Difference(*cause) for cause in change.causes],
+    )
 
 
-def alert_json(alert: Alert, changes: Iterable[Change] | None = None) -> dict[str, Any]:
-    summary = {
-        "id": alert.id,
-        "kind": alert.kind,
-        "state": alert.state,
-        "status": alert.status,
-        "title": wording.headline(alert),
-        "suspects": alert.suspects,
-        "reasoning": alert.reasoning,
-        "reach": alert.reach,
-        "rank": alert.rank,
-        "branch": alert.first_bad.branch.name if alert.first_bad else None,
-        "last_good": _run_json(alert.last_good),
-        "first_bad": _run_json(alert.first_bad),
-        "change_count": alert.change_count,
-        "assignee": alert.assignee,
-        "note": alert.note,
-        "bug_url": alert.bug_url,
-        "created_at": alert.created_at,
-        "page": settings.BASE_URL + alert.get_absolute_url(),
-    }
-    return summary if changes is None else summary | {"changes": [_change_json(change) for change in changes]}
+def alert_reply(alert: Alert) -> contract.Alert:
+    return contract.Alert(
+        id=alert.id,
+        kind=alert.kind,
+        state=alert.state,
+        status=alert.status,
+        title=wording.headline(alert),
+        suspects=alert.suspects,
+        reasoning=alert.reasoning,
+        reach=alert.reach,
+        rank=alert.rank,
+        branch=alert.first_bad.branch.name if alert.first_bad else None,
+        last_good=_edge(alert.last_good),
+        first_bad=_edge(alert.first_bad),
+        change_count=alert.change_count,
+        assignee=alert.assignee,
+        note=alert.note,
+        bug_url=alert.bug_url,
+        created_at=alert.created_at,
+        page=settings.BASE_URL + alert.get_absolute_url(),
+    )
+
+
+def alert_with_changes(alert: Alert, changes: Iterable[Change]) -> contract.AlertWithChanges:
+    return contract.AlertWithChanges(**asdict(alert_reply(alert)), changes=list(map(_change_reply, changes)))

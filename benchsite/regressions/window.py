@@ -26,6 +26,7 @@ _ENOUGH_CONTEXT = 160
 
 _ROW = np.dtype([("series", "i4"), ("run", "i4"), ("status", "i1"), ("value", "f8"), ("version", "i4")])
 Rows = NDArray[np.void]
+_OK = Result.Status.OK.value
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class Track:
     """Old commits measured on a later setup, or with a later version of the benchmark."""
     cut_before: bool
     cut_after: bool
+
+    def sketch(self, at: NDArray[np.intp]) -> bytes:
+        """Those points packed like samples, with NaN for each that did not pass."""
+        return np.where(self.statuses[at] == _OK, self.values[at], np.nan).astype("<f8").tobytes()
 
 
 @dataclass(frozen=True)

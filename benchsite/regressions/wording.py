@@ -1,21 +1,14 @@
 """Alerts and numbers in plain words, the same on pages and in messages."""
 
+from benchsite.contract.figures import number, percent
 from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.results.models import Run
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "–"
-    return f"{value:,.0f}" if 10_000 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def size(change: Change) -> str:
     if change.kind == Kind.FAILURE:
         return "fails"
-    if change.percent is None:
-        return "from zero"
-    return f"{change.percent:+.1f}%" if change.size < 100 else f"{change.percent:+,.0f}%"
+    return "from zero" if change.percent is None else percent(change.percent)
 
 
 def levels(change: Change) -> str:

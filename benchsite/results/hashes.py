@@ -55,9 +55,19 @@ def resolve(project: Project, spellings: Iterable[str]) -> tuple[dict[str, Commi
     return found, {commit.id for commit in Commit.objects.bulk_create(new)}
 
 
+def named(project: Project, spelling: str) -> list[Commit]:
+    """The stored commits that a spelling may stand for. It stores nothing."""
+    name, siblings = _normal(spelling), list(project.commits.filter(stem=_stem(spelling)))
+    return _matches(name, siblings)
+
+
+def _matches(name: str, siblings: list[Commit]) -> list[Commit]:
+    exact = [commit for commit in siblings if commit.hash == name]
+    return exact or [commit for commit in siblings if _same_commit(commit.hash, name)]
+
+
 def _only_match(name: str, siblings: list[Commit]) -> Commit | None:
-    matches = [commit for commit in siblings if commit.hash == name]
-    matches = matches or [commit for commit in siblings if _same_commit(commit.hash, name)]
+    matches = _matches(name, siblings)
     if len(matches) > 1:
         raise DocumentError(f"{name} is the start of {len(matches)} commits: give more digits", "commit")
     return matches[0] if matches else None

@@ -58,7 +58,7 @@ class Testbed(models.Model):
 
     def __str__(self) -> str:
         parts = [self.device.machine.name, str(self.device), self.driver, self.variant]
-        return " · ".join(filter(None, parts))
+        return " · ".join(dict.fromkeys(filter(None, parts)))
 
     @property
     def advice(self) -> str:
@@ -251,6 +251,19 @@ class Result(models.Model):
 
     def __str__(self) -> str:
         return f"{self.series} in {self.run}"
+
+
+class Note(models.Model):
+    """A person's remark, drawn on timelines at the place of its run."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="notes")
+    text = models.CharField(max_length=500)
+    everywhere = models.BooleanField(default=False, help_text="Show it on every device, not only this one.")
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class AnalysisMark(models.Model):

@@ -18,6 +18,10 @@ def position_of(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(microseconds=1)
 
 
+def moment_of(position: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=position)
+
+
 def positions(commits: Collection[Commit]) -> dict[int, int]:
     """The position of each commit by its id. The parents of all must be among them."""
     lineage = _parents_first(commits)

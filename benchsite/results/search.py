@@ -1,17 +1,29 @@
+"""Finding a project's testbeds, series and runs by what a query says."""
+
 from django.db.models import Case, Q, QuerySet, When
 
+from benchsite.contract.queries import HistoryFilter, RunFilter, SeriesFilter, TestbedFilter
 from benchsite.projects.models import Project
-from benchsite.results.models import Result, Run, Series
+from benchsite.results import hashes
+from benchsite.results.models import Note, Result, Run, Series, Testbed
+from benchsite.runs import DocumentError
+from benchsite.storage import bulk
 
-_SEARCHED = [
-    "label",
-    "testbed__driver",
-    "testbed__variant",
-    "testbed__device__key",
-    "testbed__device__model",
-    "testbed__device__machine__name",
-]
+_PLACE_NAMES = ["driver", "variant", "device__key", "device__model", "device__machine__name"]
 MOST_WORDS = 20
+
+
+def find_testbeds(project: Project, asked: TestbedFilter) -> QuerySet[Testbed]:
+    lookups = {
+        "device__machine__name": asked.get("machine"),
+        "driver": asked.get("driver"),
+        "variant": asked.get("variant"),
+        "id": asked.get("testbed"),
+    }
+    found = project.testbeds.filter(**{name: value for name, value in lookups.items() if value is not None})
+    if device := asked.get("device"):
+        found = found.filter(Q(device__key=device) | Q(device__model=device))
+    return found.select_related("device__machine").order_by("device__machine__name", "device__key", "id")
 
 
 def series_of(project: Project) -> QuerySet[Series]:
@@ -24,15 +36,68 @@ def resolve_series(project: Project, series_id: int) -> Series:
     return series.filter(id=series_id).first() or series.get(aliases__id=series_id)
 
 
-def search_series(project: Project, words: str = "", archived: bool = False) -> QuerySet[Series]:
-    """The series in whose name, device, driver, variant or machine every word occurs."""
-    found = series_of(project).filter(archived=archived)
-    for word in words.split()[:MOST_WORDS]:
-        found = found.filter(Q(*((f"{field}__icontains", word) for field in _SEARCHED), _connector=Q.OR))
-    return found
+def find_series(project: Project, asked: SeriesFilter) -> QuerySet[Series]:
+    """Archived series are left out, unless they are asked for as such or by id."""
+    found = Series.objects.filter(testbed__in=find_testbeds(project, asked).values("id"))
+    if ids := asked.get("series"):
+        merged = Series.objects.filter(aliases__id__in=bulk.among(ids)).values("id")
+        found = found.filter(Q(id__in=bulk.among(ids)) | Q(id__in=merged))
+    if "archived" in asked or not ids:
+        found = found.filter(archived=asked.get("archived", False))
+    for name in ("benchmark", "metric"):
+        found = found.filter(**{name: asked.get(name)}) if name in asked else found
+    for word in asked.get("q", "").split()[:MOST_WORDS]:
+        in_place = Q(*((f"{field}__icontains", word) for field in _PLACE_NAMES), _connector=Q.OR)
+        found = found.filter(Q(label__icontains=word) | Q(testbed__in=project.testbeds.filter(in_place)))
+    return _with_params(found, asked["param"]) if asked.get("param") else found
+
+
+def _with_params(series: QuerySet[Series], wanted: list[str]) -> QuerySet[Series]:
+    """The databases disagree on JSON keys and values that look like numbers, so SQL only narrows it."""
+    for pair in wanted:
+        if "=" not in pair:
+            raise DocumentError("expected NAME=VALUE", "param")
+        series = series.filter(label__contains=pair)
+    holding = (
+        series_id
+        for series_id, params in series.values_list("id", "params")
+        if {f"{name}={value}" for name, value in params.items()}.issuperset(wanted)
+    )
+    return Series.objects.filter(id__in=bulk.among(holding))
+
+
+def in_history(project: Project, asked: HistoryFilter) -> Q:
+    """The runs that a query allows. It leaves `branch` to the caller, as a trend inherits from another."""
+    lookups = {
+        "setup__driver_version": asked.get("driver_version"),
+        "started_at__gte": asked.get("since"),
+        "started_at__lt": asked.get("until"),
+    }
+    chosen = Q(**{name: value for name, value in lookups.items() if value is not None})
+    if "commit" in asked:
+        chosen &= Q(commit__in=bulk.among(commit.id for commit in hashes.named(project, asked["commit"])))
+    return chosen
+
+
+def find_runs(project: Project, asked: RunFilter) -> QuerySet[Run]:
+    lookups = {
+        "branch__name": asked.get("branch"),
+        "purpose": asked.get("purpose"),
+        "pull_request": asked.get("pull_request"),
+    }
+    found = project.runs.filter(
+        in_history(project, asked), **{k: v for k, v in lookups.items() if v is not None}
+    )
+    if asked.keys() & TestbedFilter.__optional_keys__:
+        found = found.filter(testbed__in=find_testbeds(project, asked).values("id"))
+    return found.select_related("testbed__device__machine", "setup", "commit", "branch")
 
 
 def results_of(run: Run) -> QuerySet[Result]:
     """Failures first, then by name. Shared text is read once, not once for each result."""
     results = run.results.select_related("series").prefetch_related("version", "message", "command", "log")
     return results.order_by(Case(When(status=Result.Status.FAILED, then=0), default=1), "series__label")
+
+
+def notes_of(project: Project) -> QuerySet[Note]:
+    return Note.objects.filter(run__project=project).select_related("run")

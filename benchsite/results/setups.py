@@ -1,28 +1,20 @@
 """Comparing the setups of runs. A fact that either side does not know is no difference."""
 
-from typing import NamedTuple
-
+from benchsite.contract.alerts import Difference
 from benchsite.results.models import Run, Setup
 
-_SERIAL = ("machine", "card serial")
-
-
-class Difference(NamedTuple):
-    suspect: str
-    fact: str
-    before: str
-    after: str
+SERIAL = ("machine", "card serial")
 
 
 def is_known(value: str) -> bool:
     return value not in ("", "unknown")
 
 
-def _facts(setup: Setup) -> dict[tuple[str, str], str]:
+def known_facts(setup: Setup) -> dict[tuple[str, str], str]:
     facts = {
         ("commit" if setup.driver_from_commit else "driver", "driver version"): setup.driver_version,
         ("machine", "card model"): setup.model,
-        _SERIAL: setup.serial,
+        SERIAL: setup.serial,
         **{("machine", name): value for name, value in setup.environment.items()},
         **{(f"component:{name}", name): value for name, value in setup.components.items()},
     }
@@ -32,12 +24,12 @@ def _facts(setup: Setup) -> dict[tuple[str, str], str]:
 def differences(one: Run, other: Run) -> list[Difference]:
     if one.setup_id == other.setup_id:
         return []
-    before, after = _facts(one.setup), _facts(other.setup)
+    before, after = known_facts(one.setup), known_facts(other.setup)
     if one.host and other.host and one.host != other.host:
         # In a pool of like hosts each has its own card, and none was swapped.
-        before.pop(_SERIAL, None)
+        before.pop(SERIAL, None)
     return [
-        Difference(*name, before[name], after[name])
+        Difference(name[0], name[1], before[name], after[name])
         for name in sorted(before.keys() & after.keys())
         if before[name] != after[name]
     ]

@@ -3,19 +3,28 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any
 
-from django.db.models import Q, QuerySet, Value
+from django.db.models import F, Q, QuerySet, Value
 from django.db.models.functions import NullIf
 
+from benchsite.contract.results import Point
 from benchsite.projects.models import Project
 from benchsite.results.commits import ancestry
-from benchsite.results.models import Branch, Commit, Result, Run, Series
+from benchsite.results.models import Branch, Commit, Result, Run, Series, Testbed
 from benchsite.storage import bulk
 
 OLDEST_FIRST = ("position", "started_at", "key")
 NEWEST_FIRST = tuple(f"-{field}" for field in OLDEST_FIRST)
 STATUS_NAMES = {status.value: str(status.label) for status in Result.Status}
+# What a `Point` takes from its run, in its own order.
+POINT_FIELDS: tuple[Any, ...] = (
+    "key",
+    "commit__hash",
+    "commit__subject",
+    "started_at",
+    NullIf("setup__driver_version", Value("")),
+)
 
 
 @dataclass(frozen=True)
@@ -135,28 +144,18 @@ def chosen_trend(project: Project, series: Series, branch_name: str = "") -> Tre
     return Trend.of(branches[0])
 
 
-class Point(NamedTuple):
-    run: str
-    commit: str | None
-    subject: str | None
-    time: datetime
-    driver_version: str | None
-    value: float | None
-    status: str
+def home_trend(testbed: Testbed) -> Trend | None:
+    """The default branch's; for a testbed that never ran there, that of its newest run."""
+    runs = analysable_runs().filter(testbed=testbed).select_related("branch__project").order_by(*NEWEST_FIRST)
+    newest = runs.filter(branch__name=F("project__default_branch")).first() or runs.first()
+    return Trend.of(newest.branch) if newest else None
 
 
-def points(series: Series, trend: Trend, limit: int, before: Run | None = None) -> list[Point]:
-    """The newest `limit` points, or the newest of those before a run. Oldest first."""
-    runs = trend.runs().filter(testbed=series.testbed_id, results__series=series)
-    if before:
-        runs = runs.filter(earlier_than(before))
-    rows = runs.order_by(*NEWEST_FIRST).values_list(
-        "key",
-        "commit__hash",
-        "commit__subject",
-        "started_at",
-        NullIf("setup__driver_version", Value("")),
-        "results__value",
-        "results__status",
-    )[:limit]
-    return [Point._make((*row[:-1], STATUS_NAMES[row[-1]])) for row in reversed(list(rows))]
+def points(series: Series, trend: Trend, limit: int, chosen: Q) -> list[Point]:
+    """The newest `limit` points among the chosen runs. Oldest first."""
+    runs = trend.runs().filter(chosen, testbed=series.testbed_id, results__series=series)
+    rows = runs.order_by(*NEWEST_FIRST).values_list(*POINT_FIELDS, "results__value", "results__status")
+    return [
+        Point(run, commit, subject, time, version, value, STATUS_NAMES[status])
+        for run, commit, subject, time, version, value, status in reversed(list(rows[:limit]))
+    ]

@@ -35,7 +35,7 @@ def decode(data: bytes, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(data, type=shape)
     except msgspec.ValidationError as error:
-        raise _located(error) from None
+        raise located(error) from None
     except (ValueError, RecursionError) as error:
         raise _explain_malformed(data, shape) or DocumentError(str(error)) from None
 
@@ -58,13 +58,13 @@ def _explain_malformed(data: bytes, shape: type[object]) -> DocumentError | None
     try:
         msgspec.convert(json.loads(data), shape)
     except msgspec.ValidationError as error:
-        return _located(error)
+        return located(error)
     except (ValueError, RecursionError) as error:
         return DocumentError(f"not valid JSON: {error}")
     return None
 
 
-def _located(error: msgspec.ValidationError) -> DocumentError:
+def located(error: msgspec.ValidationError) -> DocumentError:
     parts = _LOCATED.fullmatch(str(error))
     assert parts
     cause, path = parts["cause"], parts["path"] or ""

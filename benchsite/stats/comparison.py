@@ -103,7 +103,8 @@ def _error(base: Side, head: Side) -> tuple[Floats, Floats]:
         sample_noise = np.where(np.isnan(side.sample_noise), other.sample_noise, side.sample_noise)
         without = np.hypot(sample_noise, UNSEEN_NOISE * side.value)
         sample_freedom = base.sample_count + head.sample_count - 2 + UNSEEN_FREEDOM
-        errors.append(np.where(np.isnan(run_noise), without, with_history))
+        steadier = np.minimum(1, MEDIAN_ERROR / np.sqrt(side.runs))
+        errors.append(steadier * np.where(np.isnan(run_noise), without, with_history))
         run_freedom = np.where(own, side.run_freedom, other.run_freedom)
         freedoms.append(np.where(np.isnan(run_noise), sample_freedom, run_freedom))
     return np.hypot(*errors), np.minimum(freedoms[0], freedoms[1])

@@ -22,7 +22,7 @@ HABITUAL_JUMPS = 6
 
 @dataclass(frozen=True)
 class Measurement:
-    """One run's result for one series."""
+    """A run's result for one series, or the median of a few runs' results."""
 
     value: float
     samples: Sequence[float] = ()
@@ -31,6 +31,8 @@ class Measurement:
 
     A head needs one only if it belongs to another series than the base does.
     """
+    runs: int = 1
+    """How many runs `value` is the median of."""
 
 
 class Side(NamedTuple):
@@ -48,6 +50,7 @@ class Side(NamedTuple):
     length: Ints
     sample_noise: Floats
     sample_count: Floats
+    runs: Floats
 
 
 def read_side(measurements: list[Measurement], name: str) -> Side:
@@ -81,6 +84,7 @@ def read_side(measurements: list[Measurement], name: str) -> Side:
         length=length,
         sample_noise=_sample_noise(samples, sample_count),
         sample_count=np.maximum(sample_count, 1).astype(np.float64),
+        runs=np.array([max(m.runs, 1) for m in measurements], dtype=np.float64),
     )
 
 

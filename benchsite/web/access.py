@@ -2,6 +2,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
@@ -9,6 +10,7 @@ from django.template.response import TemplateResponse
 
 from benchsite.projects.access import Right, right_of
 from benchsite.projects.models import Project
+from benchsite.runs import DocumentError
 from benchsite.scheduling.hurry import hurry
 
 View = Callable[..., HttpResponse]
@@ -31,11 +33,15 @@ def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> C
                 response = view(request, project, **arguments)
             except ObjectDoesNotExist:
                 raise Http404 from None
+            except DocumentError as error:
+                response = TemplateResponse(request, "400.html", {"problem": str(error)}, status=400)
             if not reading:
                 hurry(project)
             if isinstance(response, TemplateResponse):
                 shared = {
                     "project": project,
+                    "api_root": f"/api/v1/projects/{project.slug}/",
+                    "base_url": settings.BASE_URL,
                     "maintainer": right >= Right.MAINTAIN,
                     "admin": right >= Right.ADMIN,
                 }

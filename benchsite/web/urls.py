@@ -1,16 +1,39 @@
 from django.contrib.auth import views as auth
-from django.urls import include, path, reverse_lazy
+from django.urls import URLPattern, URLResolver, include, path, reverse_lazy
+from django.views.generic import TemplateView
 
-from benchsite.web.views import alerts, channels, results, site
+from benchsite.web.views import alerts, benchmarks, compare, machines, overview, runs, series, site
+from benchsite.web.views.settings import channels, general, members, thresholds, tokens
 
-project_pages = [
-    path("", results.overview, name="project"),
-    path("series/<int:series_id>/", results.series, name="series"),
-    path("runs/<str:key>/", results.run, name="run"),
+settings_pages = [
+    path("", general.general, name="settings"),
+    path("thresholds/", thresholds.thresholds, name="thresholds"),
+    path("thresholds/<int:rule_id>/delete/", thresholds.delete, name="rule-delete"),
+    path("members/", members.members, name="members"),
+    path("members/<int:membership_id>/", members.change, name="member"),
+    path("tokens/", tokens.tokens, name="tokens"),
+    path("tokens/<int:token_id>/revoke/", tokens.revoke, name="token-revoke"),
+    path("channels/", channels.channels, name="channels"),
+    path("channels/new/<str:kind>/", channels.new, name="channel-new"),
+    path("channels/<int:channel_id>/", channels.edit, name="channel"),
+    path("channels/<int:channel_id>/test/", channels.send_test, name="channel-test"),
+    path("channels/<int:channel_id>/delete/", channels.delete, name="channel-delete"),
+]
+
+project_pages: list[URLPattern | URLResolver] = [
+    path("", overview.overview, name="project"),
     path("alerts/", alerts.alerts, name="alerts"),
     path("alerts/<int:alert_id>/", alerts.alert, name="alert"),
-    path("channels/", channels.channels, name="channels"),
-    path("channels/<int:channel_id>/test/", channels.send_test, name="channel-test"),
+    path("benchmarks/", benchmarks.benchmarks, name="benchmarks"),
+    path("series/<int:series_id>/", series.series, name="series"),
+    path("compare/", compare.compare, name="compare"),
+    path("drivers/", compare.drivers, name="drivers"),
+    path("runs/", runs.runs, name="runs"),
+    path("runs/<str:key>/", runs.run, name="run"),
+    path("runs/<str:key>/notes/", runs.add_note, name="note-add"),
+    path("notes/<int:note_id>/delete/", runs.delete_note, name="note-delete"),
+    path("machines/<int:machine_id>/", machines.machine, name="machine"),
+    path("settings/", include(settings_pages)),
 ]
 
 change_password = auth.PasswordChangeView.as_view(
@@ -19,8 +42,10 @@ change_password = auth.PasswordChangeView.as_view(
 
 urlpatterns = [
     path("", site.projects, name="projects"),
+    path("new-project/", site.new_project, name="new-project"),
     path("healthz", site.healthz),
     path("assets/plotly-<str:version>.js", site.plotly_js, name="plotly"),
+    path("api-reference/", TemplateView.as_view(template_name="web/reference.html"), name="reference"),
     path("login/", auth.LoginView.as_view(template_name="web/login.html"), name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("password/", change_password, name="password"),

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from benchsite_collector.commands.compare import compare
 from benchsite_collector.commands.convert import convert
 from benchsite_collector.commands.flush import flush
 from benchsite_collector.commands.import_files import import_files
@@ -34,8 +35,10 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[run, import_files, convert, flush], context_settings={"max_content_width": 110}
+    cls=_Commands,
+    commands=[run, import_files, convert, compare, flush],
+    context_settings={"max_content_width": 110},
 )
 @click.version_option(package_name="benchsite")
 def main() -> None:
-    """Measure this machine for a benchsite, or import what other tools have measured."""
+    """Measure this machine for a benchsite, import what other tools have measured, or compare results."""

@@ -12,6 +12,7 @@ class Exit(IntEnum):
     SOME_FAILED = 3
     STILL_QUEUED = 4
     SITE_REFUSED = 5
+    REGRESSION = 6
 
 
 class CollectorError(Exception):

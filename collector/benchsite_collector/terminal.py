@@ -22,13 +22,13 @@ _LOG_WIDTH = 200
 _LOG_PROGRESS_SECONDS = 10
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Names and logs come from others, and must not steer the terminal."""
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def _plain(text: str, style: str = "") -> Text:
-    return Text(_printable(text), style)
+    return Text(printable(text), style)
 
 
 class Terminal:
@@ -67,7 +67,7 @@ class Terminal:
             def starting(name: str) -> None:
                 nonlocal reported_at
                 completed = next(done)
-                bar.update(task, completed=completed, description=_printable(name), refresh=True)
+                bar.update(task, completed=completed, description=printable(name), refresh=True)
                 if bar.disable and time.monotonic() - reported_at > _LOG_PROGRESS_SECONDS:
                     reported_at = time.monotonic()
                     self.note(f"{completed:,} of {counted(total, noun)} done")

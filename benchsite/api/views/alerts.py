@@ -3,12 +3,16 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchsite.api.base import LARGEST_ID, MOST_PER_PAGE, ProjectView, Strict
+from benchsite.api.base import ProjectView, Strict
+from benchsite.api.schema import route
+from benchsite.contract.alerts import Alert, AlertDetail
+from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, AlertPage
+from benchsite.contract.results import Page
 from benchsite.projects.access import Right
 from benchsite.regressions import queries
-from benchsite.regressions.models import Kind
-from benchsite.regressions.representation import alert_json
+from benchsite.regressions.representation import alert_reply
 from benchsite.regressions.triage import SETTABLE_STATES, triage
+from benchsite.reports.alerts import alert_detail
 
 
 class Triage(Strict):
@@ -31,30 +35,27 @@ class BulkTriage(Triage):
 class Alerts(ProjectView):
     needs = {"GET": Right.READ, "PATCH": Right.MAINTAIN}
 
+    @route("List alerts", query=AlertPage, reply=Page[Alert])
     def get(self, request: Request, slug: str) -> Response:
-        kind = self.query("kind", serializers.ChoiceField(Kind.values, required=False), "")
-        state = self.query("state", serializers.ChoiceField(queries.STATES, required=False), "")
-        return self.page(queries.listed_alerts(self.project, kind, state), queries.BY_RANK, alert_json)
+        asked = self.asked(AlertPage)
+        return self.page(queries.listed_alerts(self.project, asked), asked, alert_reply)
 
+    @route("Triage all of some alerts, or none", body=BulkTriage, reply=Page[Alert])
     def patch(self, request: Request, slug: str) -> Response:
         edits = self.valid(BulkTriage)
         ids = triage(self.project, edits.pop("ids"), self.actor, edits)
-        alerts = queries.listed_alerts(self.project).filter(id__in=ids).order_by(*queries.BY_RANK)
-        return Response({"results": [alert_json(alert) for alert in alerts], "next": None})
+        alerts = queries.listed_alerts(self.project, {}).filter(id__in=ids)
+        return Response(Page(list(map(alert_reply, alerts)), None))
 
 
 class OneAlert(ProjectView):
     needs = {"GET": Right.READ, "PATCH": Right.MAINTAIN}
 
+    @route("Read an alert. A merged or withdrawn one still resolves", reply=AlertDetail)
     def get(self, request: Request, slug: str, alert_id: int) -> Response:
-        alert = queries.resolve(self.project, alert_id)
-        commits = queries.commit_range(alert) or []
-        details = {
-            "commits": [{"hash": commit.hash, "subject": commit.subject} for commit in commits],
-            "log": list(alert.events.order_by("id").values("at", "actor", "action", "detail")),
-        }
-        return Response(alert_json(alert, queries.changes_of(alert)) | details)
+        return Response(alert_detail(queries.resolve(self.project, alert_id)))
 
+    @route("Triage an alert", body=Triage, reply=AlertDetail)
     def patch(self, request: Request, slug: str, alert_id: int) -> Response:
         alert = queries.resolve(self.project, alert_id)
         triage(self.project, [alert.id], self.actor, self.valid(Triage))

@@ -1,41 +1,42 @@
-from collections import Counter
-
-from rest_framework import exceptions, serializers
+from django.http import HttpResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchsite.api.base import MOST_PER_PAGE, ProjectView
+from benchsite.api.base import ProjectView
+from benchsite.api.schema import route
+from benchsite.contract.comparisons import Comparison, Matrix
+from benchsite.contract.markdown import comparison_markdown
+from benchsite.contract.queries import ComparisonPage, MatrixPage, Sided
 from benchsite.projects.access import Right
-from benchsite.regressions.comparison import VERDICTS, compare_runs, default_base
-from benchsite.results.models import Run
-from benchsite.results.setups import differences
+from benchsite.reports.comparisons import comparison
+from benchsite.reports.matrix import matrix
 
 
 class Compare(ProjectView):
     needs = {"GET": Right.READ}
 
+    @route("Compare two runs, commits, driver versions or devices", query=ComparisonPage, reply=Comparison)
     def get(self, request: Request, slug: str) -> Response:
-        head = self._run(self.query("head", serializers.CharField()))
-        base_key = request.query_params.get("base")
-        base = self._run(base_key) if base_key else default_base(head)
-        if base is None:
-            raise exceptions.NotFound(f"no earlier run on the device and variant of {head}: name a `base`")
-        start = self.query("offset", serializers.IntegerField(min_value=0, required=False), 0)
-        stop = start + self.limit(MOST_PER_PAGE)
-        rows = compare_runs(base, head)
-        counts = Counter(row.verdict for row in rows)
-        return Response(
-            {
-                "base": base.key,
-                "head": head.key,
-                "differences": [difference._asdict() for difference in differences(base, head)],
-                "verdicts": {verdict: counts[verdict] for verdict in VERDICTS},
-                "results": rows[start:stop],
-                "next": self.link("offset", stop) if stop < len(rows) else None,
-            }
-        )
+        asked = self.asked(ComparisonPage)
+        whole = comparison(self.project, asked)
+        if wanted := asked.get("verdict"):
+            whole.results = [row for row in whole.results if row.verdict in wanted]
+        return self.sliced(whole, asked)
 
-    def _run(self, key: str) -> Run:
-        if run := self.project.runs.filter(key=key).first():
-            return run
-        raise exceptions.NotFound(f"this project has no run {key}")
+
+class CompareMarkdown(ProjectView):
+    needs = {"GET": Right.READ}
+
+    @route("The same comparison as Markdown", query=Sided, reply=str, media="text/markdown")
+    def get(self, request: Request, slug: str) -> HttpResponse:
+        text = comparison_markdown(comparison(self.project, self.asked(Sided)))
+        return HttpResponse(text, "text/markdown; charset=utf-8")
+
+
+class DriverMatrix(ProjectView):
+    needs = {"GET": Right.READ}
+
+    @route("Compare a testbed's driver versions, benchmark by benchmark", query=MatrixPage, reply=Matrix)
+    def get(self, request: Request, slug: str) -> Response:
+        asked = self.asked(MatrixPage)
+        return self.sliced(matrix(self.project, asked), asked)

@@ -1,7 +1,8 @@
-"""Machines, merging them and benchmarks, and the aliases that merges leave."""
+"""Merging machines and benchmarks, and the aliases that merges leave."""
 
 from typing import Any
 
+from msgspec import Struct
 from rest_framework import status
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -9,35 +10,24 @@ from rest_framework.response import Response
 from benchsite import runs
 from benchsite.api.base import ProjectView
 from benchsite.api.bodies import read_body
+from benchsite.api.schema import route
+from benchsite.contract.queries import Paged
+from benchsite.contract.results import Page
 from benchsite.notifications import merges
 from benchsite.projects.access import Right
 from benchsite.results.merging.requests import BenchmarkRequest, MachineRequest
-from benchsite.results.models import Machine
 
 
-def _machine_json(machine: Machine) -> dict[str, Any]:
-    return {
-        "name": machine.name,
-        "aliases": sorted(alias.name for alias in machine.aliases.all()),
-        "devices": [
-            {"id": device.key, "model": device.model, "last_run_at": device.last_run_at}
-            for device in sorted(machine.devices.all(), key=lambda device: device.key)
-        ],
-    }
-
-
-class Machines(ProjectView):
-    needs = {"GET": Right.READ}
-
-    def get(self, request: Request, slug: str) -> Response:
-        return self.page(
-            self.project.machines.prefetch_related("aliases", "devices"), ["name"], _machine_json
-        )
+class Alias(Struct):
+    id: int
+    old: str | dict[str, Any]
+    new: str | dict[str, Any]
 
 
 class MachineMerge(ProjectView):
     needs = {"POST": Right.MAINTAIN}
 
+    @route("Merge one machine into another", body=MachineRequest, reply=merges.Report)
     def post(self, request: Request, slug: str) -> Response:
         return Response(merges.merge_machine(self.project, runs.decode(read_body(request), MachineRequest)))
 
@@ -45,6 +35,7 @@ class MachineMerge(ProjectView):
 class BenchmarkMerge(ProjectView):
     needs = {"POST": Right.MAINTAIN}
 
+    @route("Merge one benchmark into another", body=BenchmarkRequest, reply=merges.Report)
     def post(self, request: Request, slug: str) -> Response:
         return Response(
             merges.merge_benchmark(self.project, runs.decode(read_body(request), BenchmarkRequest))
@@ -54,16 +45,16 @@ class BenchmarkMerge(ProjectView):
 class MachineAliases(ProjectView):
     needs = {"GET": Right.READ}
 
+    @route("List the old names of machines", query=Paged, reply=Page[Alias])
     def get(self, request: Request, slug: str) -> Response:
-        aliases = self.project.machine_aliases.select_related("machine")
-        return self.page(
-            aliases, ["id"], lambda one: {"id": one.id, "old": one.name, "new": one.machine.name}
-        )
+        aliases = self.project.machine_aliases.select_related("machine").order_by("id")
+        return self.page(aliases, self.asked(Paged), lambda one: Alias(one.id, one.name, one.machine.name))
 
 
 class OneMachineAlias(ProjectView):
     needs = {"DELETE": Right.MAINTAIN}
 
+    @route("Free an old name", statuses=(204,))
     def delete(self, request: Request, slug: str, alias_id: int) -> Response:
         self.project.machine_aliases.get(id=alias_id).delete()
         return Response(status=status.HTTP_204_NO_CONTENT)
@@ -72,14 +63,16 @@ class OneMachineAlias(ProjectView):
 class BenchmarkAliases(ProjectView):
     needs = {"GET": Right.READ}
 
+    @route("List the old names of benchmarks", query=Paged, reply=Page[Alias])
     def get(self, request: Request, slug: str) -> Response:
-        aliases = self.project.benchmark_aliases.all()
-        return self.page(aliases, ["id"], lambda one: {"id": one.id, "old": one.old, "new": one.new})
+        aliases = self.project.benchmark_aliases.order_by("id")
+        return self.page(aliases, self.asked(Paged), lambda one: Alias(one.id, one.old, one.new))
 
 
 class OneBenchmarkAlias(ProjectView):
     needs = {"DELETE": Right.MAINTAIN}
 
+    @route("Free an old name", statuses=(204,))
     def delete(self, request: Request, slug: str, alias_id: int) -> Response:
         self.project.benchmark_aliases.get(id=alias_id).delete()
         return Response(status=status.HTTP_204_NO_CONTENT)

@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from msgspec import Struct
 from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchsite.api.base import ProjectView, Strict, patterns
+from benchsite.api.schema import page_of, route
+from benchsite.contract.queries import Paged
 from benchsite.projects import tokens
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project, Token
@@ -35,9 +38,11 @@ class ProjectFields(Strict, serializers.ModelSerializer[Project]):
 class Settings(ProjectView):
     needs = {"GET": Right.READ}
 
+    @route("Read the settings", reply=ProjectFields)
     def get(self, request: Request, slug: str) -> Response:
         return Response(ProjectFields(self.project).data)
 
+    @route("Change settings", body=ProjectFields, reply=ProjectFields)
     def patch(self, request: Request, slug: str) -> Response:
         for name, value in self.valid(ProjectFields, self.project).items():
             setattr(self.project, name, value)
@@ -45,11 +50,16 @@ class Settings(ProjectView):
         return self.get(request, slug)
 
 
+class Backlog(Struct):
+    pending: int
+
+
 class Status(ProjectView):
     needs = {"GET": Right.READ}
 
+    @route("Count the analyses and notifications not yet done", reply=Backlog)
     def get(self, request: Request, slug: str) -> Response:
-        return Response({"pending": pending(self.project)})
+        return Response(Backlog(pending(self.project)))
 
 
 class RuleFields(Strict, serializers.ModelSerializer[BenchmarkRule]):
@@ -61,9 +71,13 @@ class RuleFields(Strict, serializers.ModelSerializer[BenchmarkRule]):
 class Rules(ProjectView):
     needs = {"GET": Right.READ, "POST": Right.MAINTAIN}
 
+    @route("List the thresholds of benchmarks", query=Paged, reply=page_of(RuleFields))
     def get(self, request: Request, slug: str) -> Response:
-        return self.page(self.project.rules.all(), ["id"], lambda rule: RuleFields(rule).data)
+        return self.page(
+            self.project.rules.order_by("id"), self.asked(Paged), lambda rule: RuleFields(rule).data
+        )
 
+    @route("Mute benchmarks, or set their least effect", body=RuleFields, reply=RuleFields, statuses=(201,))
     def post(self, request: Request, slug: str) -> Response:
         rule = rules.set_rule(self.project, **self.valid(RuleFields))
         return Response(RuleFields(rule).data, status.HTTP_201_CREATED)
@@ -72,6 +86,7 @@ class Rules(ProjectView):
 class OneRule(ProjectView):
     needs = {"DELETE": Right.MAINTAIN}
 
+    @route("Remove a rule", statuses=(204,))
     def delete(self, request: Request, slug: str, rule_id: int) -> Response:
         rules.delete_rule(self.project.rules.get(id=rule_id))
         return Response(status=status.HTTP_204_NO_CONTENT)
@@ -84,20 +99,30 @@ class TokenFields(Strict, serializers.ModelSerializer[Token]):
         read_only_fields = ["prefix", "revoked_at"]
 
 
+class NewToken(TokenFields):
+    token = serializers.CharField(read_only=True)
+
+    class Meta(TokenFields.Meta):
+        fields = [*TokenFields.Meta.fields, "token"]
+
+
 def _token_json(token: Token) -> dict[str, Any]:
     return dict(TokenFields(token).data)
 
 
 class Tokens(ProjectView):
+    @route("List the tokens", query=Paged, reply=page_of(TokenFields))
     def get(self, request: Request, slug: str) -> Response:
-        return self.page(self.project.tokens.all(), ["id"], _token_json)
+        return self.page(self.project.tokens.order_by("id"), self.asked(Paged), _token_json)
 
+    @route("Issue a token, which is shown only now", body=TokenFields, reply=NewToken, statuses=(201,))
     def post(self, request: Request, slug: str) -> Response:
         token, secret = tokens.issue(self.project, **self.valid(TokenFields))
         return Response(_token_json(token) | {"token": secret}, status.HTTP_201_CREATED)
 
 
 class OneToken(ProjectView):
+    @route("Revoke a token", statuses=(204,))
     def delete(self, request: Request, slug: str, token_id: int) -> Response:
         tokens.revoke(self.project.tokens.get(id=token_id))
         return Response(status=status.HTTP_204_NO_CONTENT)

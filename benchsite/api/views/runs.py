@@ -1,7 +1,3 @@
-from typing import Any
-
-from django.conf import settings
-from django.db.models import Exists, OuterRef, QuerySet
 from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -9,73 +5,34 @@ from rest_framework.response import Response
 from benchsite import runs
 from benchsite.api.base import ProjectView, Strict
 from benchsite.api.bodies import read_body
+from benchsite.api.schema import route
+from benchsite.contract.queries import RunPage
+from benchsite.contract.results import BranchHead, Page, Run, RunDetail
 from benchsite.projects.access import Right
-from benchsite.projects.models import Project
-from benchsite.results import commits, corrections, samples
+from benchsite.reports.records import run_detail, run_reply, with_progress
+from benchsite.results import commits, corrections
 from benchsite.results.ingest import ingest
-from benchsite.results.models import AnalysisMark, Result, Run
-from benchsite.results.search import results_of
-
-
-def _runs(project: Project) -> QuerySet[Run]:
-    related = project.runs.select_related("testbed__device__machine", "setup", "commit", "branch")
-    return related.annotate(waiting=Exists(AnalysisMark.objects.filter(run=OuterRef("id"))))
-
-
-def _run_json(run: Run) -> dict[str, Any]:
-    testbed = run.testbed
-    return {
-        "id": run.key,
-        "purpose": run.purpose,
-        "started_at": run.started_at,
-        "received_at": run.received_at,
-        "machine": testbed.device.machine.name,
-        "host": run.host,
-        "device": testbed.device.key,
-        "device_model": run.setup.model,
-        "driver": testbed.driver,
-        "driver_version": run.setup.driver_version or None,
-        "variant": testbed.variant,
-        "commit": run.commit.hash if run.commit else None,
-        "branch": run.branch.name,
-        "pull_request": run.pull_request,
-        "result_count": run.result_count,
-        "failure_count": run.failure_count,
-        "analysed": not vars(run)["waiting"],
-        "on_trend": run.on_trend,
-        "invalid": run.invalid,
-        "invalid_reason": run.invalid_reason,
-        "page": settings.BASE_URL + run.get_absolute_url(),
-    }
-
-
-def _result_json(result: Result) -> dict[str, Any]:
-    series = result.series
-    return {
-        "series": series.id,
-        "benchmark": series.benchmark,
-        "params": series.params,
-        "metric": series.metric,
-        "unit": series.unit,
-        "better": series.better or None,
-        "status": result.get_status_display(),
-        "value": result.value,
-        "samples": samples.unpack(result.samples),
-        "summary": result.summary or {},
-        "flags": result.flags or [],
-        **{name: str(getattr(result, name) or "") for name in ("version", "message", "command", "log")},
-    }
+from benchsite.results.search import find_runs
 
 
 class Runs(ProjectView):
     needs = {"GET": Right.READ, "POST": Right.UPLOAD}
 
+    @route("List runs, newest first", query=RunPage, reply=Page[Run])
     def get(self, request: Request, slug: str) -> Response:
-        return self.page(_runs(self.project), ["-started_at", "-id"], _run_json)
+        asked = self.asked(RunPage)
+        found = with_progress(find_runs(self.project, asked))
+        return self.page(found.order_by("-started_at", "-id"), asked, run_reply)
 
+    @route(
+        "Store a run: 200 for the same again, 409 for another under its id",
+        body=runs.RunDocument,
+        reply=Run,
+        statuses=(200, 201, 409, 413),
+    )
     def post(self, request: Request, slug: str) -> Response:
         run, created = ingest(self.project, runs.decode_run(read_body(request)))
-        shown = _run_json(_runs(self.project).get(id=run.id))
+        shown = run_reply(with_progress(find_runs(self.project, {})).get(id=run.id))
         return Response(shown, status.HTTP_201_CREATED if created else status.HTTP_200_OK)
 
 
@@ -87,16 +44,11 @@ class Validity(Strict):
 class OneRun(ProjectView):
     needs = {"GET": Right.READ, "PATCH": Right.MAINTAIN}
 
+    @route("Read a run, with its setup, results and samples", reply=RunDetail)
     def get(self, request: Request, slug: str, key: str) -> Response:
-        run = _runs(self.project).get(key=key)
-        details = {
-            "environment": run.setup.environment,
-            "components": run.setup.components,
-            "telemetry": run.telemetry,
-            "results": [_result_json(result) for result in results_of(run)],
-        }
-        return Response(_run_json(run) | details)
+        return Response(run_detail(with_progress(find_runs(self.project, {})).get(key=key)))
 
+    @route("Take a run off the trend, or put it back", body=Validity, reply=RunDetail)
     def patch(self, request: Request, slug: str, key: str) -> Response:
         said = self.valid(Validity)
         corrections.set_validity(self.project.runs.get(key=key), said["invalid"], said["invalid_reason"])
@@ -106,9 +58,8 @@ class OneRun(ProjectView):
 class Commits(ProjectView):
     needs = {"POST": Right.UPLOAD}
 
+    @route("Say how a branch stands now", body=runs.BranchDocument, reply=BranchHead, statuses=(200, 413))
     def post(self, request: Request, slug: str) -> Response:
         branch = commits.record_branch(self.project, runs.decode(read_body(request), runs.BranchDocument))
         assert branch.head
-        return Response(
-            {"branch": branch.name, "head": branch.head.hash, "dropped": branch.dropped_commits.count()}
-        )
+        return Response(BranchHead(branch.name, branch.head.hash, branch.dropped_commits.count()))

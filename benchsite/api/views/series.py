@@ -1,44 +1,30 @@
-from typing import Any
+from itertools import islice
 
+from django.http import StreamingHttpResponse
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchsite.api.base import MOST_PER_PAGE, ProjectView, Strict
+from benchsite.api.base import ProjectView, Strict, bad_cursor
+from benchsite.api.schema import route
+from benchsite.contract import results as contract
+from benchsite.contract.queries import MOST_PER_PAGE, HistoryPage, PointFilter, PointPage, SeriesPage
 from benchsite.projects.access import Right
+from benchsite.regressions.queries import listed_series
+from benchsite.reports.export import Export, Resume
+from benchsite.reports.records import series_reply
 from benchsite.results import corrections, trend
-from benchsite.results.models import Series
-from benchsite.results.search import resolve_series, search_series
-
-
-def _series_json(series: Series) -> dict[str, Any]:
-    testbed = series.testbed
-    return {
-        "id": series.id,
-        "benchmark": series.benchmark,
-        "params": series.params,
-        "metric": series.metric,
-        "unit": series.unit,
-        "better": series.better or None,
-        "machine": testbed.device.machine.name,
-        "device": testbed.device.key,
-        "device_model": testbed.device.model,
-        "driver": testbed.driver,
-        "variant": testbed.variant,
-        "archived": series.archived,
-        "advice": testbed.advice or None,
-    }
+from benchsite.results.models import Run, Series
+from benchsite.results.search import in_history, resolve_series
 
 
 class SeriesList(ProjectView):
     needs = {"GET": Right.READ}
 
+    @route("List series", query=SeriesPage, reply=contract.Page[contract.Series])
     def get(self, request: Request, slug: str) -> Response:
-        archived = self.query("archived", serializers.BooleanField(required=False), False)
-        found = search_series(self.project, request.query_params.get("q", ""), archived)
-        if benchmark := request.query_params.get("benchmark"):
-            found = found.filter(benchmark=benchmark)
-        return self.page(found, ["id"], _series_json)
+        asked = self.asked(SeriesPage)
+        return self.page(listed_series(self.project, asked), asked, series_reply)
 
 
 class Correction(Strict):
@@ -49,28 +35,63 @@ class Correction(Strict):
 class OneSeries(ProjectView):
     needs = {"GET": Right.READ, "PATCH": Right.MAINTAIN}
 
+    @route("Read a series. A merged one's id stands for the one it joined", reply=contract.Series)
     def get(self, request: Request, slug: str, series_id: int) -> Response:
-        return Response(_series_json(resolve_series(self.project, series_id)))
+        return Response(series_reply(resolve_series(self.project, series_id)))
 
+    @route("Correct a series' direction, or archive it", body=Correction, reply=contract.Series)
     def patch(self, request: Request, slug: str, series_id: int) -> Response:
         series = corrections.correct_series(self.project, series_id, **self.valid(Correction))
-        return Response(_series_json(series))
+        return Response(series_reply(series))
 
 
 class Points(ProjectView):
     needs = {"GET": Right.READ}
 
+    @route(
+        "Read a series' newest points. `next` goes back in time",
+        query=HistoryPage,
+        reply=contract.SeriesPoints,
+    )
     def get(self, request: Request, slug: str, series_id: int) -> Response:
-        series = resolve_series(self.project, series_id)
-        line = trend.chosen_trend(self.project, series, request.query_params.get("branch", ""))
-        before = request.query_params.get("before")
-        limit = self.limit(MOST_PER_PAGE)
-        points = trend.points(series, line, limit + 1, self.project.runs.get(key=before) if before else None)
+        series, asked = resolve_series(self.project, series_id), self.asked(HistoryPage)
+        line = trend.chosen_trend(self.project, series, asked.get("branch", ""))
+        chosen, limit = in_history(self.project, asked), asked.get("limit", MOST_PER_PAGE)
+        if "before" in asked:
+            chosen &= trend.earlier_than(self.project.runs.get(key=asked["before"]))
+        points = trend.points(series, line, limit + 1, chosen)
         shown = points[-limit:]
-        return Response(
-            {
-                "branch": line.branch.name,
-                "results": [point._asdict() for point in shown],
-                "next": self.link("before", shown[0].run) if len(points) > limit else None,
-            }
+        older = self.link("before", shown[0].run) if len(points) > limit else None
+        return Response(contract.SeriesPoints(shown, older, line.branch.name))
+
+
+class ManyPoints(ProjectView):
+    needs = {"GET": Right.READ}
+
+    @route("Read the points of many series", query=PointPage, reply=contract.Page[contract.LabelledPoint])
+    def get(self, request: Request, slug: str) -> Response:
+        asked = self.asked(PointPage)
+        limit, after = asked.get("limit", MOST_PER_PAGE), self._resume(asked.get("cursor"))
+        points = list(islice(Export(self.project, asked).points(after), limit + 1))
+        shown = points[:limit]
+        more = self.link("cursor", f"{shown[-1].series}:{shown[-1].run}") if len(points) > limit else None
+        return Response(contract.Page(shown, more))
+
+    def _resume(self, cursor: str | None) -> Resume | None:
+        series, _, key = (cursor or "").partition(":")
+        try:
+            return Resume(self.project.runs.get(key=key), int(series)) if cursor else None
+        except (Run.DoesNotExist, ValueError):
+            raise bad_cursor() from None
+
+
+class PointsCsv(ProjectView):
+    needs = {"GET": Right.READ}
+
+    @route("Stream the points of many series as CSV", query=PointFilter, reply=str, media="text/csv")
+    def get(self, request: Request, slug: str) -> StreamingHttpResponse:
+        return StreamingHttpResponse(
+            Export(self.project, self.asked(PointFilter)).csv(),
+            content_type="text/csv; charset=utf-8",
+            headers={"Content-Disposition": f'attachment; filename="{self.project.slug}.csv"'},
         )

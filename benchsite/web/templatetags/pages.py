@@ -1,3 +1,4 @@
+from bisect import bisect
 from functools import cache
 from importlib.metadata import version
 from urllib.parse import quote
@@ -6,14 +7,61 @@ from django import template
 from django.urls import reverse
 from django.utils.html import format_html
 
+from benchsite.contract import figures
+from benchsite.contract.comparisons import MatrixCell
 from benchsite.projects.models import Project
-from benchsite.regressions import wording
+from benchsite.regressions import queries, wording
+from benchsite.regressions.models import Change, Kind
+from benchsite.results import samples
 from benchsite.results.models import Commit
+from benchsite.web.sparklines import sparkline
 
 register = template.Library()
 
-for wording_filter in (wording.number, wording.size, wording.levels, wording.headline, wording.commit_range):
-    register.filter(wording_filter)
+for plain_filter in (
+    *(figures.number, figures.percent, figures.interval, figures.tally),
+    *(wording.size, wording.levels, wording.headline, wording.commit_range),
+):
+    register.filter(plain_filter)
+
+# In percent: a smaller drift is shown without a colour.
+_NOTABLE = 2
+_HEAT_STEPS = (3, 10, 30)
+
+
+@register.filter
+def tone(worsening: float | None) -> str:
+    if not worsening or abs(worsening) < _NOTABLE:
+        return ""
+    return "worse" if worsening > 0 else "better"
+
+
+@register.filter
+def speed_tone(gain: float | None) -> str:
+    return tone(gain and -gain)
+
+
+@register.simple_tag
+def heat_cell(cell: MatrixCell | None) -> str:
+    """A tag, since a template's branches would take too long for hundreds of cells."""
+    if cell is None or cell.verdict == "missing":
+        return format_html('<td class="{}"></td>', "missing")
+    heat = len(_HEAT_STEPS) if cell.percent is None else bisect(_HEAT_STEPS, abs(cell.percent))
+    text = "fails" if cell.verdict == "failed" else figures.percent(cell.percent)
+    return format_html('<td class="{0} heat-{1}" title="{0}">{2}</td>', cell.verdict, heat, text)
+
+
+@register.filter
+def spark(packed: bytes, colour: str = "") -> str:
+    return sparkline(samples.unpack(packed), colour)
+
+
+@register.filter
+def step_spark(change: Change | None) -> str:
+    if change is None:
+        return ""
+    before, after = samples.unpack(change.values_before), samples.unpack(change.values_after)
+    return sparkline(before + after, "better" if change.kind == Kind.IMPROVEMENT else "worse", len(before))
 
 
 @register.simple_tag
@@ -31,5 +79,19 @@ def commit_link(project: Project, commit: Commit) -> str:
 
 
 @register.simple_tag
+def range_url(project: Project, good: Commit | None, bad: Commit | None) -> str:
+    """GitHub, GitLab and Gitea all show a range beside their commit pages."""
+    if not (good and bad and good != bad and project.commit_url.endswith("/commit/{commit}")):
+        return ""
+    ends = (quote(commit.hash, safe="") for commit in (good, bad))
+    return f"{project.commit_url.removesuffix('/commit/{commit}')}/compare/{'...'.join(ends)}"
+
+
+@register.simple_tag
 def failing_channels(project: Project) -> int:
     return project.channels.exclude(last_error="").count()
+
+
+@register.simple_tag
+def open_alerts(project: Project) -> int:
+    return queries.needing_attention().filter(project=project).count()

@@ -1,42 +1,49 @@
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
+from benchsite.contract.queries import AlertSearch
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.regressions import queries
-from benchsite.regressions.models import Alert, Kind
+from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.regressions.triage import SETTABLE_STATES, triage
-from benchsite.results import trend
-from benchsite.web import timeline
+from benchsite.reports.alerts import reproduction
 from benchsite.web.access import project_page
-from benchsite.web.forms import BulkTriageForm, TriageForm
+from benchsite.web.asking import asked, page_of
+from benchsite.web.facets import facet
+from benchsite.web.forms.fields import report_errors
+from benchsite.web.forms.results import BulkTriageForm, TriageForm
 
-ALERTS_PER_PAGE = 50
-CHANGES_PER_PAGE = 50
-# The chart on an alert's page shows this many runs after its step, and up to as many before.
-RUNS_AROUND = 60
+ALERTS_PER_PAGE = 30
+CHANGES_PER_PAGE = 25
+MOST_CHARTS = 3
 
 
 @project_page(to_post=Right.MAINTAIN)
 def alerts(request: HttpRequest, project: Project) -> HttpResponse:
     if request.method == "POST":
-        form = BulkTriageForm(request.POST, list(project.alerts.values_list("id", flat=True)))
+        form = BulkTriageForm(request.POST)
         if form.is_valid():
-            state = form.cleaned_data["state"]
-            ids = triage(project, form.cleaned_data["ids"], str(request.user), {"state": state})
-            messages.success(request, f"Marked {len(ids)} as {state}.")
-        for errors in form.errors.values():
-            messages.error(request, str(errors[0]))
+            ids = triage(project, form.cleaned_data["ids"], str(request.user), form.edits())
+            told = ", ".join(f"{name} to {text or 'nobody'}" for name, text in form.edits().items())
+            messages.success(request, f"Set {told} on {len(ids)} alert{'' if len(ids) == 1 else 's'}.")
+        report_errors(request, form)
         return redirect(request.get_full_path())
-    kind, state = request.GET.get("kind", ""), request.GET.get("state", "")
-    found = queries.listed_alerts(project, kind, state).order_by(*queries.BY_RANK)
+    query = asked(request, AlertSearch)
+    assignees = project.alerts.order_by("assignee").values_list("assignee", flat=True).distinct()
+    facets = [
+        facet("kind", Kind.values, query),
+        facet("state", queries.STATES, query),
+        facet("suspect", ["commit", "driver", "machine", "benchmark"], query),
+        facet("assignee", assignees, query),
+    ]
     context = {
-        "page": Paginator(found, ALERTS_PER_PAGE).get_page(request.GET.get("page")),
-        "filters": [("kind", kind, Kind.values), ("state", state, queries.STATES)],
-        "filtered": bool(kind or state),
+        "query": query,
+        "page": page_of(request, queries.listed_alerts(project, query), ALERTS_PER_PAGE),
+        "facets": [one for one in facets if one.options],
+        "orders": [("rank", "Most important first"), ("newest", "Newest first")],
         "settable_states": SETTABLE_STATES,
     }
     return TemplateResponse(request, "web/alerts.html", context)
@@ -49,23 +56,27 @@ def alert(request: HttpRequest, project: Project, alert_id: int) -> HttpResponse
     form = TriageForm(request.POST or None, initial=said)
     if form.is_valid():
         triage(project, [shown.id], str(request.user), form.cleaned_data)
+        messages.success(request, "Saved.")
     if form.is_valid() or shown.id != alert_id:
         return redirect(shown)
+    changes = queries.changes_of(shown)
     context = {
         "alert": shown,
         "form": form,
-        "page": Paginator(queries.changes_of(shown), CHANGES_PER_PAGE).get_page(request.GET.get("page")),
+        "page": page_of(request, changes, CHANGES_PER_PAGE),
+        "fixed_count": sum(bool(change.recovered_by_id) for change in changes),
+        "charted": _charted(shown, changes),
         "commits": queries.commit_range(shown),
-        "events": shown.events.order_by("-id"),
-        "chart": _chart(project, shown),
+        "reproduce": reproduction(shown),
+        "events": shown.events.order_by("-id")[:50],
     }
     return TemplateResponse(request, "web/alert.html", context)
 
 
-def _chart(project: Project, shown: Alert) -> dict[str, object] | None:
-    if (change := shown.headliner) is None:
-        return None
-    line = trend.Trend.of(change.branch)
-    later = line.runs().filter(trend.not_earlier_than(change.first_bad), results__series=change.series)
-    cut = later.order_by(*trend.OLDEST_FIRST)[RUNS_AROUND:].first()
-    return timeline.chart_data(project, change.series, line, 2 * RUNS_AROUND, before=cut)
+def _charted(shown: Alert, changes: list[Change]) -> list[Change]:
+    """The change of the title, the one that gave the range, then the largest of other benchmarks."""
+    ranked = sorted(changes, key=lambda one: (one.id != shown.headliner_id, one.id != shown.clearest_id))
+    firsts: dict[str, Change] = {}
+    for change in ranked:
+        firsts.setdefault(change.series.benchmark, change)
+    return list(firsts.values())[:MOST_CHARTS]

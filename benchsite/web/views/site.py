@@ -4,9 +4,12 @@ import gzip
 from functools import cache
 from importlib.resources import files
 
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
 from django.db import DatabaseError
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.cache import cache_control, never_cache
 from django.views.decorators.vary import vary_on_headers
@@ -14,6 +17,7 @@ from django.views.decorators.vary import vary_on_headers
 from benchsite.projects.access import visible_projects
 from benchsite.projects.models import Project
 from benchsite.regressions.queries import needing_attention
+from benchsite.web.forms.settings import NewProjectForm
 
 
 def projects(request: HttpRequest) -> HttpResponse:
@@ -21,6 +25,16 @@ def projects(request: HttpRequest) -> HttpResponse:
     attention = list(needing_attention().filter(project__in=visible).values_list("project", flat=True))
     rows = [(project, attention.count(project.id)) for project in sorted(visible, key=lambda one: one.slug)]
     return TemplateResponse(request, "web/projects.html", {"rows": rows})
+
+
+@login_required
+def new_project(request: HttpRequest) -> HttpResponse:
+    if not request.user.is_superuser:
+        raise PermissionDenied
+    form = NewProjectForm(request.POST or None)
+    if form.is_valid():
+        return redirect(form.save())
+    return TemplateResponse(request, "web/new_project.html", {"form": form})
 
 
 @never_cache

@@ -20,7 +20,7 @@ _SITE_OPTIONS = [
     ),
     click.option("--url", envvar="BENCHSITE_URL", show_envvar=True, help="The site's address."),
     click.option("--project", envvar="BENCHSITE_PROJECT", show_envvar=True, help="The project's slug."),
-    click.option("--token", envvar="BENCHSITE_TOKEN", show_envvar=True, help="A token that may upload."),
+    click.option("--token", envvar="BENCHSITE_TOKEN", show_envvar=True, help="A token of the project."),
     click.option(
         "--spool",
         envvar="BENCHSITE_SPOOL_DIR",

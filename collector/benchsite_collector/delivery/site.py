@@ -16,17 +16,19 @@ class Site:
     token: str = field(repr=False)
 
     @classmethod
-    def from_config(cls, config: Config) -> "Site":
+    def from_config(cls, config: Config, uploading: bool = True) -> "Site":
+        """Reading a public project takes no token."""
         given = {"url": config.url.strip(), "project": config.project.strip(), "token": config.token.strip()}
-        if missing := [name for name, value in given.items() if not value]:
+        if missing := [name for name, value in given.items() if not value and (uploading or name != "token")]:
             raise SettingsError(
-                f"to upload, set {', '.join(f'BENCHSITE_{name.upper()}' for name in missing)} "
-                f"(or {', '.join(f'--{name}' for name in missing)}, or the same keys in the config file). "
-                "To measure without a site, use `run --output FILE`"
+                f"to {'upload' if uploading else 'reach the site'}, "
+                f"set {', '.join(f'BENCHSITE_{name.upper()}' for name in missing)} "
+                f"(or {', '.join(f'--{name}' for name in missing)}, or the same keys in the config file)"
+                + (". To measure without a site, use `run --output FILE`" if uploading else "")
             )
         if not re.fullmatch(r"[\w-]+", given["project"], re.ASCII):
             raise SettingsError(f"the project {given['project']!r} is not a slug: letters, digits, - and _")
-        if not re.fullmatch(r"[!-~]+", given["token"]):
+        if not re.fullmatch(r"[!-~]*", given["token"]):
             raise SettingsError("the token holds spaces or other characters that no token has")
         return cls(_base_url(given["url"]), given["project"], given["token"])
 

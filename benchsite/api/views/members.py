@@ -1,0 +1,36 @@
+from rest_framework import serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from benchsite.api.base import ProjectView, Strict
+from benchsite.api.schema import page_of, route
+from benchsite.contract.queries import Paged
+from benchsite.projects import members
+from benchsite.projects.models import Membership
+
+
+class Member(Strict):
+    username = serializers.CharField(max_length=150)
+    role = serializers.ChoiceField(Membership.Role.values)
+
+
+def _member_json(membership: Membership) -> dict[str, str]:
+    return {"username": membership.user.username, "role": membership.role}
+
+
+class Members(ProjectView):
+    @route("List the members", query=Paged, reply=page_of(Member))
+    def get(self, request: Request, slug: str) -> Response:
+        listed = self.project.memberships.select_related("user").order_by("id")
+        return self.page(listed, self.asked(Paged), _member_json)
+
+    @route("Add a user to the project, or change their role", body=Member, reply=Member)
+    def post(self, request: Request, slug: str) -> Response:
+        return Response(_member_json(members.set_role(self.project, **self.valid(Member))))
+
+
+class OneMember(ProjectView):
+    @route("Take a user out of the project", statuses=(204,))
+    def delete(self, request: Request, slug: str, username: str) -> Response:
+        members.remove(self.project, username)
+        return Response(status=status.HTTP_204_NO_CONTENT)

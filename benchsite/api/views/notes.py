@@ -1,0 +1,40 @@
+from rest_framework import serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from benchsite.api.base import ProjectView, Strict
+from benchsite.api.schema import route
+from benchsite.contract import results as contract
+from benchsite.contract.queries import Paged
+from benchsite.projects.access import Right
+from benchsite.reports.records import note_reply
+from benchsite.results.search import notes_of
+
+
+class NewNote(Strict):
+    run = serializers.CharField(max_length=128)
+    text = serializers.CharField(max_length=500)
+    everywhere = serializers.BooleanField(default=False)
+
+
+class Notes(ProjectView):
+    needs = {"GET": Right.READ, "POST": Right.MAINTAIN}
+
+    @route("List the notes on timelines", query=Paged, reply=contract.Page[contract.Note])
+    def get(self, request: Request, slug: str) -> Response:
+        return self.page(notes_of(self.project).order_by("-id"), self.asked(Paged), note_reply)
+
+    @route("Put a note at a run's place", body=NewNote, reply=contract.Note, statuses=(201,))
+    def post(self, request: Request, slug: str) -> Response:
+        said = self.valid(NewNote)
+        note = self.project.runs.get(key=said.pop("run")).notes.create(author=self.actor, **said)
+        return Response(note_reply(note), status.HTTP_201_CREATED)
+
+
+class OneNote(ProjectView):
+    needs = {"DELETE": Right.MAINTAIN}
+
+    @route("Remove a note", statuses=(204,))
+    def delete(self, request: Request, slug: str, note_id: int) -> Response:
+        notes_of(self.project).get(id=note_id).delete()
+        return Response(status=status.HTTP_204_NO_CONTENT)

@@ -1,0 +1,117 @@
+import os
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar, Unpack
+from urllib.parse import quote
+
+from benchsite.client.connection import Connection
+from benchsite.contract import queries
+from benchsite.contract.alerts import Alert, AlertDetail
+from benchsite.contract.charts import Timeline
+from benchsite.contract.comparisons import Comparison, Matrix
+from benchsite.contract.results import LabelledPoint, Page, Run, RunDetail, Series, Testbed
+from benchsite.runs import RunDocument
+
+T = TypeVar("T")
+P = TypeVar("P", bound=Page[Any])
+
+_POLL_SECONDS = 0.25
+
+
+class Client:
+    """One project of one site. Lists fetch their pages as they are read. Failures raise `ApiError`."""
+
+    def __init__(self, url: str = "", project: str = "", token: str = "", *, retry_for: float = 30) -> None:
+        """What is left out comes from BENCHSITE_URL, BENCHSITE_PROJECT and BENCHSITE_TOKEN."""
+        url, project, token = (
+            (given or os.environ.get(f"BENCHSITE_{name}", "")).strip()
+            for name, given in (("URL", url), ("PROJECT", project), ("TOKEN", token))
+        )
+        if not url.startswith(("http://", "https://")) or not project:
+            raise ValueError("give an http(s) url and a project, or set BENCHSITE_URL and BENCHSITE_PROJECT")
+        root = f"{url.rstrip('/')}/api/v1/projects/{quote(project, safe='')}/"
+        self._connection = Connection(root, token, retry_for)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def upload(self, document: RunDocument | Mapping[str, Any]) -> Run:
+        return self._connection.call("POST", "runs/", Run, body=document)
+
+    def wait_until_analysed(self, run_id: str, timeout: float = 120) -> RunDetail:
+        """Raises `TimeoutError`."""
+        deadline = time.monotonic() + timeout
+        while not (run := self.run(run_id)).analysed:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the run {run_id} was not analysed within {timeout:g} s")
+            time.sleep(_POLL_SECONDS)
+        return run
+
+    def run(self, run_id: str) -> RunDetail:
+        return self._connection.call("GET", f"runs/{quote(run_id, safe='')}/", RunDetail)
+
+    def runs(self, **query: Unpack[queries.RunFilter]) -> Iterator[Run]:
+        """Newest first."""
+        return self._listed("runs/", Page[Run], query)
+
+    def series(self, **query: Unpack[queries.SeriesSearch]) -> Iterator[Series]:
+        return self._listed("series/", Page[Series], query)
+
+    def points(self, **query: Unpack[queries.PointFilter]) -> Iterator[LabelledPoint]:
+        """Testbed by testbed, oldest first."""
+        return self._listed("points/", Page[LabelledPoint], query)
+
+    def download_csv(self, path: str | Path, **query: Unpack[queries.PointFilter]) -> None:
+        """The file is replaced only once all has arrived."""
+        partial = Path(f"{path}.partial")
+        try:
+            with partial.open("wb") as file:
+                file.writelines(self._connection.chunks("points/csv/", query))
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def testbeds(self, **query: Unpack[queries.TestbedFilter]) -> Iterator[Testbed]:
+        return self._listed("testbeds/", Page[Testbed], query)
+
+    def timeline(self, **query: Unpack[queries.TimelineQuery]) -> Timeline:
+        return self._connection.call("GET", "timeline/", Timeline, query)
+
+    def compare(self, **query: Unpack[queries.Sided]) -> Comparison:
+        return self._whole("compare/", Comparison, query)
+
+    def matrix(self, **query: Unpack[queries.MatrixQuery]) -> Matrix:
+        return self._whole("matrix/", Matrix, query)
+
+    def alerts(self, **query: Unpack[queries.AlertSearch]) -> Iterator[Alert]:
+        return self._listed("alerts/", Page[Alert], query)
+
+    def alert(self, alert_id: int) -> AlertDetail:
+        return self._connection.call("GET", f"alerts/{alert_id:d}/", AlertDetail)
+
+    def triage(
+        self,
+        *alert_ids: int,
+        state: str | None = None,
+        assignee: str | None = None,
+        note: str | None = None,
+        bug_url: str | None = None,
+    ) -> list[Alert]:
+        said = {"ids": alert_ids, "state": state, "assignee": assignee, "note": note, "bug_url": bug_url}
+        body = {name: value for name, value in said.items() if value is not None}
+        return self._connection.call("PATCH", "alerts/", Page[Alert], body=body).results
+
+    def _listed(self, route: str, shape: type[Page[T]], query: Mapping[str, object]) -> Iterator[T]:
+        return (row for page in self._connection.pages(route, shape, query) for row in page.results)
+
+    def _whole(self, route: str, shape: type[P], query: Mapping[str, object]) -> P:
+        first, *rest = self._connection.pages(route, shape, query)
+        first.results, first.next = [row for page in (first, *rest) for row in page.results], None
+        return first

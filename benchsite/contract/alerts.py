@@ -1,0 +1,92 @@
+"""Alerts and their changes."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+
+class Difference(Struct, frozen=True):
+    """Something that differs between two runs, besides their results."""
+
+    suspect: str
+    fact: str
+    before: str
+    after: str
+
+
+class Edge(Struct):
+    """The run on one side of a change."""
+
+    run: str
+    commit: str | None
+    driver_version: str | None
+
+
+class Change(Struct):
+    """`before` and `after` are the medians of the two levels. `percent` is null from zero."""
+
+    series: int
+    benchmark: str
+    params: dict[str, str]
+    metric: str
+    unit: str
+    machine: str
+    device: str
+    driver: str
+    variant: str
+    branch: str
+    before: float | None
+    after: float | None
+    percent: float | None
+    score: float
+    last_good: Edge | None
+    first_bad: Edge | None
+    fixed: bool
+    differences: list[Difference]
+
+
+class Alert(Struct):
+    """`status` is what the data says. `state` joins that with what a person said."""
+
+    id: int
+    kind: str
+    state: str
+    status: str
+    title: str
+    suspects: list[str]
+    reasoning: str
+    reach: str
+    rank: float
+    branch: str | None
+    last_good: Edge | None
+    first_bad: Edge | None
+    change_count: int
+    assignee: str
+    note: str
+    bug_url: str
+    created_at: datetime
+    page: str
+
+
+class AlertWithChanges(Alert):
+    changes: list[Change]
+
+
+class SuspectCommit(Struct):
+    hash: str
+    subject: str
+
+
+class LogEntry(Struct):
+    at: datetime
+    actor: str
+    action: str
+    detail: dict[str, str | int]
+
+
+class AlertDetail(AlertWithChanges):
+    """`reproduce` holds shell commands for a lab machine."""
+
+    commits: list[SuspectCommit]
+    log: list[LogEntry]
+    reproduce: list[str]

@@ -1,0 +1,102 @@
+"""What the charts are drawn from."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from benchsite.contract.results import Point, Series
+
+
+class TimelinePoint(Point):
+    """`slot` lines up the points of one commit across lines. `place` is the commit's time, kept in order.
+
+    `low` and `high` bound the middle half of the samples, or else one standard deviation.
+    """
+
+    slot: int
+    place: datetime
+    low: float | None
+    high: float | None
+
+
+class Level(Struct):
+    """The median between two changes. `first` and `last` are indices into the line's points."""
+
+    first: int
+    last: int
+    value: float
+
+
+class Mark(Struct):
+    """Something that happened just before the point at `index`. `kind` is an alert's kind, or a suspect."""
+
+    index: int
+    kind: str
+    label: str
+    text: str
+    alert: int | None = None
+    provisional: bool = False
+
+
+class VersionLevel(Struct):
+    """The median and quartiles of a line's points on one driver version."""
+
+    version: str
+    median: float
+    low: float
+    high: float
+    count: int
+
+
+class Line(Struct):
+    """`count` is its number of points before thinning. `scale` converts to the first line's unit."""
+
+    series: Series
+    branch: str
+    scale: float | None
+    baseline: float | None
+    count: int
+    points: list[TimelinePoint]
+    levels: list[Level]
+    marks: list[Mark]
+    versions: list[VersionLevel]
+
+
+class TimelineNote(Struct):
+    slot: int
+    time: datetime
+    run: str
+    text: str
+    author: str
+
+
+class Timeline(Struct):
+    """`partial` says that there may be history outside what is given."""
+
+    lines: list[Line]
+    notes: list[TimelineNote]
+    partial: bool
+
+
+class SizePoint(Struct):
+    series: int
+    size: float
+    spelt: str
+    value: float
+
+
+class SizeLine(Struct):
+    """The results that share all their other `params`."""
+
+    params: dict[str, str]
+    points: list[SizePoint]
+
+
+class Sizes(Struct):
+    """One run's results against `param`, one of the `choices`. The asked series' line comes first."""
+
+    param: str | None
+    choices: list[str]
+    unit: str
+    better: str | None
+    lines: list[SizeLine]

@@ -1,0 +1,91 @@
+"""Two sides compared, and every driver version against another."""
+
+from typing import get_args
+
+from msgspec import Struct
+
+from benchsite.contract.alerts import Difference
+from benchsite.contract.queries import Verdict
+from benchsite.contract.results import Page
+
+VERDICTS: tuple[str, ...] = get_args(Verdict)
+"""Worst first."""
+
+
+class ComparedRow(Struct):
+    """`interval` is the 95% interval of `percent`. `where` names the testbed of the head."""
+
+    benchmark: str
+    params: dict[str, str]
+    metric: str
+    label: str
+    unit: str
+    better: str
+    base: float | None
+    head: float | None
+    percent: float | None = None
+    interval: tuple[float, float] | None = None
+    verdict: str = "unsure"
+    message: str = ""
+    series: int = 0
+    where: str = ""
+
+    @property
+    def regressed(self) -> bool:
+        """A benchmark that failed on both sides has not."""
+        return self.verdict == "worse" or (self.verdict == "failed" and self.base is not None)
+
+
+class ComparedRuns(Struct):
+    """The runs that stand for the two sides on one testbed."""
+
+    where: str
+    base: list[str]
+    head: list[str]
+    differences: list[Difference]
+    verdicts: dict[str, int]
+
+
+class Comparison(Page[ComparedRow]):
+    """Rows come worst first. `verdicts` counts all of them, on any page."""
+
+    by: str
+    base: str
+    head: str
+    differences: list[Difference]
+    verdicts: dict[str, int]
+    pairs: list[ComparedRuns]
+    page: str
+
+
+class MatrixColumn(Struct):
+    """`differences` lists what else changed, and so could account for the column."""
+
+    version: str
+    against: str
+    verdicts: dict[str, int]
+    differences: list[Difference]
+
+
+class MatrixCell(Struct):
+    value: float | None
+    percent: float | None
+    verdict: str
+
+
+class MatrixRow(Struct):
+    """A cell for each column, null where neither of its versions measured the benchmark."""
+
+    series: int
+    label: str
+    unit: str
+    better: str
+    cells: list[MatrixCell | None]
+
+
+class Matrix(Page[MatrixRow]):
+    """Columns come oldest first, and rows by how they fare in the newest."""
+
+    testbed: int
+    versions: list[str]
+    columns: list[MatrixColumn]

@@ -1,0 +1,23 @@
+"""Numbers as people read them, the same on pages, in messages and in a terminal."""
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if 10_000 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def percent(value: float | None) -> str:
+    if value is None:
+        return "–"
+    if abs(value) >= 1e7:
+        return f"{value:+.0e}%"
+    return f"{value:+z.1f}%" if abs(value) < 100 else f"{value:+,.0f}%"
+
+
+def interval(ends: tuple[float, float] | None) -> str:
+    return f"{percent(ends[0])} to {percent(ends[1])}" if ends else ""
+
+
+def tally(verdicts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items() if count) or "no results"

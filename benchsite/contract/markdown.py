@@ -1,0 +1,49 @@
+"""A comparison as GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Sequence
+
+from benchsite.contract import figures
+from benchsite.contract.comparisons import ComparedRow, Comparison
+
+MOST_ROWS = 100
+_MESSAGE_CHARACTERS = 120
+_SHOWN = ("failed", "worse", "better")
+
+
+def code(text: str) -> str:
+    """In a code span, users' text cannot link, mention anyone or hold HTML."""
+    text = " ".join(text.split()).replace("|", r"\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if "`" in text else ""
+    return text and f"{fence}{padding}{text}{padding}{fence}"
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    """Give it all rows, not one page of them."""
+    base = code(comparison.base) or "its base"
+    parts = [f"**{code(comparison.head)} against {base}: {figures.tally(comparison.verdicts)}**"]
+    if differences := comparison.differences:
+        told = (f"{code(one.fact)} {code(one.before)} → {code(one.after)}" for one in differences)
+        parts.append(f"What differs: {'; '.join(told)}")
+    several = len(comparison.pairs) > 1
+    if shown := [row for row in comparison.results if row.verdict in _SHOWN]:
+        parts.append(_table(shown, several))
+    if rest := [row for row in comparison.results if row.verdict not in _SHOWN]:
+        parts.append(
+            f"<details><summary>{len(rest):,} more</summary>\n\n{_table(rest, several)}\n\n</details>"
+        )
+    return "\n\n".join([*parts, f"[Full comparison]({comparison.page})"]) + "\n"
+
+
+def _table(rows: Sequence[ComparedRow], several: bool) -> str:
+    lines = ["| Verdict | Benchmark | Base | Head | Change | 95% interval |", "|---|---|--:|--:|--:|---|"]
+    for row in rows[:MOST_ROWS]:
+        name = code(row.label) + (f" on {code(row.where)}" if several else "")
+        head = figures.number(row.head) + ("" if row.head is None else f" {code(row.unit)}")
+        remark = figures.interval(row.interval) or code(row.message[:_MESSAGE_CHARACTERS])
+        cells = row.verdict, name, figures.number(row.base), head, figures.percent(row.percent), remark
+        lines.append(f"| {' | '.join(cells)} |")
+    if len(rows) > MOST_ROWS:
+        lines += ["", f"And {len(rows) - MOST_ROWS:,} more."]
+    return "\n".join(lines)

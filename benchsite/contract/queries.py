@@ -1,0 +1,136 @@
+"""The query strings of the API's routes. Pages take the same names."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Required, TypedDict
+
+from msgspec import Meta
+
+MOST_PER_PAGE = 1000
+MOST_LINES = 12
+LARGEST_ID = 2**31 - 1
+
+Id = Annotated[int, Meta(ge=0, le=LARGEST_ID)]
+Limit = Annotated[int, Meta(ge=1, le=MOST_PER_PAGE)]
+Cursor = Annotated[str, Meta(description="From a `next` link.")]
+Verdict = Literal["failed", "worse", "missing", "unsure", "better", "same"]
+Sides = Literal["run", "commit", "driver", "device"]
+
+
+class Paged(TypedDict, total=False):
+    limit: Limit
+    cursor: Cursor
+
+
+class TestbedFilter(TypedDict, total=False):
+    machine: str
+    device: Annotated[str, Meta(description="Its id or its model.")]
+    driver: str
+    variant: str
+    testbed: Id
+
+
+class SeriesFilter(TestbedFilter, total=False):
+    q: Annotated[str, Meta(description="Words of the name, params, device, driver, variant or machine.")]
+    benchmark: str
+    metric: str
+    param: Annotated[list[str], Meta(max_length=64, description="`NAME=VALUE`. All must hold.")]
+    series: Annotated[list[Id], Meta(max_length=MOST_PER_PAGE, description="Repeated, or with commas.")]
+    archived: bool
+
+
+class HistoryFilter(TypedDict, total=False):
+    branch: str
+    driver_version: str
+    commit: Annotated[str, Meta(description="A hash, or its first 7 or more digits.")]
+    since: Annotated[datetime, Meta(description="Started at or after. A date will do; no zone means UTC.")]
+    until: Annotated[datetime, Meta(description="Started before.")]
+
+
+class RunFilter(TestbedFilter, HistoryFilter, total=False):
+    purpose: str
+    pull_request: Id
+
+
+class SeriesSearch(SeriesFilter, total=False):
+    order: Literal["id", "name", "worse", "better", "noise"]
+
+
+class PointFilter(SeriesFilter, HistoryFilter):
+    pass
+
+
+class AlertSearch(TypedDict, total=False):
+    kind: Literal["regression", "improvement", "failure"]
+    state: Literal["provisional", "open", "fixed", "acknowledged", "expected", "noise"]
+    q: Annotated[str, Meta(description="Words that one of its series matches.")]
+    suspect: Annotated[str, Meta(description="The likeliest suspect, such as `driver`.")]
+    assignee: str
+    order: Literal["rank", "newest"]
+
+
+class Sided(TestbedFilter, total=False):
+    head: Required[str]
+    base: Annotated[str, Meta(description="For a run or a commit, by default its nearest measured ancestor.")]
+    by: Annotated[
+        Sides, Meta(description="What `base` and `head` name. A device is named by a testbed's id.")
+    ]
+
+
+class TimelineQuery(TypedDict, total=False):
+    line: Required[
+        Annotated[list[str], Meta(max_length=MOST_LINES, description="A series' id, or `ID@BRANCH`.")]
+    ]
+    start: Annotated[datetime, Meta(description="The least `place`.")]
+    end: Annotated[datetime, Meta(description="The greatest `place`.")]
+    around: Annotated[str, Meta(description="A run: gives 60 points on either side of it.")]
+    whole: Annotated[bool, Meta(description="All history, instead of the newest 1000 points.")]
+    baseline: Annotated[str, Meta(description="The run at which each line's `baseline` is read.")]
+
+
+class MatrixQuery(TypedDict, total=False):
+    testbed: Required[Id]
+    baseline: Annotated[str, Meta(description="A driver version. By default each column's predecessor.")]
+    q: Annotated[str, Meta(description="Words of the benchmark's label.")]
+
+
+class SizesQuery(TypedDict, total=False):
+    series: Required[Id]
+    param: Annotated[str, Meta(description="By default the one that takes the most values.")]
+
+
+class Sliced(TypedDict, total=False):
+    limit: Limit
+    offset: Id
+
+
+class TestbedPage(TestbedFilter, Paged):
+    pass
+
+
+class SeriesPage(SeriesSearch, Paged):
+    pass
+
+
+class RunPage(RunFilter, Paged):
+    pass
+
+
+class PointPage(PointFilter, Paged):
+    pass
+
+
+class AlertPage(AlertSearch, Paged):
+    pass
+
+
+class ComparisonPage(Sided, Sliced, total=False):
+    verdict: list[Verdict]
+
+
+class MatrixPage(MatrixQuery, Sliced):
+    pass
+
+
+class HistoryPage(HistoryFilter, total=False):
+    limit: Limit
+    before: Annotated[str, Meta(description="A run's id, as in a `next` link.")]

@@ -1,0 +1,126 @@
+"""The points of many series, in an order that a cursor can resume and a stream can follow."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+
+from benchsite.contract.queries import PointFilter
+from benchsite.contract.results import LabelledPoint
+from benchsite.projects.models import Project
+from benchsite.results import trend
+from benchsite.results.models import Result, Run, Series, Testbed
+from benchsite.results.search import find_series, in_history
+from benchsite.storage import bulk
+
+_POINTS_AT_ONCE = 4_000
+_CSV_COLUMNS = [name for name in LabelledPoint.__struct_fields__ if name != "params"]
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001 (Excel takes the wide forms too)
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+class Resume(NamedTuple):
+    """The last point already given."""
+
+    run: Run
+    series_id: int
+
+
+class Export:
+    """Points come testbed by testbed, oldest run first. Making one checks the query; nothing is read yet."""
+
+    def __init__(self, project: Project, asked: PointFilter) -> None:
+        self._series = find_series(project, asked)
+        self._history = in_history(project, asked)
+        self._branch = project.branches.get(name=asked["branch"]) if "branch" in asked else None
+
+    def points(self, after: Resume | None = None) -> Iterator[LabelledPoint]:
+        testbeds = Testbed.objects.filter(id__in=self._series.values("testbed"))
+        if after:
+            testbeds = testbeds.filter(id__gte=after.run.testbed_id)
+        for testbed in testbeds.select_related("device__machine").order_by("id"):
+            if line := trend.Trend.of(self._branch) if self._branch else trend.home_trend(testbed):
+                yield from self._of(
+                    testbed, line, after if after and after.run.testbed_id == testbed.id else None
+                )
+
+    def _of(self, testbed: Testbed, line: trend.Trend, after: Resume | None) -> Iterator[LabelledPoint]:
+        series = self._series.filter(testbed=testbed).in_bulk()
+        runs = line.runs().filter(self._history, testbed=testbed).select_related("commit", "setup")
+        for batch in _batches(runs, after.run if after else None, _POINTS_AT_ONCE // max(len(series), 4) + 1):
+            results = Result.objects.filter(
+                run__in=bulk.among(run.id for run in batch), series__in=bulk.among(series)
+            )
+            by_run = defaultdict(list)
+            for run_id, *result in bulk.raw_rows(results.values_list("run", "series", "value", "status")):
+                by_run[run_id].append(result)
+            for run in batch:
+                for series_id, value, status in sorted(by_run[run.id]):
+                    if not (after and run.id == after.run.id and series_id <= after.series_id):
+                        yield _labelled(series[series_id], testbed, line, run, value, status)
+
+    def csv(self) -> Iterator[str]:
+        """With a `param NAME` column for each parameter, as `import` reads them."""
+        names = sorted({name for params in self._series.values_list("params", flat=True) for name in params})
+        header: list[object] = [*_CSV_COLUMNS, *(f"param {name}" for name in names)]
+        rows = chain([header], (_csv_row(point, names) for point in self.points()))
+        while batch := list(islice(rows, _POINTS_AT_ONCE)):
+            text = io.StringIO()
+            csv.writer(text).writerows(batch)
+            yield text.getvalue()
+
+
+def _batches(runs: QuerySet[Run], first: Run | None, size: int) -> Iterator[list[Run]]:
+    ordered = runs.defer("telemetry", "setup__environment", "setup__components").order_by(*trend.OLDEST_FIRST)
+    rest = trend.not_earlier_than(first) if first else Q()
+    while True:
+        batch = list(ordered.filter(rest)[: size + 1])
+        yield batch[:size]
+        if len(batch) <= size:
+            return
+        rest = trend.not_earlier_than(batch[-1])
+
+
+def _labelled(
+    series: Series, testbed: Testbed, line: trend.Trend, run: Run, value: float | None, status: int
+) -> LabelledPoint:
+    return LabelledPoint(
+        series=series.id,
+        benchmark=series.benchmark,
+        params=series.params,
+        metric=series.metric,
+        unit=series.unit,
+        better=series.better or None,
+        machine=testbed.device.machine.name,
+        device=testbed.device.key,
+        driver=testbed.driver,
+        variant=testbed.variant,
+        branch=line.branch.name,
+        run=run.key,
+        commit=run.commit.hash if run.commit else None,
+        time=run.started_at,
+        driver_version=run.setup.driver_version or None,
+        value=value,
+        status=trend.STATUS_NAMES[status],
+    )
+
+
+def _csv_row(point: LabelledPoint, param_names: list[str]) -> list[object]:
+    own = (
+        point.time.isoformat(timespec="microseconds") if name == "time" else getattr(point, name)
+        for name in _CSV_COLUMNS
+    )
+    return [
+        _inert(cell) if isinstance(cell, str) else cell
+        for cell in chain(own, map(point.params.get, param_names))
+    ]
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet shows a cell that begins with an apostrophe, and does not run it."""
+    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text

@@ -1,0 +1,160 @@
+"""Putting stretches, their marks and people's notes on one axis."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+from django.db.models import Q
+from msgspec.structs import replace
+
+from benchsite.contract.charts import Level, Line, Mark, Timeline, TimelineNote, TimelinePoint, VersionLevel
+from benchsite.contract.queries import TimelineQuery
+from benchsite.projects.models import Project
+from benchsite.reports.records import series_reply
+from benchsite.reports.timeline import marks, thinning
+from benchsite.reports.timeline.stretch import Sample, Stretch, read
+from benchsite.results import samples, trend
+from benchsite.results.models import Note, Result, Run, Series
+from benchsite.results.ordering import moment_of
+from benchsite.runs import units
+from benchsite.storage import bulk
+
+_OK = Result.Status.OK.value
+# A commit's position, and which rerun of it on one line.
+Turn = tuple[int, int]
+
+
+def timeline(project: Project, asked: TimelineQuery) -> Timeline:
+    around, baseline = (
+        project.runs.get(key=key) if key else None for key in (asked.get("around"), asked.get("baseline"))
+    )
+    stretches = [read(project, name, asked, around) for name in dict.fromkeys(asked["line"])]
+    turns = [_turns(stretch.samples) for stretch in stretches]
+    axis = sorted({turn for listed in turns for turn in listed})
+    slot_of = {turn: slot for slot, turn in enumerate(axis)}
+    lines = [
+        _line(stretch, [slot_of[turn] for turn in listed], stretches[0].series, baseline)
+        for stretch, listed in zip(stretches, turns, strict=True)
+    ]
+    return Timeline(lines, _notes(project, stretches, axis), any(one.partial for one in stretches))
+
+
+def _turns(drawn: Sequence[Sample]) -> list[Turn]:
+    seen: Counter[int] = Counter()
+    turns = []
+    for sample in drawn:
+        turns.append((sample.position, seen[sample.position]))
+        seen[sample.position] += 1
+    return turns
+
+
+def _line(stretch: Stretch, slots: list[int], first: Series, baseline: Run | None) -> Line:
+    changes, facts = marks.change_marks(stretch), marks.setup_facts(stretch)
+    kept = thinning.kept(stretch.samples, (mark.index for mark in changes))
+    steps = sorted({mark.index for mark in changes if mark.kind != "failure" and not mark.provisional})
+    levels = [
+        Level(bisect_left(kept, start), bisect_left(kept, stop) - 1, median(values))
+        for start, stop in pairwise([0, *steps, len(slots)])
+        if (values := _passed(stretch.samples[start:stop]))
+    ]
+    # Thinning can bring several marks of a setup to one point. The last tells how things stand there.
+    thinned: dict[object, Mark] = {}
+    for mark in [*changes, *marks.setup_marks(stretch, facts)]:
+        index = bisect_left(kept, mark.index)
+        thinned[index, mark.kind] = replace(mark, index=index)
+    return Line(
+        series=series_reply(stretch.series),
+        branch=stretch.trend.branch.name,
+        scale=_scale(stretch.series, first),
+        baseline=stretch.value_at(baseline) if baseline else levels[0].value if levels else None,
+        count=len(slots),
+        points=_points(stretch.series, [(stretch.samples[index], slots[index]) for index in kept]),
+        levels=levels,
+        marks=sorted(thinned.values(), key=lambda mark: mark.index),
+        versions=_versions(stretch.samples, facts),
+    )
+
+
+def _passed(drawn: Iterable[Sample]) -> list[float]:
+    return [sample.value for sample in drawn if sample.status == _OK and sample.value is not None]
+
+
+def _scale(series: Series, first: Series) -> float | None:
+    try:
+        return units.factor(series.unit, first.unit) if series.unit and first.unit else 1.0
+    except units.UnitError:
+        return None
+
+
+def _points(series: Series, chosen: list[tuple[Sample, int]]) -> list[TimelinePoint]:
+    runs = Run.objects.filter(id__in=bulk.among(sample.run for sample, _ in chosen), results__series=series)
+    details = {
+        row[0]: row[1:]
+        for row in runs.values_list("id", *trend.POINT_FIELDS, "results__samples", "results__summary")
+    }
+    points = []
+    for sample, slot in chosen:
+        run, commit, subject, time, version, packed, summary = details[sample.run]
+        low, high = _spread(sample.value, samples.unpack(packed), summary or {})
+        status, place = trend.STATUS_NAMES[sample.status], moment_of(sample.position)
+        points.append(
+            TimelinePoint(run, commit, subject, time, version, sample.value, status, slot, place, low, high)
+        )
+    return points
+
+
+def _quartiles(values: Sequence[float]) -> tuple[float, float]:
+    ordered, quarter = sorted(values), (len(values) - 1) // 4
+    return ordered[quarter], ordered[-1 - quarter]
+
+
+def _spread(
+    value: float | None, drawn: Sequence[float], summary: dict[str, Any]
+) -> tuple[float | None, float | None]:
+    if drawn:
+        return _quartiles(drawn)
+    if "q1" in summary and "q3" in summary:
+        return summary["q1"], summary["q3"]
+    if value is not None and (deviation := summary.get("stddev")):
+        return value - deviation, value + deviation
+    return None, None
+
+
+def _versions(drawn: Sequence[Sample], facts: dict[int, marks.Facts]) -> list[VersionLevel]:
+    version_of = {
+        setup: next((value for (_, fact), value in known.items() if fact == "driver version"), "unknown")
+        for setup, known in facts.items()
+    }
+    by_version = defaultdict(list)
+    for sample in drawn:
+        by_version[version_of[sample.setup]].append(sample)
+    levels = []
+    for version, listed in by_version.items():
+        if values := _passed(listed):
+            low, high = _quartiles(values)
+            levels.append(VersionLevel(version, median(values), low, high, len(values)))
+    return levels
+
+
+def _notes(project: Project, stretches: Sequence[Stretch], axis: list[Turn]) -> list[TimelineNote]:
+    if not axis:
+        return []
+    devices = {stretch.series.testbed.device_id for stretch in stretches}
+    notes = Note.objects.filter(
+        Q(everywhere=True) | Q(run__testbed__device__in=devices),
+        run__project=project,
+        run__position__range=(axis[0][0], axis[-1][0]),
+    )
+    return [
+        TimelineNote(
+            bisect_left(axis, (note.run.position, 0)),
+            note.run.started_at,
+            note.run.key,
+            note.text,
+            note.author,
+        )
+        for note in notes.select_related("run").order_by("run__position", "id")
+    ]

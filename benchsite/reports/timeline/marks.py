@@ -1,0 +1,58 @@
+"""What happened along a stretch: its changes, and changes of driver, machine and benchmark."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from benchsite.contract.charts import Mark
+from benchsite.regressions import queries, wording
+from benchsite.reports.timeline.stretch import Stretch
+from benchsite.results.models import Commit, Setup, Text
+from benchsite.results.setups import SERIAL, known_facts
+from benchsite.storage import bulk
+
+Facts = dict[tuple[str, str], str]
+
+
+def change_marks(stretch: Stretch) -> list[Mark]:
+    index_of = {sample.run: index for index, sample in enumerate(stretch.samples)}
+    return [
+        Mark(
+            index,
+            change.kind,
+            wording.size(change),
+            f"{change.kind.capitalize()}: {wording.levels(change)}",
+            change.alert_id,
+            change.provisional,
+        )
+        for change in queries.changes_along(stretch.series, stretch.trend)
+        if (index := index_of.get(change.first_bad_id))
+    ]
+
+
+def setup_facts(stretch: Stretch) -> dict[int, Facts]:
+    setups = Setup.objects.filter(id__in=bulk.among({sample.setup for sample in stretch.samples}))
+    return {setup.id: known_facts(setup) for setup in setups}
+
+
+def setup_marks(stretch: Stretch, facts: dict[int, Facts]) -> Iterator[Mark]:
+    """One for each suspect at each place. A driver that is built from the commit is no upgrade."""
+    versions = Text.objects.filter(id__in=bulk.among({one.version for one in stretch.samples if one.version}))
+    spelt = {text_id: Commit.abbreviated(text) for text_id, text in versions.values_list("id", "content")}
+    known: Facts = {}
+    last_seen, last_host = None, ""
+    for index, sample in enumerate(stretch.samples):
+        if (seen := (sample.setup, sample.version)) == last_seen:
+            continue
+        if last_host and sample.host not in ("", last_host):
+            known.pop(SERIAL, None)
+        now = dict(facts[sample.setup])
+        if sample.version:
+            now["benchmark", "benchmark version"] = spelt[sample.version]
+        changed = defaultdict(list)
+        for (suspect, fact), value in now.items():
+            if (before := known.get((suspect, fact), value)) != value and suspect != "commit":
+                changed[suspect.partition(":")[0]].append((fact, before, value))
+        for kind, listed in changed.items():
+            text = "; ".join(f"{fact}: {before} → {after}" for fact, before, after in listed)
+            yield Mark(index, kind, listed[0][2], text)
+        known, last_seen, last_host = known | now, seen, sample.host

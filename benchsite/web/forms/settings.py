@@ -1,0 +1,92 @@
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator
+
+from benchsite.notifications.models import Channel
+from benchsite.projects.models import PERCENT, Membership, Project, Token
+from benchsite.regressions.models import Kind
+from benchsite.web.forms.fields import LinesField, patterns
+
+
+class NewProjectForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Project
+        fields = ["name", "slug", "default_branch", "public"]
+        help_texts = {"slug": "For addresses and the collector.", "public": "Anyone may read it."}
+
+
+class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
+    tracked_branches = patterns(help_text="Other branches that raise alerts, one pattern to a line.")
+
+    class Meta:
+        model = Project
+        fields = ["name", "public", "default_branch", "tracked_branches", "least_effect", "commit_url"]
+        labels = {"commit_url": "Commit link"}
+        help_texts = {
+            "public": "Anyone may read it, without logging in.",
+            "least_effect": "In percent. A smaller step raises no alert.",
+        }
+
+
+class RuleForm(forms.Form):
+    benchmark = forms.CharField(max_length=1000, help_text="A name, or a pattern with * and ?.")
+    least_effect = forms.FloatField(required=False, validators=PERCENT, help_text="In percent.")
+    muted = forms.BooleanField(required=False, help_text="Raise no alerts at all.")
+
+    def clean(self) -> None:
+        if not self.errors and self.cleaned_data["least_effect"] is None and not self.cleaned_data["muted"]:
+            raise forms.ValidationError("Give a least effect, or mute it.")
+
+
+class RoleForm(forms.Form):
+    role = forms.ChoiceField(choices=Membership.Role.choices)
+
+
+class MemberForm(RoleForm):
+    username = forms.CharField(max_length=150)
+    create = forms.BooleanField(label="Create this user", required=False, help_text="Shows a password once.")
+    field_order = ["username"]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="What it is for, such as a machine's name.")
+    scope = forms.ChoiceField(choices=Token.Scope.choices, initial=Token.Scope.UPLOAD)
+    days = forms.IntegerField(
+        label="Days until it expires",
+        min_value=1,
+        max_value=3650,
+        required=False,
+        help_text="Empty means never.",
+    )
+
+
+class ChannelForm(forms.Form):
+    name = forms.CharField(max_length=100, required=False)
+    to = LinesField(forms.EmailField(), label="Addresses", required=True, help_text="One to a line.")
+    url = forms.CharField(
+        label="Webhook address", max_length=2000, widget=forms.PasswordInput({"autocomplete": "off"})
+    )
+    kinds = forms.MultipleChoiceField(
+        choices=Kind.choices,
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="With none ticked, all but improvements.",
+    )
+    benchmarks = patterns(help_text="Patterns with * and ?, one to a line. Empty means all.")
+    devices = patterns(help_text="Patterns for a device's id, model or machine.")
+    least_percent = forms.FloatField(label="Least size", validators=PERCENT, help_text="In percent.")
+    digest = forms.BooleanField(required=False, help_text="One summary a day, instead of each alert.")
+    digest_hour = forms.IntegerField(min_value=0, validators=[MaxValueValidator(23)], help_text="UTC.")
+
+    def __init__(self, data: Any, channel: Channel) -> None:
+        super().__init__(
+            data, initial={name: getattr(channel, name) for name in self.base_fields if name != "url"}
+        )
+        del self.fields["url" if channel.kind == Channel.Kind.EMAIL else "to"]
+        if channel.url:
+            self.fields["url"].required = False
+            self.fields["url"].help_text = "It is never shown again. Leave this empty to keep it."
+
+    def edits(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value or name != "url"}

@@ -1,0 +1,16 @@
+const PAUSE_MS = 120;
+
+/** Wraps an async task that takes a signal. A new call waits out the typing, and aborts the one before. */
+export function onlyLatest(task) {
+  let running = null;
+  return async () => {
+    running?.abort();
+    const { signal } = (running = new AbortController());
+    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    try {
+      if (!signal.aborted) await task(signal);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+  };
+}

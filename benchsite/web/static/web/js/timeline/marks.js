@@ -1,0 +1,88 @@
+// The strip above the lines: changes and failures in its lower row, the setup and notes in its upper.
+import { asText, colour, hover, shorten } from "../plot.js";
+import { alertPage, runPage } from "../site.js";
+import { lineName, pointsTrace } from "./lines.js";
+
+const [LOWER, UPPER] = [0, 1];
+const LOOKS = {
+  regression: { row: LOWER, tone: "worse", symbol: "triangle-up", size: 10, rule: "solid", labelPixels: 70 },
+  failure: { row: LOWER, tone: "worse", symbol: "triangle-up", size: 10, rule: "solid" },
+  improvement: { row: LOWER, tone: "better", symbol: "triangle-down", size: 10, rule: "solid", labelPixels: 70 },
+  driver: { row: UPPER, tone: "muted", symbol: "diamond", size: 8, rule: "dot", labelPixels: 125 },
+  machine: { row: UPPER, tone: "muted", symbol: "square", size: 7, rule: "dash" },
+  component: { row: UPPER, tone: "muted", symbol: "square", size: 7 },
+  benchmark: { row: UPPER, tone: "edge", symbol: "line-ns-open", size: 6 },
+  note: { row: UPPER, tone: "accent", symbol: "star", size: 12, rule: "dashdot" },
+};
+// More upright rules of one kind than this would hide the data.
+const MOST_RULES = 16;
+
+export const STRIP_AXIS = { range: [-0.7, 1.7], visible: false, fixedrange: true };
+
+function gather({ lines, notes }) {
+  const ofLines = lines.flatMap((line) =>
+    line.marks.filter((mark) => mark.kind in LOOKS).map((mark) => ({
+      ...mark,
+      point: line.points[mark.index],
+      hover: mark.alert ? [mark.label, mark.text, lineName(line, lines), "Click for the alert"] : [...mark.text.split("; "), lineName(line, lines)],
+      page: mark.alert ? alertPage(mark.alert) : runPage(line.points[mark.index].run),
+    })),
+  );
+  const ofNotes = notes.map((note) => ({
+    kind: "note", point: note, hover: [...note.text.match(/.{1,80}(\s|$)|.{1,80}/gs), note.author], page: runPage(note.run),
+  }));
+  return [...ofLines, ...ofNotes];
+}
+
+/** Labels that would collide are left out, those of `featured` last. Hovering still tells all. */
+function labelled(marks, scales, featured) {
+  const kept = new Set();
+  for (const row of [LOWER, UPPER]) {
+    const own = marks.filter((mark) => LOOKS[mark.kind].row === row && LOOKS[mark.kind].labelPixels);
+    const first = own.filter((mark) => featured && mark.alert === featured);
+    const news = own.filter((mark) => mark.alert || own.find((other) => other.label === mark.label) === mark);
+    const shown = first.length ? first : news;
+    for (const mark of scales.spaced(shown, LOOKS[shown[0]?.kind]?.labelPixels, (one) => one.point)) kept.add(mark);
+  }
+  return kept;
+}
+
+export function strip(timeline, scales, featured) {
+  const marks = gather(timeline);
+  const withLabel = labelled(marks, scales, featured);
+  const traces = [];
+  const shapes = [];
+  for (const [kind, own] of Map.groupBy(marks, (mark) => mark.kind)) {
+    const { row, tone, symbol, size, rule } = LOOKS[kind];
+    traces.push({
+      yaxis: "y2", mode: "markers+text", showlegend: false, cliponaxis: false,
+      marker: { color: colour(tone), size, symbol: own.map((mark) => (mark.provisional ? `${symbol}-open` : symbol)) },
+      x: own.map((mark) => scales.x(mark.point)),
+      y: own.map(() => row),
+      text: own.map((mark) => (withLabel.has(mark) ? asText(shorten(mark.label, 16)) : "")),
+      textposition: own.map((mark) => (mark.point.slot > 0.93 * scales.ends[1].slot ? "middle left" : "middle right")),
+      textfont: { color: colour(tone), size: 11 },
+      hovertext: own.map((mark) => hover(...mark.hover)),
+      customdata: own.map((mark) => mark.page),
+    });
+    const ruled = own.filter((mark) => rule && (own.length <= MOST_RULES || mark.alert === featured));
+    for (const mark of ruled) {
+      const [x, bold] = [scales.x(mark.point), featured && mark.alert === featured];
+      const line = { color: colour(tone, bold ? 0.9 : 0.35), width: bold ? 1.5 : 1, dash: rule };
+      shapes.push({ type: "line", layer: "below", x0: x, x1: x, yref: "paper", y0: 0, line });
+    }
+  }
+  return { traces, shapes };
+}
+
+/** Results with no usable number. These show whether or not the other marks do. */
+export function unmeasured(scales, number) {
+  const { points } = scales.lines[number];
+  const indices = [...points.keys()].filter((index) => points[index].status !== "ok");
+  const failed = indices.map((index) => points[index].status === "failed");
+  const [worse, muted] = [colour("worse"), colour("muted")];
+  return pointsTrace(scales, number, indices, {
+    yaxis: "y2", mode: "markers", y: indices.map(() => LOWER),
+    marker: { size: 7, symbol: failed.map((one) => (one ? "x" : "circle-open")), color: failed.map((one) => (one ? worse : muted)) },
+  });
+}

@@ -1,0 +1,119 @@
+from typing import TypedDict, get_args
+
+from django.core.exceptions import ObjectDoesNotExist
+from django.db.models import Min
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from benchsite.contract.comparisons import ComparedRow, Comparison
+from benchsite.contract.markdown import comparison_markdown
+from benchsite.contract.queries import Id, MatrixQuery, Sided, Sides, Verdict
+from benchsite.projects.models import Project
+from benchsite.reports.comparisons import comparison
+from benchsite.reports.matrix import matrix
+from benchsite.results.models import Commit, Setup
+from benchsite.results.search import find_runs, find_testbeds
+from benchsite.results.setups import is_known
+from benchsite.runs import DocumentError
+from benchsite.web.access import project_page
+from benchsite.web.asking import asked, page_of
+
+ROWS_PER_PAGE = 50
+MOST_CHOICES = 40
+MOST_CHARTED = 1500
+_MOVED = ["failed", "worse", "better"]
+
+
+class _View(TypedDict, total=False):
+    by: Sides
+    verdict: list[Verdict]
+
+
+@project_page()
+def compare(request: HttpRequest, project: Project) -> HttpResponse:
+    view = asked(request, _View)
+    by = view.get("by", "run")
+    choices = _choices(project, by)
+    context: dict[str, object] = {"by": by, "kinds": get_args(Sides), "choices": choices}
+    if not request.GET.get("head"):
+        head, base, *_ = [*(value for value, _ in choices), "", ""]
+        context |= {"head": head, "base": "" if by in ("run", "commit") else base}
+        return TemplateResponse(request, "web/compare.html", context)
+    query = asked(request, Sided)
+    context |= {"head": query["head"], "base": query.get("base", "")}
+    try:
+        compared = comparison(project, query)
+    except (ObjectDoesNotExist, DocumentError) as error:
+        status = 400 if isinstance(error, DocumentError) else 404
+        return TemplateResponse(request, "web/compare.html", context | {"problem": str(error)}, status=status)
+    shown = view.get("verdict") or _MOVED
+    context |= {
+        "comparison": compared,
+        "shown": shown,
+        "folded": {
+            verdict: count for verdict, count in compared.verdicts.items() if count and verdict not in shown
+        },
+        "page": page_of(request, [row for row in compared.results if row.verdict in shown], ROWS_PER_PAGE),
+        "markdown": comparison_markdown(compared),
+        "chart": _chart(compared),
+    }
+    return TemplateResponse(request, "web/compare.html", context)
+
+
+def _choices(project: Project, by: Sides) -> list[tuple[str, str]]:
+    """Newest first."""
+    if by == "device":
+        return [(str(one.id), str(one)) for one in find_testbeds(project, {})]
+    if by == "driver":
+        used = (
+            Setup.objects.filter(project=project)
+            .values("driver_version")
+            .annotate(first=Min("runs__started_at"))
+        )
+        versions = used.order_by("-first").values_list("driver_version", flat=True)[: 5 * MOST_CHOICES]
+        return [(version, version) for version in versions if is_known(version)]
+    if by == "commit":
+        measured = Commit.objects.filter(project=project).exclude(first_run_at=None).order_by("-position")
+        return [(commit.hash, commit.subject) for commit in measured[:MOST_CHOICES]]
+    runs = find_runs(project, {}).order_by("-started_at")[:MOST_CHOICES]
+    return [(run.key, f"{run.started_at:%Y-%m-%d %H:%M} {run.testbed}") for run in runs]
+
+
+def _chart(compared: Comparison) -> list[dict[str, object]]:
+    def shown(row: ComparedRow) -> dict[str, object]:
+        return {
+            name: getattr(row, name)
+            for name in ("series", "label", "where", "better", "percent", "interval", "verdict")
+        }
+
+    judged = [row for row in compared.results if row.percent is not None and row.percent > -100]
+    return list(map(shown, sorted(judged, key=lambda row: -abs(row.percent or 0))[:MOST_CHARTED]))
+
+
+class _MatrixView(TypedDict, total=False):
+    testbed: Id
+    baseline: str
+    q: str
+
+
+@project_page()
+def drivers(request: HttpRequest, project: Project) -> HttpResponse:
+    testbeds = list(find_testbeds(project, {}))
+    if not testbeds:
+        return TemplateResponse(request, "web/drivers.html", {})
+    view = asked(request, _MatrixView)
+    query: MatrixQuery = {"testbed": view.get("testbed", testbeds[0].id), "q": view.get("q", "")}
+    try:
+        table = matrix(project, query | {"baseline": view.get("baseline", "")})
+    except DocumentError:
+        # The form keeps its baseline when another testbed is chosen, which may never have run that version.
+        table = matrix(project, query)
+    context = {
+        "testbeds": testbeds,
+        "testbed": next(one for one in testbeds if one.id == table.testbed),
+        "query": view,
+        "matrix": table,
+        "newest": table.columns[-1] if table.columns else None,
+        "page": page_of(request, table.results, ROWS_PER_PAGE),
+    }
+    return TemplateResponse(request, "web/drivers.html", context)

@@ -1,0 +1,35 @@
+import msgspec
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from benchsite.projects.models import Project
+from benchsite.regressions.queries import listed_series
+from benchsite.reports.records import testbed_details
+from benchsite.results.search import find_runs, find_testbeds
+from benchsite.web.access import project_page
+
+NOISIEST = 6
+RECENT_RUNS = 8
+RECENT_DRIVERS = 12
+
+
+@project_page()
+def machine(request: HttpRequest, project: Project, machine_id: int) -> HttpResponse:
+    shown = project.machines.get(id=machine_id)
+    testbeds = testbed_details(
+        list(find_testbeds(project, {"machine": shown.name}).select_related("overall"))
+    )
+    by_noise = listed_series(project, {"machine": shown.name, "order": "noise"})
+    context = {
+        "machine": shown,
+        "devices": shown.devices.order_by("key"),
+        "aliases": shown.aliases.order_by("name"),
+        "testbeds": [
+            (one, list(zip(one.drivers, [None, *one.drivers], strict=False))[::-1][:RECENT_DRIVERS])
+            for one in testbeds
+        ],
+        "chart": msgspec.to_builtins([one for one in testbeds if one.overall]),
+        "noisiest": by_noise.filter(outline__noise__gt=0)[:NOISIEST],
+        "runs": find_runs(project, {"machine": shown.name}).order_by("-started_at")[:RECENT_RUNS],
+    }
+    return TemplateResponse(request, "web/machine.html", context)

@@ -1,0 +1,52 @@
+from datetime import timedelta
+from itertools import groupby
+
+from django.db.models import OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils import timezone
+
+from benchsite.projects.models import Project
+from benchsite.regressions import queries
+from benchsite.results.models import Run
+from benchsite.results.search import find_testbeds
+from benchsite.results.trend import NEWEST_FIRST
+from benchsite.web.access import project_page
+
+TOP_ALERTS = 6
+# A machine is pointed out when the rest of the lab has reported this much later.
+_BEHIND = timedelta(days=3)
+
+
+@project_page()
+def overview(request: HttpRequest, project: Project) -> HttpResponse:
+    attention = queries.listed_alerts(project, {"state": "open"}).exclude(kind="improvement")
+    recent = attention.filter(first_bad__started_at__gte=timezone.now() - timedelta(days=7))
+    newest = Run.objects.filter(testbed=OuterRef("id"), pull_request=None).order_by(*NEWEST_FIRST)[:1]
+    testbeds = list(
+        find_testbeds(project, {})
+        .select_related("overall")
+        .defer("overall__run_ids", "device__properties")
+        .annotate(
+            driver_version=Subquery(newest.values("setup__driver_version")),
+            failures=Subquery(newest.values("failure_count")),
+        )
+    )
+    latest = max((one.device.last_run_at for one in testbeds), default=timezone.now())
+    machines = []
+    for machine, group in groupby(testbeds, key=lambda one: one.device.machine):
+        own = list(group)
+        reported = max(one.device.last_run_at for one in own)
+        machines.append(
+            {"machine": machine, "testbeds": own, "reported": reported, "late": latest - reported > _BEHIND}
+        )
+    context = {
+        "alerts": attention[:TOP_ALERTS],
+        "new_count": recent.count(),
+        "provisional_count": queries.listed_alerts(project, {"state": "provisional"})
+        .exclude(kind="improvement")
+        .count(),
+        "machines": machines,
+        "latest": latest,
+    }
+    return TemplateResponse(request, "web/overview.html", context)

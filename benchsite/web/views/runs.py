@@ -1,0 +1,105 @@
+from typing import TypedDict
+
+import msgspec
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.http import require_POST
+
+from benchsite.contract.queries import Id, RunFilter
+from benchsite.projects.access import Right
+from benchsite.projects.models import Project
+from benchsite.reports.records import result_reply
+from benchsite.reports.sizes import sizes
+from benchsite.results import corrections
+from benchsite.results.models import Run
+from benchsite.results.search import find_runs, find_testbeds, notes_of, resolve_series, results_of
+from benchsite.web import facets
+from benchsite.web.access import project_page
+from benchsite.web.asking import asked, page_of
+from benchsite.web.forms.fields import report_errors
+from benchsite.web.forms.results import NoteForm, ValidityForm
+
+RUNS_PER_PAGE = 50
+RESULTS_PER_PAGE = 100
+
+
+@project_page()
+def runs(request: HttpRequest, project: Project) -> HttpResponse:
+    query, testbeds = asked(request, RunFilter), list(find_testbeds(project, {}))
+    others = ("testbed", "branch", "driver_version", "commit", "pull_request", "since", "until")
+    context = {
+        "page": page_of(request, find_runs(project, query).order_by("-started_at", "-id"), RUNS_PER_PAGE),
+        "facets": [
+            *facets.testbed_facets(testbeds, query),
+            facets.facet("purpose", Run.Purpose.values, query),
+            *(facets.facet(name, [], query) for name in others if name in query),
+        ],
+        "measured": bool(testbeds),
+    }
+    return TemplateResponse(request, "web/runs.html", context)
+
+
+class _RunView(TypedDict, total=False):
+    series: Id
+    param: str
+    q: str
+
+
+@project_page(to_post=Right.MAINTAIN)
+def run(request: HttpRequest, project: Project, key: str) -> HttpResponse:
+    shown, view = find_runs(project, {}).get(key=key), asked(request, _RunView)
+    form = ValidityForm(request.POST or None)
+    if form.is_valid():
+        corrections.set_validity(shown, **form.cleaned_data)
+        return redirect(shown)
+    results = results_of(shown)
+    for word in view.get("q", "").split()[:20]:
+        results = results.filter(series__label__icontains=word)
+    context = {
+        "run": shown,
+        "form": form,
+        "query": view,
+        "page": page_of(request, results, RESULTS_PER_PAGE),
+        "notes": shown.notes.order_by("id"),
+        "facts": {
+            "Environment": sorted(shown.setup.environment.items()),
+            "Components": sorted(shown.setup.components.items()),
+            "Telemetry": sorted(shown.telemetry.items()),
+        },
+    }
+    if "series" in view:
+        result = results_of(shown).get(series=resolve_series(project, view["series"]))
+        reply, against = result_reply(result), sizes(shown, result.series, view.get("param"))
+        chart = {
+            "samples": reply.samples,
+            "unit": reply.unit,
+            "better": reply.better,
+            "value": reply.value,
+            "sizes": against,
+        }
+        context |= {
+            "result": reply,
+            "label": result.series.label,
+            "sizes": against,
+            "chart": msgspec.to_builtins(chart),
+        }
+    return TemplateResponse(request, "web/run.html", context)
+
+
+@project_page(to_post=Right.MAINTAIN)
+@require_POST
+def add_note(request: HttpRequest, project: Project, key: str) -> HttpResponse:
+    noted, form = project.runs.get(key=key), NoteForm(request.POST)
+    if form.is_valid():
+        noted.notes.create(author=str(request.user), **form.cleaned_data)
+    report_errors(request, form)
+    return redirect(noted)
+
+
+@project_page(to_post=Right.MAINTAIN)
+@require_POST
+def delete_note(request: HttpRequest, project: Project, note_id: int) -> HttpResponse:
+    note = notes_of(project).get(id=note_id)
+    note.delete()
+    return redirect(note.run)

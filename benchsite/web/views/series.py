@@ -1,0 +1,87 @@
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+
+from benchsite.contract.queries import MOST_LINES
+from benchsite.projects.access import Right
+from benchsite.projects.models import Project
+from benchsite.regressions import queries
+from benchsite.reports.timeline.stretch import named_line
+from benchsite.results import corrections, trend
+from benchsite.results.models import Series
+from benchsite.results.search import series_of
+from benchsite.runs import DocumentError
+from benchsite.web.access import project_page
+from benchsite.web.forms.results import CorrectionForm
+
+MOST_CHANGES = 50
+MOST_SUGGESTIONS = 24
+
+
+class Drawn(NamedTuple):
+    name: str
+    series: Series
+    trend: trend.Trend
+
+
+@project_page(to_post=Right.MAINTAIN)
+def series(request: HttpRequest, project: Project, series_id: int) -> HttpResponse:
+    """The chart itself comes from the API. The page says which lines it has, and what else could be added."""
+    form = CorrectionForm(request.POST or None)
+    if form.is_valid():
+        corrections.correct_series(project, series_id, **form.cleaned_data)
+        messages.success(request, "Saved. The history is being judged again.")
+        return redirect(request.get_full_path())
+    branch = request.GET.get("branch")
+    names = [
+        f"{series_id}@{branch}" if branch else str(series_id),
+        *filter(None, request.GET.getlist("with")),
+    ]
+    if len(names := list(dict.fromkeys(names))) > MOST_LINES:
+        raise DocumentError(f"a timeline takes up to {MOST_LINES} lines", "with")
+    lines = [Drawn(name, *named_line(project, name)) for name in names]
+    first = lines[0]
+    suggestions = _suggestions(project, lines)[:MOST_SUGGESTIONS] if len(lines) < MOST_LINES else []
+    context = {
+        "series": first.series,
+        "branch": first.trend.branch,
+        "chart": {"lines": names, "full": len(names) == MOST_LINES},
+        "lines": [(line, _address(project, [name for name in names if name != line.name])) for line in lines],
+        "suggestions": [(title, _address(project, [*names, name])) for name, title in suggestions],
+        "with_all": _address(project, [*names, *(name for name, _ in suggestions)][:MOST_LINES]),
+        "changes": queries.changes_along(first.series, first.trend).reverse()[:MOST_CHANGES],
+        "csv_query": urlencode(
+            {"series": [line.series.id for line in lines], "branch": branch or ""}, doseq=True
+        ),
+        "api_query": urlencode({"line": names}, doseq=True),
+    }
+    return TemplateResponse(request, "web/series.html", context)
+
+
+def _suggestions(project: Project, lines: list[Drawn]) -> list[tuple[str, str]]:
+    """The same case on other testbeds, and this series on other branches."""
+    first, drawn = lines[0].series, {(line.series.id, line.trend.branch.id) for line in lines}
+    twins = (
+        series_of(project).filter(case=first.case, archived=False).exclude(id__in=[one for one, _ in drawn])
+    )
+    return [
+        *sorted(((str(twin.id), str(twin.testbed)) for twin in twins), key=lambda pair: pair[1]),
+        *(
+            (f"{first.id}@{one}", f"branch {one}")
+            for one in trend.branches_of(first)
+            if (first.id, one.id) not in drawn
+        ),
+    ]
+
+
+def _address(project: Project, names: list[str]) -> str:
+    if not names:
+        return ""
+    series_id, _, branch = names[0].partition("@")
+    query = urlencode({"branch": [branch] if branch else [], "with": names[1:]}, doseq=True)
+    return f"{reverse('series', args=[project.slug, series_id])}?{query}"

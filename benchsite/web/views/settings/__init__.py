@@ -1,0 +1,1 @@
+"""A project's settings, a module to a tab."""

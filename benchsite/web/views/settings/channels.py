@@ -1,0 +1,72 @@
+from django.contrib import messages
+from django.db.models import Count, Max, Q
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from benchsite.notifications import outbox
+from benchsite.notifications.models import Channel, Delivery
+from benchsite.notifications.setup import save_channel
+from benchsite.projects.access import Right
+from benchsite.projects.models import Project
+from benchsite.web.access import project_page
+from benchsite.web.forms.fields import refusals_on
+from benchsite.web.forms.settings import ChannelForm
+
+
+@project_page(to_view=Right.ADMIN)
+def channels(request: HttpRequest, project: Project) -> HttpResponse:
+    return _listing(request, project)
+
+
+def _listing(request: HttpRequest, project: Project, secret: str = "") -> HttpResponse:
+    listed = project.channels.annotate(
+        waiting=Count("deliveries", filter=Q(deliveries__state=Delivery.State.PENDING)),
+        last_sent_at=Max("deliveries__finished_at", filter=Q(deliveries__state=Delivery.State.SENT)),
+    )
+    context = {"channels": listed.order_by("id"), "kinds": Channel.Kind.choices, "secret": secret}
+    return TemplateResponse(request, "web/settings/channels.html", context)
+
+
+@project_page(to_view=Right.ADMIN)
+@never_cache
+def new(request: HttpRequest, project: Project, kind: str) -> HttpResponse:
+    if kind not in Channel.Kind.values:
+        raise Http404
+    return _editor(request, project, Channel(project=project, kind=kind))
+
+
+@project_page(to_view=Right.ADMIN)
+def edit(request: HttpRequest, project: Project, channel_id: int) -> HttpResponse:
+    return _editor(request, project, project.channels.get(id=channel_id))
+
+
+def _editor(request: HttpRequest, project: Project, channel: Channel) -> HttpResponse:
+    form, title = ChannelForm(request.POST or None, channel), str(channel) if channel.id else ""
+    if form.is_valid():
+        with refusals_on(form):
+            if secret := save_channel(channel, form.edits()):
+                return _listing(request, project, secret)
+            messages.success(request, "Saved.")
+            return redirect("channels", project.slug)
+    deliveries = channel.deliveries.order_by("-id")[:20] if channel.id else []
+    context = {"form": form, "channel": channel, "title": title, "deliveries": deliveries}
+    return TemplateResponse(request, "web/settings/channel.html", context)
+
+
+@project_page(to_view=Right.ADMIN)
+@require_POST
+def send_test(request: HttpRequest, project: Project, channel_id: int) -> HttpResponse:
+    outbox.queue_test(project.channels.get(id=channel_id))
+    messages.success(request, "A test message is on its way. Reload this page to see how it went.")
+    return redirect("channels", project.slug)
+
+
+@project_page(to_view=Right.ADMIN)
+@require_POST
+def delete(request: HttpRequest, project: Project, channel_id: int) -> HttpResponse:
+    project.channels.get(id=channel_id).delete()
+    messages.success(request, "Removed.")
+    return redirect("channels", project.slug)
