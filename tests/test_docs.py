@@ -1,15 +1,9 @@
 import re
-from pathlib import Path
 
 import pytest
 
+from tests.support.docs import ROOT, examples
 from tests.support.documents import history, step
-
-ROOT = Path(__file__).parents[1]
-
-
-def example(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
@@ -19,12 +13,12 @@ def test_links_between_pages_lead_somewhere(page):
 
 
 def test_the_example_run_is_accepted(lab):
-    assert lab.ok("POST", "runs/", example("run-document.md", "json").encode())["result_count"] == 3
+    assert lab.ok("POST", "runs/", examples("run-document.md", "json")[0].encode())["result_count"] == 3
 
 
 def test_the_example_receiver_accepts_the_sites_signature_and_no_other(lab, hook):
     receiver = {}
-    exec(example("notifications.md", "python"), receiver)
+    exec(examples("notifications.md", "python")[0], receiver)
     lab.ok("POST", "channels/", {"kind": "webhook", "url": hook.url, "secret": "right"})
     lab.upload(history(24, step(20)))
     (request,) = hook.requests

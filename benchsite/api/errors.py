@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from django.core.exceptions import ObjectDoesNotExist
+from django.core.exceptions import ObjectDoesNotExist, TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from rest_framework import status
 from rest_framework.exceptions import ValidationError
@@ -28,6 +28,8 @@ def as_json(error: Exception, context: dict[str, Any]) -> Response | None:
             return Response(body(str(error), "id"), status.HTTP_409_CONFLICT)
         case ValidationError():
             return Response(body(*_first(error.detail)), status.HTTP_400_BAD_REQUEST)
+        case TooManyFieldsSent():
+            return Response(body("the address has too many parameters"), status.HTTP_400_BAD_REQUEST)
         case ObjectDoesNotExist():
             return Response(body(str(error)), status.HTTP_404_NOT_FOUND)
         case OperationalError() | InterfaceError():

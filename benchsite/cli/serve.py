@@ -34,7 +34,7 @@ def serve(host: str, port: int, workers: int) -> None:
         web = [
             *(*_PYTHON, "gunicorn", "benchsite.config.wsgi", "--bind", f"fd://{listener.fileno()}"),
             *("--workers", str(workers), "--threads", "4", "--preload", "--no-control-socket"),
-            *("--graceful-timeout", "10", "--log-level", "warning"),
+            *("--graceful-timeout", "10", "--log-level", "warning", "--limit-request-line", "8190"),
         ]
         # Threads, because tasks mostly wait for the database, a mail server or a webhook.
         worker = [*_CELERY, "worker", "--pool", "threads", "--concurrency", "8"]

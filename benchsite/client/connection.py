@@ -8,6 +8,7 @@ import httpx
 import msgspec
 import tenacity
 
+from benchsite.contract.queries import MOST_PER_PAGE
 from benchsite.contract.results import Error, Page
 
 T = TypeVar("T")
@@ -50,7 +51,7 @@ class Connection:
 
     def pages(self, route: str, shape: type[P], query: Mapping[str, object]) -> Iterator[P]:
         """Only the query of a `next` link is followed, so the token never goes to another address."""
-        page = self.call("GET", route, shape, {**query, "limit": 1000})
+        page = self.call("GET", route, shape, {**query, "limit": MOST_PER_PAGE})
         yield page
         while page.next:
             params = httpx.URL(page.next).params

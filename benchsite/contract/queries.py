@@ -7,6 +7,8 @@ from msgspec import Meta
 
 MOST_PER_PAGE = 1000
 MOST_LINES = 12
+# More would not fit the 8 kB that web servers allow an address.
+MOST_IDS = 500
 LARGEST_ID = 2**31 - 1
 
 Id = Annotated[int, Meta(ge=0, le=LARGEST_ID)]
@@ -34,7 +36,7 @@ class SeriesFilter(TestbedFilter, total=False):
     benchmark: str
     metric: str
     param: Annotated[list[str], Meta(max_length=64, description="`NAME=VALUE`. All must hold.")]
-    series: Annotated[list[Id], Meta(max_length=MOST_PER_PAGE, description="Repeated, or with commas.")]
+    series: Annotated[list[Id], Meta(max_length=MOST_IDS, description="Repeated, or with commas.")]
     archived: bool
 
 
@@ -82,7 +84,7 @@ class TimelineQuery(TypedDict, total=False):
     ]
     start: Annotated[datetime, Meta(description="The least `place`.")]
     end: Annotated[datetime, Meta(description="The greatest `place`.")]
-    around: Annotated[str, Meta(description="A run: gives 60 points on either side of it.")]
+    around: Annotated[str, Meta(description="A run: gives 40 points on either side of it.")]
     whole: Annotated[bool, Meta(description="All history, instead of the newest 1000 points.")]
     baseline: Annotated[str, Meta(description="The run at which each line's `baseline` is read.")]
 

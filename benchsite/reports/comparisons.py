@@ -1,6 +1,7 @@
 """Two runs, commits, driver versions or devices, compared on every testbed that has both."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from urllib.parse import urlencode
 
 from django.conf import settings
@@ -59,19 +60,29 @@ def comparison(project: Project, asked: Sided) -> Comparison:
 
 
 def differences(pairs: Sequence[Pair]) -> list[Difference]:
-    """Of the setups and the commits of each pair's newest runs."""
+    """Of the setups and the commits of each pair's newest runs, one for each fact."""
     found = []
     for pair in pairs:
         old, new = pair.base[-1], pair.head[-1]
         found += setups.differences(old, new)
         if old.commit and new.commit and old.commit != new.commit:
             found.append(Difference("commit", "commit", str(old.commit), str(new.commit)))
-    return list(dict.fromkeys(found))
+    by_fact = defaultdict(list)
+    for one in found:
+        by_fact[one.suspect, one.fact].append(one)
+    return [
+        Difference(suspect, fact, _listed(one.before for one in alike), _listed(one.after for one in alike))
+        for (suspect, fact), alike in by_fact.items()
+    ]
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
 
 
 def _name(by: str, runs: list[Run], asked: str) -> str:
     if by == "commit":
-        return ", ".join(dict.fromkeys(str(run.commit or run) for run in runs))
+        return _listed(str(run.commit or run) for run in runs)
     return {"run": runs[0].key, "device": str(runs[0].testbed)}.get(by, asked)
 
 

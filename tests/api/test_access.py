@@ -18,13 +18,15 @@ CALLS = [
     if hasattr(route.callback.view_class, method)
 ]
 READS = {
-    (method, route) for method, route in CALLS if method == "GET" and not re.match("channels|tokens", route)
+    (method, route)
+    for method, route in CALLS
+    if method == "GET" and not re.match("channels|tokens|members", route)
 }
 UPLOADS = {("POST", "runs/"), ("POST", "commits/")}
 MAINTENANCE = {
     *(("PATCH", route) for route in ("runs/1/", "series/1/", "alerts/", "alerts/1/")),
-    ("POST", "rules/"),
-    ("DELETE", "rules/1/"),
+    *(("POST", f"{things}/") for things in ("rules", "notes")),
+    *(("DELETE", f"{things}/1/") for things in ("rules", "notes")),
     *(("POST", f"{things}/merge/") for things in ("machines", "benchmarks")),
     *(("DELETE", f"{things}/aliases/1/") for things in ("machines", "benchmarks")),
 }
@@ -38,7 +40,7 @@ def allowed(client, lab):
     def gets_in(method, route):
         reply = client.generic(method, lab.root + route, "{}")
         assert reply.status_code < 500
-        return reply.status_code not in (401, 403) and b"no project" not in reply.content
+        return reply.status_code not in (401, 403) and b"no project" not in reply.getvalue()
 
     return {call for call in CALLS if gets_in(*call)}
 

@@ -74,7 +74,10 @@ def test_with_no_commits_the_default_base_is_the_run_before(lab):
 
 def test_the_default_base_is_a_rerun_on_the_heads_driver_if_there_is_one(lab):
     lab.upload([*history(25), proposal({"launch": 13}, version="2.0")])
-    assert [one["suspect"] for one in lab.get("compare/?head=lab-1-500")["differences"]] == ["driver"]
+    assert [one["suspect"] for one in lab.get("compare/?head=lab-1-500")["differences"]] == [
+        "driver",
+        "commit",
+    ]
     lab.upload([run(19, {"launch": 13}, version="2.0", at=90, purpose="confirm")])
     reply = lab.get("compare/?head=lab-1-500")
     assert (reply["base"], reply["differences"], reply["verdicts"]["worse"]) == ("lab-1-19-at-90", [], 0)

@@ -1,4 +1,5 @@
 import gzip
+import html
 import re
 
 import pytest
@@ -6,102 +7,128 @@ from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from benchsite.projects.models import User
-from tests.support.documents import history, run, step
-
-MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def member(client, lab, role):
-    client.force_login(
-        lab.project.memberships.create(user=User.objects.create(username=role), role=role).user
-    )
-    return client
-
-
-def pages(lab):
-    series, alert = lab.all("series/")[0]["id"], lab.all("alerts/")[0]["id"]
-    routes = ["", f"series/{series}/", "runs/r20/", "alerts/", f"alerts/{alert}/", "channels/"]
-    return [f"/projects/lab/{route}" for route in routes]
-
-
-def regress(lab, names=("launch",), **changes):
-    lab.upload(history(24, step(20), names, setup=lambda n: {"id": f"r{n}"}, **changes))
-
-
-def test_a_private_project_needs_a_login_and_a_membership(lab, client):
-    regress(lab)
-    assert {client.get(page).url.split("?")[0] for page in pages(lab)} == {"/login/"}
-    client.force_login(User.objects.create(username="outsider"))
-    assert {client.get(page).status_code for page in pages(lab)} == {404}
-    assert "/projects/lab/" not in client.get("/").text
-
-
-def test_anyone_reads_a_public_project_but_not_its_channels(lab, client):
-    regress(lab)
-    lab.ok("PATCH", "", {"public": True})
-    assert [client.get(page).status_code for page in pages(lab)] == [200] * 5 + [302]
-    assert "1 open" in client.get("/").text
-
-
-def test_a_viewer_can_change_nothing(lab, client):
-    regress(lab)
-    member(client, lab, "viewer")
-    assert {client.post(page, {"state": "noise"}).status_code for page in pages(lab)} == {403}
+from tests.support.documents import history, run, sha, step
+from tests.support.pages import MARKUP, every_view, furnish, member, regress
 
 
 def test_users_text_stays_text_on_every_page(lab, client):
-    regress(lab, (MARKUP,), machine=MARKUP, model=MARKUP, version=MARKUP, environment={MARKUP: MARKUP})
-    lab.ok("PATCH", f"alerts/{lab.only_alert()['id']}/", {"note": MARKUP, "assignee": MARKUP})
-    lab.ok("POST", "channels/", {"kind": "email", "to": ["a@example.com"], "name": MARKUP})
+    furnish(lab, MARKUP)
     member(client, lab, "admin")
-    for page in pages(lab):
-        reply = client.get(page, {"q": MARKUP})
-        assert (MARKUP in reply.text, "&lt;img src=x" in reply.text) == (False, True), page
+    for page in every_view(lab):
+        reply = client.get(f"{page}{'&' if '?' in page else '?'}q={MARKUP}")
+        assert (reply.status_code, "<img src=x" in reply.text, "&lt;img src=x" in reply.text) == (
+            200,
+            False,
+            True,
+        ), page
         assert "default-src 'self'" in reply["Content-Security-Policy"]
 
 
-def test_no_page_makes_more_queries_for_more_series(lab, client):
+def test_no_page_makes_more_queries_for_more_data(lab, client):
     def queries():
-        addresses = pages(lab)
-        with CaptureQueriesContext(connection) as captured:
-            for page in addresses:
-                client.get(page)
-        return len(captured)
+        counts = {}
+        for page in addresses:
+            with CaptureQueriesContext(connection) as captured:
+                assert client.get(page).status_code == 200
+            counts[page] = len(captured)
+        return counts
 
+    furnish(lab)
     member(client, lab, "admin")
-    regress(lab)
+    addresses = every_view(lab)
     few = queries()
-    lab.upload(history(24, step(20), [f"b{n}" for n in range(20)], machine="lab-2"))
-    assert queries() == few
+    names = [f"b{n}" for n in range(20)]
+    lab.upload(
+        history(60, step(40), ["plain", *names], start=24, machine="plain", model="plain", variant="plain")
+    )
+    for machine in ("lab-2", "lab-3"):
+        lab.upload(history(60, step(50), ["plain", *names], start=30, machine=machine))
+    assert [page for page, count in queries().items() if count > few[page]] == []
+    assert max(few.values()) <= 30
 
 
-def test_search_narrows_the_series(lab, client):
-    lab.upload([run(1, {"launch": 1, "copy": 1})])
-    text = member(client, lab, "viewer").get("/projects/lab/", {"q": "COP b580"}).text
-    assert re.findall(r'/series/\d+/">(\w+)<', text) == ["copy"]
+@pytest.mark.parametrize("page", ["", "benchmarks/", "compare/", "drivers/", "runs/", "alerts/"])
+def test_an_empty_project_gives_the_next_command(lab, client, page):
+    assert "benchsite-collector run" in member(client, lab, "viewer").get(f"/projects/lab/{page}").text
 
 
-def test_an_empty_project_gives_the_next_command(lab, client):
-    assert "benchsite-collector run" in member(client, lab, "viewer").get("/projects/lab/").text
+@pytest.mark.parametrize(
+    ("address", "status", "message"),
+    [
+        ("benchmarks/?order=colour", 400, "order: expected one of"),
+        ("runs/?since=yesterday", 400, "since: expected 2026-03-09"),
+        ("compare/?head=none", 404, "This project has no run none"),
+        ("compare/?by=driver&base=1.0&head=9", 404, "No device has measured both 1.0 and 9"),
+        ("drivers/?testbed=99999", 404, "Not found"),
+        ("alerts/?page=99&state=", 200, "launch is"),
+    ],
+)
+def test_an_odd_address_is_explained(lab, client, address, status, message):
+    regress(lab)
+    reply = member(client, lab, "viewer").get(f"/projects/lab/{address}")
+    assert (reply.status_code, message in reply.text) == (status, True)
 
 
-def test_a_maintainer_triages_in_bulk_and_marks_a_run_invalid(lab, client):
+def test_the_benchmarks_are_searched_filtered_and_sorted(lab, client):
+    def listed(query):
+        return re.findall(r'/series/\d+/">([^<]+)<', client.get(f"/projects/lab/benchmarks/?{query}").text)
+
+    def cases(n):
+        sized = {
+            f"copy{size}": {"benchmark": "copy", "params": {"size": size}, "unit": "us", "value": 5}
+            for size in (1, 10)
+        }
+        return sized | {"launch": step(8)(n), "wait": 10 + 3 * (n % 2)}
+
+    lab.upload(run(n, cases(n)) for n in range(13))
+    member(client, lab, "viewer")
+    assert listed("q=COP+b580") == ["copy size=1", "copy size=10"]
+    assert listed("param=size%3D1") == ["copy size=1"]
+    assert (listed("order=worse")[0], listed("order=noise")[0]) == ("launch", "wait")
+    assert listed("machine=other") == []
+
+
+def test_the_overview_leads_with_what_is_open_and_points_out_a_silent_machine(lab, client):
+    regress(lab)
+    lab.upload([run(0, {"launch": 1}, machine="lab-2", at=-20_000)])
+    text = member(client, lab, "viewer").get("/projects/lab/").text
+    assert ("1 alert needs attention" in text, "1.0 → 2.0" in text, text.count("silent for")) == (
+        True,
+        True,
+        1,
+    )
+    lab.ok("PATCH", f"alerts/{lab.only_alert()['id']}/", {"state": "expected"})
+    assert "Nothing needs attention" in client.get("/projects/lab/").text
+
+
+def test_an_alert_links_its_range_and_gives_commands_that_a_shell_takes_literally(lab, client):
+    lab.ok("PATCH", "", {"commit_url": "https://git.example/acme/commit/{commit}"})
+    regress(lab, ("$(touch x)",))
+    text = html.unescape(
+        member(client, lab, "viewer").get(f"/projects/lab/alerts/{lab.only_alert()['id']}/").text
+    )
+    assert f"https://git.example/acme/compare/{sha(19)}...{sha(20)}" in text
+    assert f"--commit {sha(19)} --filter '$(touch x)' --purpose confirm" in text
+
+
+def test_a_maintainer_triages_in_bulk_writes_a_note_and_corrects_results(lab, client):
     regress(lab)
     member(client, lab, "maintainer")
-    client.post("/projects/lab/alerts/", {"ids": [lab.only_alert()["id"]], "state": "expected"})
+    ids, series = [lab.only_alert()["id"]], lab.series()["id"]
+    client.post("/projects/lab/alerts/", {"ids": ids, "assignee": "kim"})
+    client.post("/projects/lab/alerts/", {"ids": ids, "state": "expected"})
     client.post("/projects/lab/runs/r3/", {"invalid": "true", "reason": "fan"})
-    assert (lab.only_alert()["state"], lab.only_alert()["log"][-1]["actor"]) == ("expected", "maintainer")
-    assert lab.get("runs/r3/")["invalid_reason"] == "fan"
-
-
-def test_admins_are_shown_a_failing_channel_but_never_its_address(lab, slack, hook, client):
-    hook.refusals.append((410, {}))
-    regress(lab)
-    assert "failing" not in member(client, lab, "viewer").get("/projects/lab/").text
-    assert "1 notification channel is failing" in member(client, lab, "admin").get("/projects/lab/").text
-    text = client.get("/projects/lab/channels/").text
-    assert ("HTTP 410" in text, "SECRET-PATH" in text) == (True, False)
+    client.post("/projects/lab/runs/r4/notes/", {"text": "New paste"})
+    client.post(f"/projects/lab/series/{series}/", {"better": "higher"})
+    alert = lab.only_alert()
+    assert (alert["state"], alert["assignee"], alert["log"][-1]["actor"]) == (
+        "expected",
+        "kim",
+        "maintainer-0",
+    )
+    assert (lab.get("runs/r3/")["invalid_reason"], lab.all("notes/")[0]["text"]) == ("fan", "New paste")
+    assert (lab.series()["better"], lab.series()["archived"]) == ("higher", False)
+    assert "Tick at least one" in client.post("/projects/lab/alerts/", {"state": "noise"}, follow=True).text
 
 
 def test_plotly_is_served_from_the_site_compressed_and_cached(client):

@@ -16,7 +16,7 @@ from benchsite.runs import DocumentError
 from benchsite.storage import bulk
 
 NEWEST = 1000
-AROUND = 60
+AROUND = 40
 _LINE = re.compile(r"([0-9]{1,10})(?:@(.+))?")
 
 

@@ -44,7 +44,7 @@ function verticalAxis() {
 
 showLinked(chart, () =>
   plot(chart, Object.entries(LOOKS).map(trace).reverse(), {
-    xaxis: axis("Each benchmark with its 95% interval, worst first", { showgrid: false, showticklabels: false }),
+    xaxis: axis("Benchmarks, with 95% intervals", { showgrid: false, showticklabels: false }),
     yaxis: verticalAxis(),
   }),
 );

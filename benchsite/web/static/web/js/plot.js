@@ -30,7 +30,7 @@ export const lineColour = (index, opacity) => colour(`line-${index % SYMBOLS.len
 export const lineSymbol = (index) => SYMBOLS[index % SYMBOLS.length] + (index < SYMBOLS.length ? "" : "-open");
 
 export const axis = (title, more = {}) => ({
-  title: { text: title, standoff: 10 }, gridcolor: colour("rule"), zeroline: false, automargin: true, fixedrange: true, ...more,
+  ...(title && { title: { text: title, standoff: 10 } }), gridcolor: colour("rule"), zeroline: false, automargin: true, fixedrange: true, ...more,
 });
 
 export function plot(chart, traces, layout) {

@@ -29,14 +29,14 @@ export async function draw(chart, timeline, view, { featured = null, zooms = fal
   chart.querySelector(":scope > p")?.remove();
   const scales = new Scales(timeline, view, chart.clientWidth - 80);
   const numbers = [...timeline.lines.keys()];
-  const layout = { showlegend: numbers.length > 1, xaxis: scales.xAxis(), yaxis: scales.yAxis(), shapes: [] };
+  const layout = { showlegend: numbers.length > 1, xaxis: scales.xAxis(), yaxis: scales.yAxis(featured), shapes: [] };
   // On a touch screen a drag must scroll the page.
   layout.dragmode = zooms && matchMedia("(pointer: fine)").matches && "zoom";
   const traces = numbers.flatMap((number) => (view.x === "driver" ? byDriver : alongHistory)(scales, number, view));
   if (view.x !== "driver") {
     const marks = view.marks ? strip(timeline, scales, featured) : { traces: [], shapes: [] };
     traces.push(...numbers.map((number) => unmeasured(scales, number)), ...marks.traces, view.pick && ring(scales, view.pick));
-    const top = 1 - 42 / chart.clientHeight;
+    const top = 1 - 48 / chart.clientHeight;
     layout.yaxis.domain = [0, top - 0.01];
     layout.yaxis2 = { ...STRIP_AXIS, domain: [top, 1] };
     layout.shapes = marks.shapes.map((shape) => ({ ...shape, y1: top }));

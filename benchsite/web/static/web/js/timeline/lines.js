@@ -47,7 +47,9 @@ const named = (scales, number) => ({ name: asText(shorten(lineName(scales.lines[
 function spread(scales, number) {
   const line = scales.lines[number];
   const points = passed(line, scales).map((index) => line.points[index]);
-  const edge = (name) => points.map((point) => scales.y(line, scales.log && point[name] <= 0 ? point.value : (point[name] ?? point.value)));
+  // A spread as wide as the value itself tells of outliers, and would paint the whole chart. Hovering gives it.
+  const telling = (point) => point.low !== null && point.high - point.low < Math.abs(point.value);
+  const edge = (name) => points.map((point) => scales.y(line, telling(point) ? point[name] : point.value));
   const x = points.map((point) => scales.x(point));
   return backdrop(number, {
     x: [...x, ...x.toReversed()], y: [...edge("high"), ...edge("low").reverse()],

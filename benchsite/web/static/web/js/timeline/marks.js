@@ -3,21 +3,22 @@ import { asText, colour, hover, shorten } from "../plot.js";
 import { alertPage, runPage } from "../site.js";
 import { lineName, pointsTrace } from "./lines.js";
 
-const [LOWER, UPPER] = [0, 1];
+const [LOWER, UPPER, TOP] = [0, 1, 1.9];
+const [LETTER_PIXELS, LABEL_LETTERS] = [7, 16];
 const LOOKS = {
-  regression: { row: LOWER, tone: "worse", symbol: "triangle-up", size: 10, rule: "solid", labelPixels: 70 },
+  regression: { row: LOWER, tone: "worse", symbol: "triangle-up", size: 10, rule: "solid", labelled: true },
   failure: { row: LOWER, tone: "worse", symbol: "triangle-up", size: 10, rule: "solid" },
-  improvement: { row: LOWER, tone: "better", symbol: "triangle-down", size: 10, rule: "solid", labelPixels: 70 },
-  driver: { row: UPPER, tone: "muted", symbol: "diamond", size: 8, rule: "dot", labelPixels: 125 },
+  improvement: { row: LOWER, tone: "better", symbol: "triangle-down", size: 10, rule: "solid", labelled: true },
+  driver: { row: UPPER, tone: "muted", symbol: "diamond", size: 8, rule: "dot", labelled: true },
   machine: { row: UPPER, tone: "muted", symbol: "square", size: 7, rule: "dash" },
   component: { row: UPPER, tone: "muted", symbol: "square", size: 7 },
-  benchmark: { row: UPPER, tone: "edge", symbol: "line-ns-open", size: 6 },
+  benchmark: { row: TOP, tone: "edge", symbol: "line-ns-open", size: 6 },
   note: { row: UPPER, tone: "accent", symbol: "star", size: 12, rule: "dashdot" },
 };
 // More upright rules of one kind than this would hide the data.
 const MOST_RULES = 16;
 
-export const STRIP_AXIS = { range: [-0.7, 1.7], visible: false, fixedrange: true };
+export const STRIP_AXIS = { range: [-0.6, 2.2], visible: false, fixedrange: true };
 
 function gather({ lines, notes }) {
   const ofLines = lines.flatMap((line) =>
@@ -34,15 +35,22 @@ function gather({ lines, notes }) {
   return [...ofLines, ...ofNotes];
 }
 
-/** Labels that would collide are left out, those of `featured` last. Hovering still tells all. */
+/** A label needs room to its right, unless it is at the featured alert. Hovering still tells all. */
 function labelled(marks, scales, featured) {
+  const spot = marks.find((mark) => featured && mark.alert === featured)?.point.slot;
   const kept = new Set();
   for (const row of [LOWER, UPPER]) {
-    const own = marks.filter((mark) => LOOKS[mark.kind].row === row && LOOKS[mark.kind].labelPixels);
-    const first = own.filter((mark) => featured && mark.alert === featured);
-    const news = own.filter((mark) => mark.alert || own.find((other) => other.label === mark.label) === mark);
-    const shown = first.length ? first : news;
-    for (const mark of scales.spaced(shown, LOOKS[shown[0]?.kind]?.labelPixels, (one) => one.point)) kept.add(mark);
+    const own = marks.filter((mark) => LOOKS[mark.kind].row === row).map((mark) => ({ mark, at: scales.pixel(mark.point) }));
+    const taken = [];
+    for (const { mark, at } of own.toReversed().sort((one, other) => (other.mark.point.slot === spot) - (one.mark.point.slot === spot))) {
+      if (!LOOKS[mark.kind].labelled) continue;
+      const width = 14 + LETTER_PIXELS * Math.min(mark.label.length, LABEL_LETTERS);
+      const [from, to] = at + width > scales.width ? [at - width, at] : [at, at + width];
+      const covers = own.some((other) => other.at > from + 4 && other.at < to - 4);
+      if (taken.some(([start, end]) => start < to && from < end) || (covers && mark.point.slot !== spot)) continue;
+      taken.push([from, to]);
+      kept.add(Object.assign(mark, { leftwards: from < at }));
+    }
   }
   return kept;
 }
@@ -59,8 +67,8 @@ export function strip(timeline, scales, featured) {
       marker: { color: colour(tone), size, symbol: own.map((mark) => (mark.provisional ? `${symbol}-open` : symbol)) },
       x: own.map((mark) => scales.x(mark.point)),
       y: own.map(() => row),
-      text: own.map((mark) => (withLabel.has(mark) ? asText(shorten(mark.label, 16)) : "")),
-      textposition: own.map((mark) => (mark.point.slot > 0.93 * scales.ends[1].slot ? "middle left" : "middle right")),
+      text: own.map((mark) => (withLabel.has(mark) ? asText(shorten(mark.label, LABEL_LETTERS)) : "")),
+      textposition: own.map((mark) => (mark.leftwards ? "middle left" : "middle right")),
       textfont: { color: colour(tone), size: 11 },
       hovertext: own.map((mark) => hover(...mark.hover)),
       customdata: own.map((mark) => mark.page),

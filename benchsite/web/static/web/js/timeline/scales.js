@@ -29,14 +29,34 @@ export class Scales {
     return line.baseline ? (100 * value) / line.baseline : null;
   }
 
-  /** Keeps the items that lie at least so many pixels after the last one kept. */
-  spaced(items, pixels, pointOf = (item) => item) {
-    const along = (point) => (this.by === "date" ? Date.parse(point.time) : point.slot);
-    const least = (Math.abs(along(this.ends[1]) - along(this.ends[0])) * pixels) / this.width;
-    let last = -Infinity;
-    return items
-      .toSorted((one, other) => along(pointOf(one)) - along(pointOf(other)))
-      .filter((item) => along(pointOf(item)) - last >= Math.max(least, 1e-9) && ((last = along(pointOf(item))), true));
+  /** Roughly how far from the left a point or a note is drawn. */
+  pixel(point) {
+    const along = (one) => (this.by === "date" ? Date.parse(one.time) : one.slot);
+    return (this.width * (along(point) - along(this.ends[0]))) / (Math.abs(along(this.ends[1]) - along(this.ends[0])) || 1);
+  }
+
+  #ticks() {
+    const ticks = [];
+    for (const point of this.#inOrder()) {
+      if (!ticks.length || this.pixel(point) - this.pixel(ticks.at(-1)) >= 130) ticks.push(point);
+    }
+    return ticks;
+  }
+
+  /** Set by the values alone: one wild spread would flatten them. With a featured alert, by its two levels. */
+  #range(featured) {
+    const ys = this.lines.flatMap((line) => {
+      const step = line.marks.find((mark) => featured && mark.alert === featured)?.index;
+      const around = line.levels.filter(({ first, last }) => first === step || last + 1 === step);
+      const [low, high] = around.map((level) => level.value).sort((one, other) => one - other);
+      const near = ({ value }) => around.length < 2 || Math.abs(value - (low + high) / 2) <= 2.5 * (high - low);
+      return line.points.filter((point) => point.status === "ok" && near(point)).map((point) => this.y(line, point.value));
+    });
+    const drawn = ys.filter((y) => y !== null && (!this.log || y > 0)).map((y) => (this.log ? Math.log10(y) : y));
+    if (!drawn.length) return undefined;
+    const [low, high] = [Math.min(...drawn), Math.max(...drawn)];
+    const margin = Math.max((high - low) / 8, this.log ? 0.004 : Math.abs(high) / 100) || 1;
+    return [!this.log && low > 0 ? Math.max(low - margin, -margin / 8) : low - margin, high + margin];
   }
 
   xAxis() {
@@ -46,7 +66,7 @@ export class Scales {
       const ticktext = this.versions.map((version) => asText(shorten(version, 24)));
       return axis("", { ...plain, type: "linear", range: [-0.5, ticktext.length - 0.5], tickvals: [...ticktext.keys()], ticktext });
     }
-    const ticks = this.spaced(this.#inOrder(), 130);
+    const ticks = this.#ticks();
     const margin = Math.max(0.6, this.ends[1].slot / 100);
     return axis("", {
       ...plain, type: "linear", fixedrange: false, tickangle: 0, range: [-margin, this.ends[1].slot + margin],
@@ -55,10 +75,10 @@ export class Scales {
     });
   }
 
-  yAxis() {
+  yAxis(featured) {
     const ways = new Set(this.lines.map((line) => line.series.better));
     const unit = this.relative ? "% of the baseline" : this.lines[0].series.unit;
     const title = ways.size > 1 ? asText(`${unit} (the legend says which way is better)`) : unitTitle(unit, [...ways][0]);
-    return axis(title, { type: this.log ? "log" : "linear", exponentformat: "none", minorloglabels: "complete", separatethousands: true });
+    return axis(title, { type: this.log ? "log" : "linear", range: this.#range(featured), exponentformat: "none", minorloglabels: "complete", separatethousands: true });
   }
 }
