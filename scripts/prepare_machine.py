@@ -86,7 +86,8 @@ def for_demo() -> None:
 
 def for_tests() -> None:
     programs = {
-        name: bool(shutil.which(name)) for name in ("git", "redis-server", "chromium", "clpeak", "curl")
+        name: bool(shutil.which(name))
+        for name in ("git", "redis-server", "chromium", "clpeak", "curl", "oclgrind")
     }
     compiler = {"gcc": bool(shutil.which("cc")), "libc6-dev": bool(shutil.which("cc"))}
     install({**programs, **compiler, "pocl-opencl-icd": has_opencl(), "postgresql": has_postgresql()})

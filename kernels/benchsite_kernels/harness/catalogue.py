@@ -11,10 +11,8 @@ from benchsite_kernels.harness.declaration import Benchmark
 
 
 def built_in() -> list[Benchmark]:
-    families = [
-        module.name for module in pkgutil.iter_modules(benchsite_kernels.__path__) if not module.ispkg
-    ]
-    modules = [importlib.import_module(f"benchsite_kernels.{family}") for family in families]
+    found = pkgutil.walk_packages(benchsite_kernels.__path__, f"{benchsite_kernels.__name__}.")
+    modules = [importlib.import_module(module.name) for module in found if ".harness" not in module.name]
     return [declaration for module in modules for declaration in _declared_in(vars(module))]
 
 

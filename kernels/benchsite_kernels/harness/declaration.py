@@ -72,6 +72,7 @@ class Benchmark:
     recorded: Callable[[], Params]
     function: Callable[..., None]
     directory: Path
+    after: str = ""
 
     def cases(self, *, full: bool, cpu: bool) -> list[Params]:
         wanted = ("all", "cpu" if cpu else "gpu")
@@ -107,11 +108,13 @@ def benchmark(
     full: Sequence[Case] = (),
     version: str = "1",
     recorded: Callable[[], Params] = dict,
+    after: str = "",
 ) -> Callable[[Callable[..., None]], Benchmark]:
     """Declare a function `(bench, **params)` as a benchmark.
 
     The full suite runs `full` as well as `quick`. Raise `version` when the way of measuring changes, but
     not when the code under test does. `recorded` gives params that name the series without being arguments.
+    The catalogue shows the function's docstring, and `after`: what it is modelled on and how it differs.
     """
     metrics = (metric, *more_metrics)
     if len({each.name for each in metrics}) < len(metrics):
@@ -119,6 +122,6 @@ def benchmark(
 
     def declare(function: Callable[..., None]) -> Benchmark:
         directory = Path(inspect.getfile(function)).parent
-        return Benchmark(name, metrics, version, quick, full, recorded, function, directory)
+        return Benchmark(name, metrics, version, quick, full, recorded, function, directory, after)
 
     return declare
