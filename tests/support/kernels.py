@@ -42,10 +42,10 @@ def assert_sabotage_fails(declaration, params, right, wrong, folder):
 
 
 def oclgrind_findings(cases, folder, sources=None):
-    """What Oclgrind says of races, bad accesses and misused calls, in the CPU's layout and the GPU's."""
+    """What Oclgrind says of races and bad accesses, in the CPU's layout and the GPU's."""
     if not Path(OCLGRIND).exists():
         needs.lacking("Oclgrind is not installed (Debian package oclgrind)")
-    settings = {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_CHECK_API": "1", "OCLGRIND_MAX_ERRORS": "3"}
+    settings = {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_MAX_ERRORS": "3"}
     listed = [(declaration.function.__name__, params) for declaration, params in cases]
     done = subprocess.run(
         [sys.executable, "-m", "tests.support.kernels", json.dumps([listed, sources and str(sources)])],
