@@ -1,10 +1,13 @@
 """Every error is {"error": a sentence, "field": a path or null}."""
 
 import logging
+import re
+from collections.abc import Container
 from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist, TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
+from django.utils.text import camel_case_to_spaces
 from rest_framework import status
 from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
@@ -14,6 +17,8 @@ from benchsite.results.ingest import RunConflictError
 from benchsite.runs import DocumentError
 
 log = logging.getLogger(__name__)
+
+_DJANGO_FOUND_NONE = re.compile(r"(\w+) matching query does not exist\.")
 
 
 def body(cause: str, field: str = "") -> dict[str, str | None]:
@@ -31,7 +36,7 @@ def as_json(error: Exception, context: dict[str, Any]) -> Response | None:
         case TooManyFieldsSent():
             return Response(body("the address has too many parameters"), status.HTTP_400_BAD_REQUEST)
         case ObjectDoesNotExist():
-            return Response(body(str(error)), status.HTTP_404_NOT_FOUND)
+            return Response(_not_found(error, context["request"].query_params), status.HTTP_404_NOT_FOUND)
         case OperationalError() | InterfaceError():
             log.warning("the database is busy or unreachable: %s", error)
             busy = body("the database is busy or unreachable; try again")
@@ -40,6 +45,14 @@ def as_json(error: Exception, context: dict[str, Any]) -> Response | None:
     if response is not None:
         response.data = body(str(response.data["detail"]))
     return response
+
+
+def _not_found(error: ObjectDoesNotExist, asked: Container[str]) -> dict[str, str | None]:
+    """Django's own message names a model. A parameter of that name is what asked for it."""
+    if not (told := _DJANGO_FOUND_NONE.fullmatch(str(error))):
+        return body(str(error))
+    thing = camel_case_to_spaces(told[1])
+    return body(f"there is no such {thing}", thing if thing in asked else "")
 
 
 def _first(detail: Any, field: str = "") -> tuple[str, str]:

@@ -13,7 +13,10 @@ VERDICTS: tuple[str, ...] = get_args(Verdict)
 
 
 class ComparedRow(Struct):
-    """`interval` is the 95% interval of `percent`. `where` names the testbed of the head."""
+    """`interval` is the 95% interval of `percent`. `where` names the testbed of the head.
+
+    A row has `regressed` if it is worse, or fails and did not fail in the base, and is not `muted`.
+    """
 
     benchmark: str
     params: dict[str, str]
@@ -29,11 +32,20 @@ class ComparedRow(Struct):
     message: str = ""
     series: int = 0
     where: str = ""
+    muted: bool = False
+    regressed: bool = False
 
     @property
-    def regressed(self) -> bool:
-        """A benchmark that failed on both sides has not."""
-        return self.verdict == "worse" or (self.verdict == "failed" and self.base is not None)
+    def lost(self) -> bool:
+        """The base has a number for it, and the head skips or lacks it."""
+        return self.verdict == "missing" and self.base is not None and not self.muted
+
+    @property
+    def ruling(self) -> str:
+        """The verdict, and why a bad one is no regression."""
+        if self.regressed or self.verdict not in ("failed", "worse"):
+            return self.verdict
+        return f"{self.verdict}, muted" if self.muted else "failed before too"
 
 
 class ComparedRuns(Struct):
@@ -47,23 +59,29 @@ class ComparedRuns(Struct):
 
 
 class Comparison(Page[ComparedRow]):
-    """Rows come worst first. `verdicts` counts all of them, on any page."""
+    """Rows come worst first. `verdicts` and `regressed` count all of them, on any page."""
 
     by: str
     base: str
     head: str
     differences: list[Difference]
     verdicts: dict[str, int]
+    regressed: int
     pairs: list[ComparedRuns]
     page: str
 
 
 class MatrixColumn(Struct):
-    """`differences` lists what else changed, and so could account for the column."""
+    """`differences` lists what else changed, and so could account for the column.
+
+    `regressed` counts as a comparison does. `lost` counts the benchmarks that only `against` has numbers for.
+    """
 
     version: str
     against: str
     verdicts: dict[str, int]
+    regressed: int
+    lost: int
     differences: list[Difference]
 
 
@@ -71,6 +89,7 @@ class MatrixCell(Struct):
     value: float | None
     percent: float | None
     verdict: str
+    regressed: bool
 
 
 class MatrixRow(Struct):

@@ -1,10 +1,12 @@
 """Numbers as people read them, the same on pages, in messages and in a terminal."""
 
+import math
+
 
 def number(value: float | None) -> str:
     if value is None:
         return "–"
-    return f"{value:,.0f}" if 10_000 <= abs(value) < 1e12 else f"{value:.4g}"
+    return f"{value:,.0f}" if 9_999.5 <= abs(value) < 1e12 else f"{value:z.4g}"
 
 
 def percent(value: float | None) -> str:
@@ -13,6 +15,13 @@ def percent(value: float | None) -> str:
     if abs(value) >= 1e7:
         return f"{value:+.0e}%"
     return f"{value:+z.1f}%" if abs(value) < 100 else f"{value:+,.0f}%"
+
+
+def magnitude(change: float | None) -> float:
+    """A percent change's size, on a scale where halving is as large as doubling. None is a step from zero."""
+    if change is None or change <= -100:
+        return math.inf
+    return change if change >= 0 else -100 * change / (100 + change)
 
 
 def interval(ends: tuple[float, float] | None) -> str:

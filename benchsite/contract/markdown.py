@@ -42,7 +42,7 @@ def _table(rows: Sequence[ComparedRow], several: bool) -> str:
         name = code(row.label) + (f" on {code(row.where)}" if several else "")
         head = figures.number(row.head) + ("" if row.head is None else f" {code(row.unit)}")
         remark = figures.interval(row.interval) or code(row.message[:_MESSAGE_CHARACTERS])
-        cells = row.verdict, name, figures.number(row.base), head, figures.percent(row.percent), remark
+        cells = row.ruling, name, figures.number(row.base), head, figures.percent(row.percent), remark
         lines.append(f"| {' | '.join(cells)} |")
     if len(rows) > MOST_ROWS:
         lines += ["", f"And {len(rows) - MOST_ROWS:,} more."]

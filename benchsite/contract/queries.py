@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Required, TypedDict
 
 from msgspec import Meta
 
+from benchsite.runs.document import Purpose
+
 MOST_PER_PAGE = 1000
 MOST_LINES = 12
 # More would not fit the 8 kB that web servers allow an address.
@@ -49,7 +51,7 @@ class HistoryFilter(TypedDict, total=False):
 
 
 class RunFilter(TestbedFilter, HistoryFilter, total=False):
-    purpose: str
+    purpose: Purpose
     pull_request: Id
 
 

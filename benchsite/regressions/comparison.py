@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from benchsite import stats
+from benchsite.contract import figures
 from benchsite.contract.comparisons import VERDICTS, ComparedRow
 from benchsite.regressions.pairs import Pair
 from benchsite.regressions.rules import Rules
@@ -117,20 +118,24 @@ def _judged(bases: dict[str, _Side], heads: dict[str, _Side], where: str, rules:
     for case in bases.keys() | heads.keys():
         old, new = bases.get(case), heads.get(case)
         row, scale = _row(old, new)
-        row.where = where
+        threshold = rules.threshold(row.benchmark)
+        row.where, row.muted = where, threshold.muted
+        newly_fails = row.verdict == "failed" and not (old and old.outcome.status == _FAILED)
+        row.regressed = newly_fails and not row.muted
         rows.append(row)
         if old and new and scale:
             judged.append(row)
-            least = rules.threshold(row.benchmark).least_effect
+            least = threshold.least_effect
             measurements.append((old.measurement(), new.measurement(scale), row.better == "higher", least))
     for row, outcome in zip(judged, stats.compare_many(measurements), strict=True):
         row.percent, row.interval, row.verdict = outcome.percent, outcome.interval, outcome.verdict
+        row.regressed = row.verdict == "worse" and not row.muted
     return rows
 
 
 def worst_first(row: ComparedRow) -> tuple[object, ...]:
-    size = float("inf") if row.percent is None else abs(row.percent)
-    return VERDICTS.index(row.verdict), -size, row.label, row.where
+    size = figures.magnitude(row.percent)
+    return VERDICTS.index(row.verdict), not row.regressed, -size, row.label, row.where
 
 
 def verdict_counts(rows: Iterable[ComparedRow]) -> dict[str, int]:

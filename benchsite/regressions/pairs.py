@@ -1,12 +1,12 @@
 """Choosing the runs that stand for the two sides of a comparison."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, When
 
 from benchsite.projects.models import Project
 from benchsite.results import trend
@@ -36,6 +36,8 @@ class Use(NamedTuple):
     id: int
     commit: int | None
     testbed: int
+    branch: int
+    off_setup: bool
 
 
 def detailed(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -133,14 +135,28 @@ def uses_by_version(testbeds: Sequence[int], versions: Sequence[str] = ()) -> di
 def closest(base: list[Use], head: list[Use]) -> tuple[list[Use], list[Use]]:
     """The runs of two driver versions that differ least in anything else: on one commit, or next in time."""
     shared = {use.commit for use in base} & {use.commit for use in head}
+    # Runs without a commit measure the same code only in a lab that never names one.
+    if any(use.commit for use in base + head):
+        shared.discard(None)
     if shared:
         commit = next(use.commit for use in reversed(head) if use.commit in shared)
         olds, news = ([use for use in side if use.commit == commit] for side in (base, head))
         return olds[-_RUNS_OF_ONE_COMMIT:], news[-_RUNS_OF_ONE_COMMIT:]
+    base, head = _on_one_trend(base, head)
     early, late = sorted((base, head))
     ending = [use for use in early if use < late[0]][-_RUNS_ACROSS_COMMITS:]
     beginning = late[:_RUNS_ACROSS_COMMITS]
     return (ending, beginning) if early is base else (beginning, ending)
+
+
+def _on_one_trend(base: list[Use], head: list[Use]) -> tuple[list[Use], list[Use]]:
+    """Where there is a choice: no old commits measured later, and only the busiest branch that both ran."""
+    base, head = ([use for use in side if not use.off_setup] or side for side in (base, head))
+    shared = {use.branch for use in base} & {use.branch for use in head}
+    if not shared:
+        return base, head
+    ((branch, _),) = Counter(use.branch for use in base + head if use.branch in shared).most_common(1)
+    return [use for use in base if use.branch == branch], [use for use in head if use.branch == branch]
 
 
 def loaded(chosen: Sequence[tuple[list[Use], list[Use]]]) -> list[Pair]:
@@ -166,10 +182,21 @@ def driver_pairs(testbeds: QuerySet[Testbed], base: str, head: str) -> list[Pair
     return loaded(chosen)
 
 
+def _standing_for(testbed: Testbed) -> QuerySet[Run]:
+    """Experiments and pull requests count only for a testbed that has run nothing else."""
+    runs = trend.analysable_runs().filter(testbed=testbed)
+    return runs if runs.exists() else testbed.runs.filter(invalid=False)
+
+
 def device_pair(base: Testbed, head: Testbed) -> Pair | None:
-    """Their runs of the newest commit that both measured, or else the newest of each."""
-    olds, news = (trend.analysable_runs().filter(testbed=one) for one in (base, head))
-    shared = news.filter(commit__in=olds.values("commit")).order_by(*trend.NEWEST_FIRST)
+    """Their runs of the newest commit that both measured, or else the newest of each.
+
+    The default branch comes first, as a release branch's newest run holds old code.
+    """
+    olds, news = _standing_for(base), _standing_for(head)
+    elsewhere = Case(When(branch__name=head.project.default_branch, then=0), default=1)
+    order: tuple[Case | str, ...] = (elsewhere, *trend.NEWEST_FIRST)
+    shared = news.filter(commit__in=olds.values("commit")).order_by(*order)
     on_it = Q(commit=commit) if (commit := shared.values_list("commit", flat=True).first()) else Q()
-    old, new = (detailed(side.filter(on_it)).order_by(*trend.NEWEST_FIRST).first() for side in (olds, news))
+    old, new = (detailed(side.filter(on_it)).order_by(*order).first() for side in (olds, news))
     return Pair([old], [new]) if old and new else None

@@ -1,7 +1,7 @@
 """Reading alerts and outlines, for pages, API and messages alike."""
 
-from django.db.models import F, Prefetch, Q, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import Case, F, Prefetch, Q, QuerySet, When
+from django.db.models.functions import Coalesce, Sign
 
 from benchsite.contract.queries import AlertSearch, SeriesSearch
 from benchsite.projects.models import Project
@@ -14,12 +14,18 @@ from benchsite.results.trend import Trend
 _NO_FIGURE = 1e300
 STATES = [Alert.Status.PROVISIONAL, Alert.Status.OPEN, Alert.Status.FIXED, *Alert.Triage]
 ALERT_ORDERS = {"rank": ("-rank", "-id"), "newest": ("-seen_at", "-id")}
+# The twin of `figures.magnitude`, positive for worse.
+_WORSENING = Case(
+    When(outline__change__lte=-100, then=Sign("outline__worsening") * (_NO_FIGURE / 2)),
+    When(outline__change__lt=0, then=100.0 * F("outline__worsening") / (100.0 + F("outline__change"))),
+    default=F("outline__worsening"),
+)
 # Series with no figure come last in every order.
 SERIES_ORDERS: dict[str, tuple[F | Coalesce, bool]] = {
     "id": (F("id"), False),
     "name": (F("label"), False),
-    "worse": (Coalesce("outline__worsening", -_NO_FIGURE), True),
-    "better": (Coalesce("outline__worsening", _NO_FIGURE), False),
+    "worse": (Coalesce(_WORSENING, -_NO_FIGURE), True),
+    "better": (Coalesce(_WORSENING, _NO_FIGURE), False),
     "noise": (Coalesce("outline__noise", -_NO_FIGURE), True),
 }
 

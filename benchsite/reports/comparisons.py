@@ -54,6 +54,7 @@ def comparison(project: Project, asked: Sided) -> Comparison:
         head=_name(by, [pair.head[-1] for pair in pairs], head),
         differences=differences(pairs),
         verdicts=verdict_counts(rows),
+        regressed=sum(row.regressed for row in rows),
         pairs=compared,
         page=f"{settings.BASE_URL}{reverse('compare', args=[project.slug])}?{query}",
     )
@@ -127,8 +128,9 @@ def _of_devices(project: Project, asked: Sided, base: str, head: str) -> list[Pa
     testbeds = {str(testbed.id): testbed for testbed in project.testbeds.all()}
     if unknown := [side for side in (base, head) if side not in testbeds]:
         raise Testbed.DoesNotExist(f"this project has no testbed with the id {unknown[0]}")
-    pair = choose.device_pair(testbeds[base], testbeds[head])
-    return [pair] if pair else []
+    if pair := choose.device_pair(testbeds[base], testbeds[head]):
+        return [pair]
+    raise Run.DoesNotExist("one of these testbeds has no valid run")
 
 
 _PAIRINGS = {"run": _of_runs, "commit": _of_commits, "driver": _of_drivers, "device": _of_devices}

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from benchsite.contract import figures
 from benchsite.contract.comparisons import VERDICTS, ComparedRow, Matrix, MatrixCell, MatrixColumn, MatrixRow
 from benchsite.contract.queries import MatrixQuery
 from benchsite.projects.models import Project
@@ -34,6 +35,8 @@ def matrix(project: Project, asked: MatrixQuery) -> Matrix:
             new,
             old,
             verdict_counts(table),
+            sum(row.regressed for row in table),
+            sum(row.lost for row in table),
             [one for one in differences([pair]) if one.fact != "driver version"],
         )
         for (old, new), pair, table in zip(steps, pairs, tables, strict=True)
@@ -59,13 +62,14 @@ def _rows(tables: list[list[ComparedRow]]) -> list[MatrixRow]:
         for one in table:
             if one.label not in rows:
                 rows[one.label] = MatrixRow(one.series, one.label, one.unit, one.better, [None] * len(tables))
-            rows[one.label].cells[column] = MatrixCell(one.head, one.percent, one.verdict)
+            rows[one.label].cells[column] = MatrixCell(one.head, one.percent, one.verdict, one.regressed)
     return sorted(rows.values(), key=_most_telling_first)
 
 
 def _most_telling_first(row: MatrixRow) -> tuple[object, ...]:
-    """What moved in the newest version, worst first; then what moved in the one before, and so on."""
+    """What moved in the newest version, regressions first; then what moved in the one before, and so on."""
     for age, cell in enumerate(reversed(row.cells)):
         if cell and cell.verdict in _MOVED:
-            return age, VERDICTS.index(cell.verdict), -abs(cell.percent or 0), row.label
-    return len(row.cells), 0, 0, row.label
+            size = figures.magnitude(cell.percent)
+            return age, not cell.regressed, VERDICTS.index(cell.verdict), -size, row.label
+    return len(row.cells), row.label

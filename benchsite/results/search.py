@@ -1,5 +1,7 @@
 """Finding a project's testbeds, series and runs by what a query says."""
 
+import re
+
 from django.db.models import Case, Q, QuerySet, When
 
 from benchsite.contract.queries import HistoryFilter, RunFilter, SeriesFilter, TestbedFilter
@@ -11,6 +13,14 @@ from benchsite.storage import bulk
 
 _PLACE_NAMES = ["driver", "variant", "device__key", "device__model", "device__machine__name"]
 MOST_WORDS = 20
+
+
+def containing(field: str, word: str) -> Q:
+    """In any case. SQLite knows only the cases of ASCII, and PostgreSQL those of its locale."""
+    if word.isascii():
+        return Q(**{f"{field}__icontains": word})
+    letters = ("|".join(map(re.escape, sorted({one, one.lower(), one.upper()}))) for one in word)
+    return Q(**{f"{field}__regex": "".join(f"(?:{spellings})" for spellings in letters)})
 
 
 def find_testbeds(project: Project, asked: TestbedFilter) -> QuerySet[Testbed]:
@@ -47,8 +57,8 @@ def find_series(project: Project, asked: SeriesFilter) -> QuerySet[Series]:
     for name in ("benchmark", "metric"):
         found = found.filter(**{name: asked.get(name)}) if name in asked else found
     for word in asked.get("q", "").split()[:MOST_WORDS]:
-        in_place = Q(*((f"{field}__icontains", word) for field in _PLACE_NAMES), _connector=Q.OR)
-        found = found.filter(Q(label__icontains=word) | Q(testbed__in=project.testbeds.filter(in_place)))
+        in_place = Q(*(containing(field, word) for field in _PLACE_NAMES), _connector=Q.OR)
+        found = found.filter(containing("label", word) | Q(testbed__in=project.testbeds.filter(in_place)))
     return _with_params(found, asked["param"]) if asked.get("param") else found
 
 

@@ -34,9 +34,14 @@ def testbed_facets(testbeds: Sequence[Testbed], asked: Mapping[str, object]) -> 
         "driver": {one.driver for one in testbeds},
         "variant": {one.variant for one in testbeds},
     }
-    return [
+    facets = [
         facet(name, sorted(known), asked) for name, known in values.items() if len(known) > 1 or name in asked
     ]
+    if "testbed" not in asked:
+        return facets
+    chosen = str(asked["testbed"])
+    labels = {chosen: chosen} | {str(one.id): str(one) for one in testbeds}
+    return [Facet("testbed", "testbed", sorted(labels.items(), key=lambda pair: pair[1]), chosen), *facets]
 
 
 def param_facets(series: QuerySet[Series], chosen: Sequence[str]) -> list[Facet]:

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
-from tests.support.documents import sha
+from tests.support.documents import run, sha
 from tests.support.pages import MARKUP
 
 
@@ -145,6 +145,21 @@ def test_zooming_is_a_step_in_the_history(page, busy_site, axis):
     expect(points(page)).to_have_count(6)
     page.get_by_role("button", name="Zoom out").click()
     expect(points(page)).to_have_count(15)
+
+
+def test_a_timeline_keeps_negatives_upright_and_says_what_it_leaves_out(page, busy_site):
+    for number, values in enumerate([{"offset": -10, "speck": 0}, {"offset": -15, "speck": 1e-14}]):
+        busy_site.api.post("runs/", json=run(number, values, machine="odd"))
+    offset, speck = (
+        one["id"] for one in busy_site.api.get("series/?machine=odd&order=name").json()["results"]
+    )
+    page.goto(f"series/{offset}/?y=relative&baseline=odd-0&with={speck}")
+    expect(page.locator("#status")).to_contain_text("A line whose baseline is zero")
+    assert "baseline=odd-0" in page.get_by_role("link", name="As JSON").get_attribute("href")
+    page.locator("#timeline").press("End")
+    expect(page.locator("#status")).to_contain_text("-15 us (−50.0%)")
+    page.locator("#timeline").press("ArrowDown")
+    expect(page.locator("#status")).to_contain_text("1e-14 us")
 
 
 def test_two_picked_points_open_their_comparison(page, busy_site):

@@ -90,6 +90,11 @@ def test_compare_exits_non_zero_only_for_what_is_new(busy_site):
     assert "token" in compare(busy_site, "lab-1-25", "--token", "wrong", status=5).stderr
 
 
+def test_compare_cannot_pass_runs_that_share_no_benchmark(busy_site, client):
+    client.upload(run(3, {"alone": 1}, id="unrelated", purpose="experiment", machine="scripted"))
+    assert "nothing was compared" in compare(busy_site, "lab-1-3", "unrelated", status=1).stderr
+
+
 def test_compare_takes_the_commit_that_is_checked_out(busy_site, client):
     assert "git checkout" in compare(busy_site, status=2).stderr
     git = ["git", "-C", busy_site.folder, "-c", "user.name=t", "-c", "user.email=t@example.com"]

@@ -1,7 +1,8 @@
 import pytest
 
+from benchsite.contract.figures import number
 from benchsite.contract.markdown import code
-from tests.support.documents import history, noisy, run, sha, step
+from tests.support.documents import commit, history, minute, noisy, run, sha, step
 
 
 def verdicts(reply):
@@ -88,16 +89,30 @@ def test_devices_are_compared_at_the_newest_commit_that_both_measured(lab):
     assert (reply["pairs"][0]["base"], verdicts(reply)) == (["lab-1-11"], [("lab-2", "launch", "better")])
 
 
+def test_devices_that_share_no_commit_are_compared_on_the_default_branch(lab):
+    release = run(9, {"launch": 1}, commit=commit(9, branch="release/1"))
+    lab.upload([*history(3), release, run(5, {"launch": 5}, machine="lab-2")])
+    one, other = (testbed["id"] for testbed in lab.all("testbeds/"))
+    assert lab.get(f"compare/?by=device&base={one}&head={other}")["pairs"][0]["base"] == ["lab-1-2"]
+
+
+def test_a_device_on_trial_is_compared_by_its_experiments(lab):
+    lab.upload([*history(8), run(5, {"launch": 5}, machine="lab-2", purpose="experiment")])
+    one, other = (testbed["id"] for testbed in lab.all("testbeds/"))
+    (pair,) = lab.get(f"compare/?by=device&base={one}&head={other}")["pairs"]
+    assert (pair["base"], pair["head"]) == (["lab-1-5"], ["lab-2-5"])
+
+
 def test_the_matrix_puts_first_what_the_newest_driver_broke(lab):
     def values(n):
         levels = {"early": step(10)(n), "late": step(20)(n), "steady": 10, "breaks": None if n >= 20 else 10}
-        return {name: level and noisy(level, name, n) for name, level in levels.items()}
+        return {"always": None} | {name: level and noisy(level, name, n) for name, level in levels.items()}
 
     lab.upload(run(n, values(n), **versions(10, 20)(n)) for n in range(30))
     route = f"matrix/?testbed={lab.all('testbeds/')[0]['id']}"
     matrix = lab.get(route)
     assert [(one["against"], one["version"]) for one in matrix["columns"]] == [("1.0", "2.0"), ("2.0", "3.0")]
-    assert [row["label"] for row in matrix["results"]] == ["breaks", "late", "early", "steady"]
+    assert [row["label"] for row in matrix["results"]] == ["breaks", "late", "always", "early", "steady"]
     (early,) = lab.get(f"{route}&baseline=1.0&q=EAR")["results"]
     assert [round(cell["percent"], -1) for cell in early["cells"]] == [30, 30]
 
@@ -128,3 +143,58 @@ def test_markdown_lists_what_moved_and_folds_the_rest(lab):
 @pytest.mark.parametrize(("text", "span"), [("a`b``", "``` a`b`` ```"), ("x\n# y", "`x # y`"), ("", "")])
 def test_no_text_breaks_out_of_its_code_span(text, span):
     assert code(text) == span
+
+
+def test_a_regression_is_what_is_new_and_not_muted(lab):
+    lab.ok("POST", "rules/", {"benchmark": "muted*", "muted": True})
+    before = {"always": None, "breaks": 1, "skipped": {"status": "skipped"}, "muted a": 1, "muted b": 1}
+    after = dict.fromkeys([*before, "new"]) | {"muted b": 9}
+    lab.upload(run(n, before if n < 8 else after) for n in range(9))
+    reply = lab.get("compare/?head=lab-1-8")
+    assert [row["label"] for row in reply["results"][:3]] == ["breaks", "new", "skipped"]
+    assert ([row["regressed"] for row in reply["results"]], reply["regressed"]) == (
+        [True] * 3 + [False] * 3,
+        3,
+    )
+    text = lab.call("GET", "compare/markdown/?head=lab-1-8").text
+    assert ("| failed before too | `always`" in text, "| worse, muted | `muted b`" in text) == (True, True)
+
+
+def test_a_rate_that_falls_to_a_tenth_is_worse_than_a_time_that_doubles(lab):
+    def values(n):
+        rate = {"unit": "GB/s", "value": step(8, 1)(n)}
+        return {"a time": step(8, 20)(n), "rate": rate, "a gain": step(8, 6)(n), "gain": step(8, 1)(n)}
+
+    lab.upload(run(n, values(n), **versions(8)(n)) for n in range(12))
+    testbed = lab.all("testbeds/")[0]["id"]
+    for route in ("compare/?head=lab-1-8", f"matrix/?testbed={testbed}"):
+        assert [row["label"] for row in lab.all(route)] == ["rate", "a time", "gain", "a gain"]
+    worst = [row["label"] for row in lab.all("series/?order=worse&limit=1")]
+    assert worst == ["rate", "a time", "a gain", "gain"]
+
+
+@pytest.mark.parametrize(
+    "strays",
+    [
+        [run(2, {"launch": 10}, version="3.0", purpose="confirm", at=99)],
+        [
+            run(
+                99,
+                {"launch": 10},
+                version="3.0",
+                commit=commit(99, branch="old", parent=None, time=minute(7)),
+            )
+        ],
+        [run(n, {"launch": 10}, version=v, commit=None, at=n) for n, v in ((5, "2.0"), (20, "3.0"))],
+    ],
+    ids=["an old commit measured again", "another branch", "no commit"],
+)
+def test_stray_runs_do_not_stand_for_a_driver_version(lab, strays):
+    lab.upload([*history(15, setup=versions(5, 10)), *strays])
+    (pair,) = lab.get("compare/?by=driver&base=2.0&head=3.0")["pairs"]
+    assert pair["base"] + pair["head"] == [f"lab-1-{n}" for n in range(7, 13)]
+
+
+@pytest.mark.parametrize(("value", "text"), [(9999.7, "10,000"), (9999.4, "9999"), (-0.0, "0")])
+def test_a_number_is_rounded_before_its_form_is_chosen(value, text):
+    assert number(value) == text

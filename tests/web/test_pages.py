@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.support.documents import history, run, sha, step
+from tests.support.documents import commit, history, run, sha, step
 from tests.support.pages import MARKUP, every_view, furnish, member, regress
 
 
@@ -141,3 +141,48 @@ def test_plotly_is_served_from_the_site_compressed_and_cached(client):
 def test_the_migrations_match_the_models(capsys):
     call_command("makemigrations", check=True, dry_run=True)
     assert "No changes detected" in capsys.readouterr().out
+
+
+def test_search_ignores_case_in_any_script(lab, client):
+    lab.upload([run(0, {"Шаг (δ)": 1, "other": 1}, machine="Évry", id="r")])
+    assert [one["label"] for one in lab.all("series/?q=ш+(Δ)+éVRY")] == ["Шаг (δ)"]
+    text = member(client, lab, "viewer").get("/projects/lab/runs/r/?q=ш").text
+    assert ("Шаг" in text, ">other<" in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("candidate", "query", "tone", "told"),
+    [
+        ({"a": 1, "b": 1, "broken": None}, "", "success", "no regressions</strong> (1 failed, 2 same)"),
+        ({"a": 1, "b": None}, "", "error", "1 regression</strong>"),
+        ({"a": 1}, "", "", "no regressions, 1 not measured"),
+        ({"a": 1, "b": None}, "?q=a", "", "in the benchmarks that match"),
+    ],
+)
+def test_a_driver_is_cleared_only_by_all_its_benchmarks(lab, client, candidate, query, tone, told):
+    trend = [run(n, {"a": 1, "b": 1, "broken": None}) for n in range(8)]
+    lab.upload([*trend, run(7, candidate, version="rc", purpose="experiment", at=9)])
+    text = member(client, lab, "viewer").get(f"/projects/lab/drivers/{query}").text
+    assert (f'class="notice {tone}"' in text, told in text) == (True, True)
+
+
+def test_the_overview_shows_the_trend_and_not_a_candidate_driver(lab, client):
+    lab.upload([*history(2), run(1, {"launch": None}, version="rc", purpose="experiment", at=9)])
+    text = member(client, lab, "viewer").get("/projects/lab/").text
+    assert ("acme 1.0" in text, "1 failing" in text) == (True, False)
+
+
+@pytest.mark.parametrize("page", ["benchmarks/?", "runs/?", "compare/?by=driver&base=1.0&head=1.0&"])
+def test_a_form_names_and_keeps_the_testbed_that_narrows_it(lab, client, page):
+    lab.upload(history(1))
+    testbed = lab.series()["testbed"]
+    text = member(client, lab, "viewer").get(f"/projects/lab/{page}testbed={testbed}").text
+    assert f'<option value="{testbed}" selected>lab-1 · B580 · acme<' in text
+
+
+def test_each_branch_of_a_timeline_downloads(lab, client):
+    lab.upload([*history(2), run(2, {"launch": 1}, commit=commit(2, branch="release/1"))])
+    series = lab.series()["id"]
+    text = member(client, lab, "viewer").get(f"/projects/lab/series/{series}/?with={series}@release/1").text
+    files = [client.get(html.unescape(link)) for link in re.findall(r'href="([^"]+)" download', text)]
+    assert [b"".join(file.streaming_content).count(b"\n") - 1 for file in files] == [2, 3]

@@ -46,7 +46,7 @@ def heat_cell(cell: MatrixCell | None) -> str:
     """A tag, since a template's branches would take too long for hundreds of cells."""
     if cell is None or cell.verdict == "missing":
         return format_html('<td class="{}"></td>', "missing")
-    heat = len(_HEAT_STEPS) if cell.percent is None else bisect(_HEAT_STEPS, abs(cell.percent))
+    heat = bisect(_HEAT_STEPS, figures.magnitude(cell.percent))
     text = "fails" if cell.verdict == "failed" else figures.percent(cell.percent)
     return format_html('<td class="{0} heat-{1}" title="{0}">{2}</td>', cell.verdict, heat, text)
 

@@ -26,7 +26,7 @@ def benchmarks(request: HttpRequest, project: Project) -> HttpResponse:
         "query": query,
         "page": page_of(request, listed_series(project, query, default_order="name"), PER_PAGE),
         "facets": [
-            *(facets.facet(name, [], query) for name in ("benchmark", "metric", "testbed") if name in query),
+            *(facets.facet(name, [], query) for name in ("benchmark", "metric") if name in query),
             *facets.testbed_facets(testbeds, query),
             *facets.param_facets(find_series(project, query), query.get("param", [])),
         ],

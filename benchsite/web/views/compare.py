@@ -5,9 +5,10 @@ from django.db.models import Min
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from benchsite.contract import figures
 from benchsite.contract.comparisons import ComparedRow, Comparison
 from benchsite.contract.markdown import comparison_markdown
-from benchsite.contract.queries import Id, MatrixQuery, Sided, Sides, Verdict
+from benchsite.contract.queries import Id, MatrixQuery, Sided, Sides, TestbedFilter, Verdict
 from benchsite.projects.models import Project
 from benchsite.reports.comparisons import comparison
 from benchsite.reports.matrix import matrix
@@ -17,6 +18,7 @@ from benchsite.results.setups import is_known
 from benchsite.runs import DocumentError
 from benchsite.web.access import project_page
 from benchsite.web.asking import asked, page_of
+from benchsite.web.facets import testbed_facets
 
 ROWS_PER_PAGE = 50
 MOST_CHOICES = 40
@@ -24,7 +26,7 @@ MOST_CHARTED = 1500
 _MOVED = ["failed", "worse", "better"]
 
 
-class _View(TypedDict, total=False):
+class _View(TestbedFilter, total=False):
     by: Sides
     verdict: list[Verdict]
 
@@ -35,6 +37,8 @@ def compare(request: HttpRequest, project: Project) -> HttpResponse:
     by = view.get("by", "run")
     choices = _choices(project, by)
     context: dict[str, object] = {"by": by, "kinds": get_args(Sides), "choices": choices}
+    if by in ("commit", "driver"):
+        context["facets"] = testbed_facets(list(find_testbeds(project, {})), view)
     if not request.GET.get("head"):
         head, base, *_ = [*(value for value, _ in choices), "", ""]
         context |= {"head": head, "base": "" if by in ("run", "commit") else base}
@@ -87,7 +91,7 @@ def _chart(compared: Comparison) -> list[dict[str, object]]:
         }
 
     judged = [row for row in compared.results if row.percent is not None and row.percent > -100]
-    return list(map(shown, sorted(judged, key=lambda row: -abs(row.percent or 0))[:MOST_CHARTED]))
+    return list(map(shown, sorted(judged, key=lambda row: -figures.magnitude(row.percent))[:MOST_CHARTED]))
 
 
 class _MatrixView(TypedDict, total=False):

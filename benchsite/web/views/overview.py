@@ -8,9 +8,8 @@ from django.utils import timezone
 
 from benchsite.projects.models import Project
 from benchsite.regressions import queries
-from benchsite.results.models import Run
 from benchsite.results.search import find_testbeds
-from benchsite.results.trend import NEWEST_FIRST
+from benchsite.results.trend import NEWEST_FIRST, analysable_runs
 from benchsite.web.access import project_page
 
 TOP_ALERTS = 6
@@ -22,7 +21,7 @@ _BEHIND = timedelta(days=3)
 def overview(request: HttpRequest, project: Project) -> HttpResponse:
     attention = queries.listed_alerts(project, {"state": "open"}).exclude(kind="improvement")
     recent = attention.filter(first_bad__started_at__gte=timezone.now() - timedelta(days=7))
-    newest = Run.objects.filter(testbed=OuterRef("id"), pull_request=None).order_by(*NEWEST_FIRST)[:1]
+    newest = analysable_runs().filter(testbed=OuterRef("id"), off_setup=False).order_by(*NEWEST_FIRST)[:1]
     testbeds = list(
         find_testbeds(project, {})
         .select_related("overall")

@@ -13,7 +13,15 @@ from benchsite.reports.records import result_reply
 from benchsite.reports.sizes import sizes
 from benchsite.results import corrections
 from benchsite.results.models import Run
-from benchsite.results.search import find_runs, find_testbeds, notes_of, resolve_series, results_of
+from benchsite.results.search import (
+    MOST_WORDS,
+    containing,
+    find_runs,
+    find_testbeds,
+    notes_of,
+    resolve_series,
+    results_of,
+)
 from benchsite.web import facets
 from benchsite.web.access import project_page
 from benchsite.web.asking import asked, page_of
@@ -27,7 +35,7 @@ RESULTS_PER_PAGE = 100
 @project_page()
 def runs(request: HttpRequest, project: Project) -> HttpResponse:
     query, testbeds = asked(request, RunFilter), list(find_testbeds(project, {}))
-    others = ("testbed", "branch", "driver_version", "commit", "pull_request", "since", "until")
+    others = ("branch", "driver_version", "commit", "pull_request", "since", "until")
     context = {
         "page": page_of(request, find_runs(project, query).order_by("-started_at", "-id"), RUNS_PER_PAGE),
         "facets": [
@@ -54,8 +62,8 @@ def run(request: HttpRequest, project: Project, key: str) -> HttpResponse:
         corrections.set_validity(shown, **form.cleaned_data)
         return redirect(shown)
     results = results_of(shown)
-    for word in view.get("q", "").split()[:20]:
-        results = results.filter(series__label__icontains=word)
+    for word in view.get("q", "").split()[:MOST_WORDS]:
+        results = results.filter(containing("series__label", word))
     context = {
         "run": shown,
         "form": form,

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -55,12 +56,18 @@ def series(request: HttpRequest, project: Project, series_id: int) -> HttpRespon
         "suggestions": [(title, _address(project, [*names, name])) for name, title in suggestions],
         "with_all": _address(project, [*names, *(name for name, _ in suggestions)][:MOST_LINES]),
         "changes": queries.changes_along(first.series, first.trend).reverse()[:MOST_CHANGES],
-        "csv_query": urlencode(
-            {"series": [line.series.id for line in lines], "branch": branch or ""}, doseq=True
-        ),
+        "downloads": _downloads(lines),
         "api_query": urlencode({"line": names}, doseq=True),
     }
     return TemplateResponse(request, "web/series.html", context)
+
+
+def _downloads(lines: list[Drawn]) -> list[tuple[str, str]]:
+    """A query for each branch that is drawn, as one export follows one branch."""
+    ids = defaultdict(list)
+    for line in lines:
+        ids[line.trend.branch.name].append(line.series.id)
+    return [(name, urlencode({"series": listed, "branch": name}, doseq=True)) for name, listed in ids.items()]
 
 
 def _suggestions(project: Project, lines: list[Drawn]) -> list[tuple[str, str]]:

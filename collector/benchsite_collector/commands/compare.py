@@ -22,6 +22,7 @@ _EXIT_FOR_STATUS = {
     403: Exit.SITE_REFUSED,
     404: Exit.CANNOT_MEASURE,
 }
+_MOVED = ("failed", "worse", "better")
 
 
 @click.command()
@@ -60,14 +61,19 @@ def compare(
         return _EXIT_FOR_STATUS.get(error.status, Exit.STILL_QUEUED)
 
     def counts(row: ComparedRow) -> bool:
-        return row.regressed or (fail_on_missing and row.verdict == "missing" and row.base is not None)
+        return row.regressed or (fail_on_missing and row.lost)
 
     if markdown:
         click.echo(printable(comparison_markdown(comparison)), nl=False)
     else:
-        moved = [row for row in comparison.results if counts(row) or row.verdict in ("failed", "better")]
+        moved = [row for row in comparison.results if counts(row) or row.verdict in _MOVED]
         _show(terminal, comparison, comparison.results if everything else moved)
-    return Exit.REGRESSION if any(map(counts, comparison.results)) else Exit.OK
+    if any(map(counts, comparison.results)):
+        return Exit.REGRESSION
+    if all(None in (row.base, row.head) for row in comparison.results):
+        terminal.error("no benchmark has a number on both sides, so nothing was compared")
+        return Exit.CANNOT_MEASURE
+    return Exit.OK
 
 
 def _query(sides: tuple[str, ...], by: Sides | None) -> Sided:
@@ -98,4 +104,4 @@ def _show(terminal: Terminal, comparison: Comparison, rows: list[ComparedRow]) -
 def _cells(row: ComparedRow, several: bool) -> list[str]:
     name = f"{row.label} on {row.where}" if several else row.label
     numbers = figures.number(row.base), figures.number(row.head), row.unit, figures.percent(row.percent)
-    return [row.verdict, name, *numbers, figures.interval(row.interval) or row.message]
+    return [row.ruling, name, *numbers, figures.interval(row.interval) or row.message]

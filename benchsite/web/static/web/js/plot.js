@@ -6,7 +6,10 @@ const CONFIG = { responsive: true, displayModeBar: false, showSendToCloud: false
 /** Plotly reads tags in every string that it shows. */
 export const asText = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-export const number = (value) => Number(value.toPrecision(4)).toLocaleString("en", { maximumSignificantDigits: 4 });
+/** Whether a number has too many zeros to count. */
+export const extreme = (value) => value !== 0 && (Math.abs(value) < 1e-6 || Math.abs(value) >= 1e12);
+export const number = (value) =>
+  value.toLocaleString("en", { maximumSignificantDigits: 4, notation: extreme(value) ? "scientific" : "standard" }).toLowerCase();
 export const percent = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(Math.abs(value) < 100 ? 1 : 0)}%`;
 export const moment = (time) => time.slice(0, 19).replace("T", " ");
 export const unitTitle = (unit, better) => asText(better ? `${unit} (${better} is better)` : unit);

@@ -21,6 +21,7 @@ function remarks(view) {
   if (view.picking) return ["Pick the base."];
   const drawn = timeline.lines.reduce((sum, line) => sum + line.points.length, 0);
   return [
+    ...(scales?.omissions() ?? []),
     scales?.unlike && "The lines have unlike units, so each is relative to its baseline.",
     scales?.relative && (view.baseline ? "The baseline is the run that was picked." : "The baseline is each line's first level; pick a point to change it."),
     drawn < pointCount() && `Thinned from ${pointCount().toLocaleString("en")} points, keeping every step and spike.`,
@@ -32,6 +33,7 @@ function showControls(view) {
   for (const input of controls.querySelectorAll("input")) {
     input.checked = input.type === "radio" ? view[input.name] === input.value : view[input.name];
   }
+  element("as-json").search = new URLSearchParams(apiQuery(lines, view));
   element("picking").ariaPressed = String(view.picking);
   element("as-baseline").hidden = !view.pick;
   element("zoom-out").disabled = element("whole").disabled = !timeline.partial;

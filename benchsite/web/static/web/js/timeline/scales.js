@@ -1,5 +1,5 @@
 // Where a point goes, and what the axes say.
-import { asText, axis, moment, shorten, unitTitle } from "../plot.js";
+import { asText, axis, extreme, moment, shorten, unitTitle } from "../plot.js";
 
 export const commitName = ({ commit, time }) => (commit ? commit.replace(/^([0-9a-f]{10})[0-9a-f]{22,}$/, "$1") : time.slice(0, 10));
 
@@ -26,7 +26,23 @@ export class Scales {
   y(line, value) {
     if (value === null) return null;
     if (!this.relative) return value * line.scale;
-    return line.baseline ? (100 * value) / line.baseline : null;
+    // Measured from the baseline, so that a negative one does not turn the line upside down.
+    return line.baseline ? 100 + (100 * (value - line.baseline)) / Math.abs(line.baseline) : null;
+  }
+
+  /** Where each passing point is on the vertical axis, or null if it has no place on a relative one. */
+  #heights() {
+    return this.lines.flatMap((line) => line.points.filter(({ status }) => status === "ok").map(({ value }) => this.y(line, value)));
+  }
+
+  /** Why some points cannot be drawn. */
+  omissions() {
+    const ys = this.#heights();
+    return [
+      !ys.length && "No result here has a usable number.",
+      ys.includes(null) && "A line whose baseline is zero has no relative scale, and is left out.",
+      this.log && ys.some((y) => y !== null && y <= 0) && "A log scale leaves out zero and negative values.",
+    ];
   }
 
   /** Roughly how far from the left a point or a note is drawn. */
@@ -79,6 +95,11 @@ export class Scales {
     const ways = new Set(this.lines.map((line) => line.series.better));
     const unit = this.relative ? "% of the baseline" : this.lines[0].series.unit;
     const title = ways.size > 1 ? asText(`${unit} (the legend says which way is better)`) : unitTitle(unit, [...ways][0]);
-    return axis(title, { type: this.log ? "log" : "linear", range: this.#range(featured), exponentformat: "none", minorloglabels: "complete", separatethousands: true });
+    const range = this.#range(featured);
+    const largest = this.#heights().reduce((most, y) => Math.max(most, Math.abs(y)), 0);
+    return axis(title, {
+      type: this.log ? "log" : "linear", range, visible: Boolean(range),
+      exponentformat: extreme(largest) ? "e" : "none", minorloglabels: "complete", separatethousands: true,
+    });
   }
 }
