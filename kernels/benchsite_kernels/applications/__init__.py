@@ -1,0 +1,1 @@
+"""Small whole programs, after the workloads of Velocity-Bench."""
