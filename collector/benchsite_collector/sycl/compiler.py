@@ -78,8 +78,8 @@ class Compiler:
         # Built aside and renamed, so that another collector never starts half a file.
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             partial = Path(scratch, target.name)
-            command = self.path, *self._flags, "-o", partial, SOURCES / "main.cpp"
-            self.launcher.output(*command, seconds=_BUILD_SECONDS)
+            arguments = *self._flags, "-o", str(partial), str(SOURCES / "main.cpp")
+            self.launcher.output(self.path, *arguments, seconds=_BUILD_SECONDS)
             if not partial.exists():
                 raise SyclError("wrote no program")
             partial.replace(target)

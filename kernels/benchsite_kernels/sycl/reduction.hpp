@@ -61,18 +61,18 @@ template <typename T, typename Operation> Seconds reduce_array(const sycl::devic
 
 inline Seconds reduction_setup(const sycl::device &device, bool fresh, size_t elements)
 {
-    using Sum = sycl::plus<int32_t>;
-    const auto values = terms<int32_t, Sum>(elements);
-    const int32_t expected = reference<int32_t, Sum>(values, elements);
+    using Sum = sycl::plus<float>;
+    const auto values = terms<float, Sum>(elements);
+    const float expected = reference<float, Sum>(values, elements);
     const auto reused = new_queue(device);
     return sample([&] {
-        int32_t sum = ~expected;
+        float sum = expected + 1;
         const Stopwatch clock;
         {
             auto queue = fresh ? new_queue(device) : reused;
-            sycl::buffer<int32_t> input(static_cast<const int32_t *>(values.get()), sycl::range<1>(elements));
-            sycl::buffer<int32_t> result(&sum, sycl::range<1>(1));
-            submit_reduction<int32_t, Sum>(queue, input, result);
+            sycl::buffer<float> input(static_cast<const float *>(values.get()), sycl::range<1>(elements));
+            sycl::buffer<float> result(&sum, sycl::range<1>(1));
+            submit_reduction<float, Sum>(queue, input, result);
             queue.wait_and_throw();
         }
         const double seconds = clock.seconds();
@@ -82,9 +82,8 @@ inline Seconds reduction_setup(const sycl::device &device, bool fresh, size_t el
 }
 
 template <typename T, template <typename> typename Operation>
-Case reduction_case(const sycl::device &device, const char *operation, const char *type)
+Case reduction_case(const sycl::device &device, const char *operation, const char *type, size_t elements)
 {
-    const size_t elements = size_t{1} << 25;
     return {"Reduction",
             {{"operation", operation},
              {"type", type},
@@ -98,12 +97,13 @@ Case reduction_case(const sycl::device &device, const char *operation, const cha
 
 inline void add_reductions(Cases &cases, const sycl::device &device)
 {
-    cases.push_back(reduction_case<float, sycl::plus>(device, "sum", "float32"));
-    cases.push_back(reduction_case<double, sycl::plus>(device, "sum", "float64"));
-    cases.push_back(reduction_case<int32_t, sycl::plus>(device, "sum", "int32"));
-    cases.push_back(reduction_case<float, sycl::minimum>(device, "min", "float32"));
-    cases.push_back(reduction_case<int32_t, sycl::maximum>(device, "max", "int32"));
-    cases.push_back(reduction_case<int32_t, sycl::bit_xor>(device, "xor", "int32"));
+    const size_t uneven = 4194307;
+    cases.push_back(reduction_case<float, sycl::plus>(device, "sum", "float32", size_t{1} << 25));
+    cases.push_back(reduction_case<double, sycl::plus>(device, "sum", "float64", uneven));
+    cases.push_back(reduction_case<int32_t, sycl::plus>(device, "sum", "int32", uneven));
+    cases.push_back(reduction_case<float, sycl::minimum>(device, "min", "float32", uneven));
+    cases.push_back(reduction_case<int32_t, sycl::maximum>(device, "max", "int32", uneven));
+    cases.push_back(reduction_case<int32_t, sycl::bit_xor>(device, "xor", "int32", uneven));
 
     const size_t elements = 1024;
     for (const bool fresh : {true, false})
