@@ -2,14 +2,14 @@
 
 import socket
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from benchsite.runs import Device, Driver, Machine, RunDocument
 from benchsite.runs.document import Purpose
-from benchsite_collector import host, processes
+from benchsite_collector import cores, host, processes
 from benchsite_collector.config import Config, Variant
 from benchsite_collector.source.revision import Revision
 
@@ -20,9 +20,10 @@ class Assignment:
     filters: list[str]
     purpose: Purpose
     revision: Revision
+    params: dict[str, list[str]] = field(default_factory=dict)
 
     def environ(self, variant: Variant) -> dict[str, str]:
-        return processes.child_environment() | variant.variables
+        return processes.child_environment() | cores.variables(variant.cores) | variant.variables
 
     def empty_run(
         self, variant: Variant, device: Device, driver: Driver, started_at: datetime

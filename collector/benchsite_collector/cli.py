@@ -8,8 +8,11 @@ import click
 
 from benchsite_collector.commands.compare import compare
 from benchsite_collector.commands.convert import convert
+from benchsite_collector.commands.devices import devices
+from benchsite_collector.commands.doctor import doctor
 from benchsite_collector.commands.flush import flush
 from benchsite_collector.commands.import_files import import_files
+from benchsite_collector.commands.list_cases import list_cases
 from benchsite_collector.commands.run import run
 from benchsite_collector.errors import CollectorError, Exit
 from benchsite_collector.terminal import Terminal
@@ -36,7 +39,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, import_files, convert, compare, flush],
+    commands=[run, import_files, convert, compare, flush, list_cases, devices, doctor],
     context_settings={"max_content_width": 110},
 )
 @click.version_option(package_name="benchsite")

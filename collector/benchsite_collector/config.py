@@ -43,6 +43,8 @@ class _WithVariables(Section):
 
 class Variant(_WithVariables, kw_only=True):
     name: Label
+    drivers: list[Text] = []
+    cores: Annotated[int, Meta(ge=1)] | None = None
 
 
 class External(_WithVariables, kw_only=True):
@@ -72,7 +74,10 @@ class Config(Section):
     machine: Label = ""
     suite: Suite = "quick"
     benchmarks: list[Text] = []
+    drivers: list[Text] = []
     time_limit: Seconds = 120
+    processes: Annotated[int, Meta(ge=1, le=100)] = 5
+    time_budget: Seconds | None = None
     devices: dict[Name, Name] = {}
     repository: Repository | None = None
     variant: list[Variant] = []
@@ -103,7 +108,11 @@ def load(path: Path) -> Config:
         raise SettingsError(f"{path} is not valid TOML: {error}") from None
     except DocumentError as error:
         raise SettingsError(f"{path}: {_explain(error)}") from None
+    _locate(config, path)
+    return config
 
+
+def _locate(config: Config, path: Path) -> None:
     def located(name: str) -> str:
         try:
             return str(path.absolute().parent / Path(name).expanduser())
@@ -114,11 +123,13 @@ def load(path: Path) -> Config:
         config.spool = located(config.spool)
     if config.repository:
         config.repository.path = located(config.repository.path)
-    else:
-        config.benchmarks = [located(name) for name in config.benchmarks]
-        for external in config.external:
-            external.directory = located(external.directory)
-    return config
+        return
+    config.benchmarks = [located(name) for name in config.benchmarks]
+    config.drivers = [located(name) for name in config.drivers]
+    for variant in config.variant:
+        variant.drivers = [located(name) for name in variant.drivers]
+    for external in config.external:
+        external.directory = located(external.directory)
 
 
 def _explain(error: DocumentError) -> str:

@@ -1,16 +1,23 @@
 """Doing an assignment: for each variant, the OpenCL benchmarks and then the external tools."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
-from benchsite.runs import RunDocument
+from msgspec.structs import replace
+
+from benchsite.runs import Device, Driver, RunDocument
+from benchsite_collector import cores
 from benchsite_collector.assignment import Assignment
-from benchsite_collector.config import Variant
+from benchsite_collector.config import Config, Variant
 from benchsite_collector.errors import CollectorError
 from benchsite_collector.external.measuring import external_runs
 from benchsite_collector.opencl.measuring import OpenclMeasurement
+from benchsite_collector.source.revision import Revision
+from benchsite_collector.sycl import sycl_runs
 from benchsite_collector.terminal import Terminal
 
-_NO_DRIVER = (
+NO_DRIVER = (
     "no OpenCL driver with a device was found. Install your GPU's driver, or PoCL to measure the CPU "
     "(on Debian and Ubuntu: apt-get install pocl-opencl-icd), or point OCL_ICD_VENDORS at one"
 )
@@ -35,9 +42,9 @@ class Measurement:
         self.complete &= not self._opencl.problems
         if self._needs_opencl and not self._opencl.found_device:
             if not measured:
-                raise CollectorError(_NO_DRIVER)
+                raise CollectorError(NO_DRIVER)
             self.complete = False
-            self._terminal.warn(f'{_NO_DRIVER}. For external tools alone, set suite = "none"')
+            self._terminal.warn(f'{NO_DRIVER}. For external tools alone, set suite = "none"')
         if not measured:
             filters = " or ".join(self._assignment.filters)
             raise CollectorError(
@@ -46,6 +53,32 @@ class Measurement:
 
     def _runs(self) -> Iterator[RunDocument]:
         for variant in self._assignment.config.variant or [Variant(name="")]:
-            if self._needs_opencl:
-                yield from self._opencl.runs(variant)
-            yield from external_runs(self._assignment, variant, self._terminal)
+            with cores.limited_to(variant.cores):
+                if self._needs_opencl:
+                    yield from self._opencl.runs(variant)
+                # The SYCL program's cases are fixed when it is compiled.
+                if self._assignment.config.suite == "full" and not self._assignment.params:
+                    yield from sycl_runs(self._assignment, variant, self._terminal)
+                yield from external_runs(self._assignment, variant, self._terminal)
+
+
+class Found(NamedTuple):
+    device: Device
+    driver: Driver
+    variant: str
+    library: str
+
+
+def unbuilt(config: Config, filters: list[str], params: dict[str, list[str]]) -> Assignment:
+    """For a look at the machine as it is, without building the repository or loading its benchmarks."""
+    directory = Path(config.repository.path) if config.repository else Path.cwd()
+    return Assignment(replace(config, benchmarks=[]), filters, "experiment", Revision(directory), params)
+
+
+def found_devices(config: Config, terminal: Terminal) -> list[Found]:
+    opencl = OpenclMeasurement(unbuilt(replace(config, suite="none"), [], {}), terminal)
+    return [
+        Found(target.device, target.driver, name, driver.library)
+        for variant in config.variant or [Variant(name="")]
+        for driver, target, name in opencl.surveyed(variant)
+    ]

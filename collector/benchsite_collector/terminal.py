@@ -99,12 +99,14 @@ class Terminal:
             Column("Parameters", overflow="fold"),
             Column("Metric", no_wrap=True),
             Column("Median", justify="right", no_wrap=True),
+            Column(""),
             box=box.SIMPLE_HEAD,
             pad_edge=False,
         )
         for result in run.results:
             names = result.benchmark, params_label(result), result.metric
-            table.add_row(*map(_plain, names), _plain(_figure(result), _STATUS_STYLES.get(result.status, "")))
+            figure = _plain(_figure(result), _STATUS_STYLES.get(result.status, ""))
+            table.add_row(*map(_plain, names), figure, _plain(", ".join(result.flags), "dim"))
         self._out.print(_plain(title, "bold"), soft_wrap=True)
         self._out.print(table)
         reasons = {f"{case_label(r)} {r.status}: {r.message}": r.status for r in run.results if r.message}

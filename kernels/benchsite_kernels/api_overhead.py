@@ -1,21 +1,22 @@
-"""What the driver's calls cost on the host. Modelled on Intel's compute-benchmarks."""
+"""What submitting kernels and copies costs on the host."""
 
-import mmap
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchsite_kernels import Bench, Metric, benchmark, grid
+from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid
 from benchsite_kernels.harness import loops
+from benchsite_kernels.harness.arrays import page_aligned
 from benchsite_kernels.harness.declaration import Case
 
 TIME = Metric("time", "us", clock="host")
 QUEUES = ["in-order", "out-of-order"]
 BOTH = [False, True]
+AFTER = "The test of that name in Intel's compute-benchmarks."
 
 
-def _placements(**others: int | list[int]) -> list[Case]:
+def _placements(**others: int | list[int] | list[str]) -> list[Case]:
     routes = [("host", "device"), ("device", "host"), ("device", "device")]
     return [case for start, end in routes for case in grid(source=start, destination=end, **others)]
 
@@ -26,7 +27,7 @@ def _placements(**others: int | list[int]) -> list[Case]:
     quick=grid(queue=QUEUES, kernels=10, events=False, profiling=False, completion=False),
     full=grid(queue=QUEUES, kernels=10, events=BOTH, profiling=BOTH, completion=BOTH),
     recorded=loops.language,
-    version="1",
+    after=AFTER,
 )
 def submit_kernel(
     bench: Bench, queue: str, kernels: int, events: bool, profiling: bool, completion: bool
@@ -48,7 +49,7 @@ def submit_kernel(
     quick=_placements(size=2**10),
     full=_placements(size=[2**16, 2**20, 2**26]),
     recorded=loops.language,
-    version="1",
+    after=AFTER,
 )
 def queue_memcpy(bench: Bench, source: str, destination: str, size: int) -> None:
     """One copy and its wait."""
@@ -61,27 +62,43 @@ def queue_memcpy(bench: Bench, source: str, destination: str, size: int) -> None
     quick=_placements(size=2**10, copies=100),
     full=_placements(size=[2**16, 2**20], copies=100),
     recorded=loops.language,
-    version="1",
+    after=AFTER,
 )
 def queue_in_order_memcpy(bench: Bench, source: str, destination: str, size: int, copies: int) -> None:
     """Many copies on an in-order queue, and one wait."""
     _copy(bench, source, destination, size, copies)
 
 
-def _copy(bench: Bench, source: str, destination: str, size: int, copies: int) -> None:
+@benchmark(
+    "ExecImmediateCopyQueue",
+    TIME,
+    quick=[],
+    full=_placements(queue=QUEUES, size=2**10),
+    recorded=loops.language,
+    after=f"{AFTER} That also copies from host to host, which OpenCL has no call for.",
+)
+def immediate_copy(bench: Bench, source: str, destination: str, queue: str, size: int) -> None:
+    """The call that submits one copy, without the wait."""
+    _copy(bench, source, destination, size, copies=1, in_order=queue == "in-order", completion=False)
+
+
+def _copy(
+    bench: Bench,
+    source: str,
+    destination: str,
+    size: int,
+    copies: int,
+    in_order: bool = True,
+    completion: bool = True,
+) -> None:
+    if source == destination == "host":
+        raise UnsupportedError("OpenCL has no copy from host to host")
     bench.require_memory(size, size)
     values = bench.random(size, np.uint8)
     place: dict[str, Callable[[NDArray[np.uint8]], loops.Memory]] = {
-        "host": _page_aligned,
+        "host": page_aligned,
         "device": bench.input,
     }
     start, end = place[source](values), place[destination](~values)
-    bench.measure_loop(loops.copies(bench.new_queue(), start, end, size, copies))
+    bench.measure_loop(loops.copies(bench.new_queue(in_order=in_order), start, end, size, copies, completion))
     bench.expect(end, values)
-
-
-def _page_aligned(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Drivers choose a copy's path by its alignment, which must not be left to chance."""
-    aligned = np.frombuffer(mmap.mmap(-1, values.size, flags=mmap.MAP_PRIVATE), np.uint8)
-    aligned[:] = values
-    return aligned

@@ -1,23 +1,26 @@
-"""Memory bandwidth. Modelled on Intel's compute-benchmarks and on BabelStream."""
+"""The bandwidth of kernels that stream through memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
-from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid, on_gpu
-from benchsite_kernels.harness.arrays import DeviceArray
+from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid, on_cpu, on_gpu
+from benchsite_kernels.harness.arrays import PERIOD, DeviceArray, page_aligned, repeated
 from benchsite_kernels.harness.layout import Layout, streaming
-from benchsite_kernels.harness.programs import Argument
+from benchsite_kernels.harness.programs import Argument, Launch
 
 BANDWIDTH = Metric("bandwidth", "GB/s")
 MIB = 2**20
 ELEMENT_BYTES = 4
 # How many arrays of `size` bytes each operation moves.
 ARRAYS = {"read": 1, "write": 1, "scale": 2, "triad": 3}
-# A fused multiply-add rounds once where numpy rounds twice.
-ROUNDING = 1e-6
+# Floats on this grid, times a half-integer, add up exactly with or without a fused multiply-add.
+_GRID = np.float32(2**-20)
+INITIALISATIONS = ["sequential", "parallel", "copy", "touch-then-copy", "fill-then-copy", "host-pointer"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,10 @@ class _Stream:
 
     def values(self, dtype: DTypeLike, elements: int | None = None) -> NDArray[Any]:
         elements = elements or self.elements
-        return np.zeros(elements, dtype) if self.zeros else self.bench.random(elements, dtype)
+        if self.zeros:
+            return np.zeros(elements, dtype)
+        drawn = self.bench.random(min(elements, PERIOD), dtype)
+        return repeated(np.floor(drawn / _GRID) * _GRID if drawn.dtype.kind == "f" else drawn, elements)
 
     def input(self, values: NDArray[Any]) -> DeviceArray:
         return self.bench.input(values, in_host_memory=self.in_host_memory)
@@ -37,15 +43,19 @@ class _Stream:
     def output(self, dtype: DTypeLike) -> DeviceArray:
         return self.bench.output(self.elements, dtype, in_host_memory=self.in_host_memory)
 
-    def measure(self, kernel: str, layout: Layout, *arguments: Argument, arrays: int) -> None:
-        if self.elements % layout.width:
+    def bind(self, kernel: str, layout: Layout, *arguments: Argument) -> Launch:
+        if self.elements % layout.width or not self.elements:
             raise UnsupportedError(f"the size must be a multiple of {layout.width * ELEMENT_BYTES} bytes")
-        program = self.bench.build("memory.cl", **layout.defines)
-        vectors = np.uint32(self.elements // layout.width)
-        launch = program.bind(
+        program, vectors = (
+            self.bench.build("memory.cl", **layout.defines),
+            np.uint32(self.elements // layout.width),
+        )
+        return program.bind(
             kernel, *arguments, vectors, items=layout.items(self.elements), group=layout.group
         )
-        self.bench.measure(launch, work=arrays * self.elements * ELEMENT_BYTES)
+
+    def measure(self, kernel: str, layout: Layout, *arguments: Argument, arrays: int) -> None:
+        self.bench.measure(self.bind(kernel, layout, *arguments), work=arrays * self.elements * ELEMENT_BYTES)
 
 
 def _read(stream: _Stream) -> None:
@@ -70,21 +80,22 @@ def _scale(stream: _Stream) -> None:
         "stream_scale", streaming(stream.bench), out, stream.input(a), factor, arrays=ARRAYS["scale"]
     )
     a *= factor
-    stream.bench.expect(out, a, rtol=ROUNDING)
+    stream.bench.expect(out, a)
 
 
-def _triad(stream: _Stream) -> None:
-    a, b = stream.values(np.float32), stream.values(np.float32)
-    factor, out = _factor(stream.bench), stream.output(np.float32)
-    inputs = stream.input(a), stream.input(b)
+def _triad(stream: _Stream, place: Callable[[NDArray[Any]], DeviceArray] | None = None) -> None:
+    """`place` puts each of the three arrays on the device, if that is not to be done the usual way."""
+    a, b, factor = stream.values(np.float32), stream.values(np.float32), _factor(stream.bench)
+    out = place(np.full_like(a, np.nan)) if place else stream.output(np.float32)
+    inputs = [(place or stream.input)(values) for values in (a, b)]
     stream.measure("stream_triad", streaming(stream.bench), out, *inputs, factor, arrays=ARRAYS["triad"])
     b *= factor
     a += b
-    stream.bench.expect(out, a, rtol=ROUNDING)
+    stream.bench.expect(out, a)
 
 
 def _factor(bench: Bench) -> np.float32:
-    return np.float32(bench.rng.uniform(2, 3))
+    return np.float32(bench.rng.choice([1.5, 2.5, 3.5]))
 
 
 @benchmark(
@@ -104,16 +115,21 @@ def _factor(bench: Bench) -> np.float32:
         ),
         *on_gpu(grid(operation=list(ARRAYS), size=1024 * MIB, contents="random", memory="device")),
     ],
-    version="1",
+    after="StreamMemory in Intel's compute-benchmarks, and BabelStream. Ours gives the median, not the best.",
 )
 def stream_memory(bench: Bench, operation: str, size: int, contents: str, memory: str) -> None:
-    """Read, write, scale or triad over arrays of `size` bytes."""
+    """Read, write, scale or triad over arrays of `size` bytes, which move 1, 1, 2 and 3 times that."""
     bench.require_memory(*[size] * ARRAYS[operation])
     stream = _Stream(bench, size // ELEMENT_BYTES, contents == "zeros", memory == "host")
     {"read": _read, "write": _write, "scale": _scale, "triad": _triad}[operation](stream)
 
 
-@benchmark("VectorSum", BANDWIDTH, quick=grid(elements=512 * 256 * 256), version="1")
+@benchmark(
+    "VectorSum",
+    BANDWIDTH,
+    quick=grid(elements=512 * 256 * 256),
+    after="VectorSum in Intel's compute-benchmarks.",
+)
 def vector_sum(bench: Bench, elements: int) -> None:
     """c = a + b in int32: 12 bytes an element."""
     bench.require_memory(*[elements * ELEMENT_BYTES] * 3)
@@ -122,3 +138,45 @@ def vector_sum(bench: Bench, elements: int) -> None:
     stream.measure("vector_sum", streaming(bench), out, stream.input(a), stream.input(b), arrays=3)
     a += b
     bench.expect(out, a)
+
+
+@benchmark(
+    "FirstTouch",
+    BANDWIDTH,
+    quick=[],
+    full=[
+        *on_cpu(grid(initialisation=INITIALISATIONS, size=64 * MIB)),
+        *on_gpu(grid(initialisation=INITIALISATIONS, size=256 * MIB)),
+    ],
+)
+def first_touch(bench: Bench, initialisation: str, size: int) -> None:
+    """Triad after each way to fill its arrays. On several sockets, the first write places a page."""
+    bench.require_memory(*[size] * 4)
+    stream = _Stream(bench, size // ELEMENT_BYTES)
+    _triad(stream, lambda values: _initialised(stream, values, initialisation))
+
+
+def _initialised(stream: _Stream, values: NDArray[Any], way: str) -> DeviceArray:
+    bench, layout = stream.bench, streaming(stream.bench)
+    if way == "host-pointer":
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
+        buffer = cl.Buffer(bench.context, flags, hostbuf=page_aligned(values))
+        return DeviceArray(bench.queue, buffer, values.shape, values.dtype)
+    array = bench.untouched(values.shape, values.dtype)
+    if way == "sequential":
+        mapped, _ = cl.enqueue_map_buffer(
+            bench.queue, array.buffer, cl.map_flags.WRITE, 0, values.shape, values.dtype
+        )
+        with cast(Any, mapped.base):
+            mapped[:] = values
+    elif way == "parallel":
+        stream.bind("stream_scale", layout, array, bench.input(values), np.float32(1))().wait()
+    else:
+        if way == "touch-then-copy":
+            stream.bind(
+                "stream_write", layout, array, bench.input(np.zeros(layout.width, np.uint32))
+            )().wait()
+        elif way == "fill-then-copy":
+            cl.enqueue_fill_buffer(bench.queue, array.buffer, np.zeros(16, np.uint8), 0, values.nbytes)
+        array.write(values)
+    return array

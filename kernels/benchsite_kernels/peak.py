@@ -1,17 +1,27 @@
 """The most arithmetic that the device can do."""
 
-import numpy as np
+import math
+from typing import Any
 
-from benchsite_kernels import Bench, Metric, benchmark, grid, on_cpu, on_gpu
+import numpy as np
+from numpy.typing import NDArray
+
+from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid, on_cpu, on_gpu
+from benchsite_kernels.harness.arrays import repeated
 from benchsite_kernels.harness.declaration import Case
 
 CHAINS = 8
+WIDTHS = [1, 2, 4, 8, 16]
+AFTER = "clpeak, which runs a single chain and so shows less on a CPU."
+_SCALARS = {"float32": "float", "float64": "double", "uint32": "uint"}
+# The seeds repeat after this prime number of them, which keeps the reference quick.
+_SEEDS = 251
 
 
-def _cases(operation: str | list[str], width: list[int]) -> list[Case]:
+def _cases(**choices: str | list[str] | list[int]) -> list[Case]:
     return [
-        *on_cpu(grid(operation=operation, width=width, elements=2**13, steps=2048)),
-        *on_gpu(grid(operation=operation, width=width, elements=2**23, steps=2048)),
+        *on_cpu(grid(**choices, elements=2**13, steps=2048)),
+        *on_gpu(grid(**choices, elements=2**23, steps=2048)),
     ]
 
 
@@ -20,30 +30,69 @@ def _steps_a_turn(bench: Bench, width: int) -> int:
     return 4 if bench.is_cpu or width > 4 else 64 if width == 1 else 16
 
 
+def _run(
+    bench: Bench,
+    seeds: NDArray[Any],
+    constants: NDArray[Any],
+    width: int,
+    elements: int,
+    steps: int,
+    **defines: str,
+) -> NDArray[Any]:
+    if width not in WIDTHS or elements % width or steps % 64:
+        raise UnsupportedError(f"the width must be one of {WIDTHS} and divide the elements, and 64 the steps")
+    bench.require_memory(*[elements * seeds.itemsize] * 2)
+    scalar, out = _SCALARS[seeds.dtype.name], bench.output(elements, seeds.dtype)
+    vector = f"{scalar}{width}" if width > 1 else scalar
+    program = bench.build(
+        "peak.cl", SCALAR=scalar, VECTOR=vector, STEPS_A_TURN=_steps_a_turn(bench, width), **defines
+    )
+    group = math.gcd(16 if bench.is_cpu else 128, bench.device.max_work_group_size, elements // width)
+    arguments = out, bench.input(repeated(seeds, elements)), *constants, np.uint32(steps)
+    launch = program.bind("peak", *arguments, items=elements // width, group=group)
+    bench.measure(launch, work=2 * CHAINS * steps * elements)
+    return out.read()
+
+
 @benchmark(
     "Peak",
     Metric("throughput", "GFLOP/s"),
-    quick=_cases("fma", [1, 16]) + _cases("mad", [16]),
-    full=_cases(["fma", "mad"], [1, 2, 4, 8, 16]),
-    recorded=lambda: {"type": "float32"},
-    version="1",
+    quick=_cases(type="float32", operation="fma", width=[1, 16])
+    + _cases(type="float32", operation="mad", width=[16]),
+    full=_cases(type=["float32", "float64"], operation=["fma", "mad"], width=WIDTHS),
+    after=AFTER,
 )
-def peak(bench: Bench, operation: str, width: int, elements: int, steps: int) -> None:
-    """Independent chains of x = x * a + b, on vectors of `width` floats."""
-    seeds, out = bench.random(elements), bench.output(elements)
+def peak(bench: Bench, type: str, operation: str, width: int, elements: int, steps: int) -> None:
+    """Eight independent chains of x = x × a + b, on vectors of `width` numbers."""
+    if type == "float64":
+        bench.require_doubles()
+    seeds = bench.random(_SEEDS, type)
     # So near 1 that x is still far from its limit at the end: a kernel that skipped steps would show.
-    factor = np.float32(1 - bench.rng.uniform(0.5, 1) / steps)
-    addend = np.float32(bench.rng.uniform(20, 40) / steps)
-    vector = f"float{width}" if width > 1 else "float"
-    program = bench.build(
-        "peak.cl", VECTOR=vector, OPERATION=operation, STEPS_A_TURN=_steps_a_turn(bench, width)
-    )
-    group = min(16 if bench.is_cpu else 128, bench.device.max_work_group_size)
-    arguments = out, bench.input(seeds), factor, addend, np.uint32(steps)
-    launch = program.bind("peak", *arguments, items=elements // width, group=group)
-    bench.measure(launch, work=2 * CHAINS * steps * elements)
+    constants = np.array([1 - bench.rng.uniform(0.5, 1) / steps, bench.rng.uniform(20, 40) / steps], type)
+    out = _run(bench, seeds, constants, width, elements, steps, OPERATION=operation)
 
-    decay = float(factor) ** steps
-    gained = float(addend) * (1 - decay) / (1 - float(factor))
-    starts = CHAINS * seeds.astype(np.float64) + sum(range(CHAINS))
-    bench.expect(out, starts * decay + CHAINS * gained, rtol=steps * float(np.finfo(np.float32).eps))
+    factor, addend = constants.tolist()
+    gained = addend * (1 - factor**steps) / (1 - factor)
+    ends = (CHAINS * seeds.astype(np.float64) + sum(range(CHAINS))) * factor**steps + CHAINS * gained
+    bench.expect(out, repeated(ends, elements), rtol=steps * float(np.finfo(type).eps))
+
+
+@benchmark(
+    "Peak",
+    Metric("throughput", "GOP/s"),
+    quick=[],
+    full=_cases(width=WIDTHS),
+    recorded=lambda: {"type": "int32", "operation": "mad"},
+    after=AFTER,
+)
+def integer_peak(bench: Bench, width: int, elements: int, steps: int) -> None:
+    """The same in 32-bit integers, with the chains in pairs."""
+    # Odd factors lose no bits, so that every step still shows at the end.
+    seeds, factors = bench.random(_SEEDS, np.uint32), bench.random(2, np.uint32) | 1
+    out = _run(bench, seeds, factors, width, elements, steps)
+
+    low, high = np.split(seeds + np.arange(CHAINS, dtype=np.uint32)[:, None], 2)
+    for _ in range(steps):
+        low = low * factors[0] + high
+        high = high * factors[1] + low
+    bench.expect(out, repeated((low + high).sum(axis=0, dtype=np.uint32), elements))

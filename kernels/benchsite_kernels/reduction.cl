@@ -1,33 +1,61 @@
-// TYPE is the element type. WIDTH, GROUP (a power of two) and STEPS are described in harness/layout.py.
+// TYPE is the element type, IDENTITY its neutral value, and OPERATION the name of a macro below.
+// WIDTH, GROUP (a power of two) and STEPS are described in harness/layout.py.
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define SUM(a, b) ((a) + (b))
+#define PRODUCT(a, b) ((a) * (b))
+#define MIN(a, b) min(a, b)
+#define MAX(a, b) max(a, b)
+#define AND(a, b) ((a) & (b))
+#define OR(a, b) ((a) | (b))
+#define XOR(a, b) ((a) ^ (b))
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define VECTOR JOIN(TYPE, WIDTH)
 
-// Each work-group sums one block. The host launches this again on the sums until one is left.
-kernel void sum_blocks(global TYPE *restrict sums, global const TYPE *restrict values, uint count)
+static TYPE own_share(global const TYPE *restrict values, uint count)
 {
     const uint item = get_local_id(0), first = get_group_id(0) * (WIDTH * GROUP * STEPS);
-    TYPE sum = 0;
+    TYPE share = IDENTITY;
     if (count - first >= WIDTH * GROUP * STEPS) {
         global const VECTOR *vectors = (global const VECTOR *)(values + first);
-        union { VECTOR whole; TYPE lanes[WIDTH]; } total = {(VECTOR)0};
+        union { VECTOR whole; TYPE lanes[WIDTH]; } total = {(VECTOR)(IDENTITY)};
+#pragma unroll 16
         for (uint step = 0; step < STEPS; step++)
-            total.whole += vectors[step * GROUP + item];
+            total.whole = OPERATION(total.whole, vectors[step * GROUP + item]);
         for (uint lane = 0; lane < WIDTH; lane++)
-            sum += total.lanes[lane];
+            share = OPERATION(share, total.lanes[lane]);
     } else {
+#pragma unroll 8
         for (uint i = first + item; i < count; i += GROUP)
-            sum += values[i];
+            share = OPERATION(share, values[i]);
     }
+    return share;
+}
 
-    local TYPE shared[GROUP];
-    shared[item] = sum;
+// Each work-group reduces one block of each variable's row. The host launches this again on the results until
+// one is left, which with `keeps` is combined with what was there.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void reduce_blocks(global TYPE *restrict out, uint out_stride, global const TYPE *restrict values, uint stride,
+                   uint count, uint keeps)
+{
+    local TYPE shared[VARIABLES][GROUP];
+    const uint item = get_local_id(0);
+    for (uint variable = 0; variable < VARIABLES; variable++)
+        shared[variable][item] = own_share(values + (size_t)variable * stride, count);
     for (uint reach = GROUP / 2; reach > 0; reach /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (item < reach)
-            shared[item] += shared[item + reach];
+            for (uint variable = 0; variable < VARIABLES; variable++)
+                shared[variable][item] = OPERATION(shared[variable][item], shared[variable][item + reach]);
     }
     if (item == 0)
-        sums[get_group_id(0)] = shared[0];
+        for (uint variable = 0; variable < VARIABLES; variable++) {
+            global TYPE *result = out + variable * out_stride + get_group_id(0);
+            *result = keeps ? OPERATION(*result, shared[variable][0]) : shared[variable][0];
+        }
 }

@@ -1,42 +1,166 @@
-"""Reductions. Modelled on the SYCL 2020 reduction tests."""
+"""Reductions of an array to one number."""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid, on_gpu
+from benchsite_kernels.harness import loops
+from benchsite_kernels.harness.arrays import PERIOD, DeviceArray, repeated
+from benchsite_kernels.harness.declaration import Case
 from benchsite_kernels.harness.layout import streaming
-from benchsite_kernels.harness.programs import Launch
+from benchsite_kernels.harness.programs import Argument, Launch
 
 OPENCL_TYPES = {"int32": "int", "float32": "float", "float64": "double"}
-TERMS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
+OPERATIONS: dict[str, np.ufunc] = {
+    "sum": np.add,
+    "product": np.multiply,
+    "min": np.minimum,
+    "max": np.maximum,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+}
+BITWISE = ["and", "or", "xor"]
+GPU_STEPS = 32
+AFTER = "The SYCL 2020 reduction tests."
+# Rows are padded to this many elements, so that each begins on a whole vector.
+_ALIGNMENT = 16
+_UNEVEN = 2**22 + 3
+_USUAL: dict[str, Any] = {
+    "operation": "sum",
+    "type": "float32",
+    "start": "identity",
+    "variables": 1,
+    "memory": "buffer",
+}
+
+
+def _cases(**others: Any) -> list[Case]:
+    return grid(**_USUAL | others)
+
+
+def _identity(operation: str, type: str) -> str:
+    least, most = ("INT_MIN", "INT_MAX") if type == "int32" else ("-INFINITY", "INFINITY")
+    return {"product": "1", "min": most, "max": least, "and": "-1"}.get(operation, "0")
+
+
+def _telling_row(bench: Bench, operation: str, type: str, elements: int) -> NDArray[Any]:
+    """Numbers that combine exactly in any order, and of which as few as can be may go missing unseen."""
+    rng, drawn = bench.rng, min(elements, PERIOD)
+    places = [*rng.integers(elements, size=19), elements - 1]
+    if operation == "sum":
+        # Each stretch cancels out, so that no partial sum outgrows the mantissa however often it repeats.
+        terms = rng.choice([-4, -3, -2, -1, 1, 2, 3, 4], drawn)
+        terms[0] -= terms.sum() - 1
+        return repeated(terms.astype(type), elements)
+    if operation == "xor":
+        return repeated(bench.random(drawn, np.int32), elements)
+    if operation in ("min", "max"):
+        row = repeated(rng.integers(-1000, 1000, drawn).astype(type), elements)
+        row[places[-1 if rng.random() < 0.5 else 0]] = -2000 if operation == "min" else 2000
+        return row
+    row = np.full(elements, 0 if operation == "or" else -1, type)
+    bits = 1 << np.arange(len(places))
+    row[places] = {"product": 2, "or": bits, "and": ~bits}[operation]
+    return row
+
+
+class _Reducer:
+    """The passes that take the first `elements` of each row to the start of that row of `result`."""
+
+    def __init__(self, bench: Bench, rows: DeviceArray, elements: int, operation: str, keeps: bool) -> None:
+        layout, (variables, stride), type = streaming(bench, GPU_STEPS), rows.shape, rows.dtype.name
+        program = bench.build(
+            "reduction.cl",
+            TYPE=OPENCL_TYPES[type],
+            OPERATION=operation.upper(),
+            IDENTITY=_identity(operation, type),
+            VARIABLES=variables,
+            **layout.defines,
+        )
+        self.result, count = rows, elements
+        self.passes: list[Launch] = []
+        while count > 1 or not self.passes:
+            groups = layout.groups(count)
+            out = bench.output((variables, _padded(groups)), type)
+            sizes = map(np.uint32, (stride, count, keeps and groups == 1))
+            arguments: tuple[Argument, ...] = out, np.uint32(out.shape[1]), self.result, *sizes
+            self.passes.append(
+                program.bind("reduce_blocks", *arguments, items=layout.items(count), group=layout.group)
+            )
+            self.result, count, stride = out, groups, out.shape[1]
+
+    def __call__(self) -> list[Any]:
+        return [launch() for launch in self.passes]
+
+
+def _padded(elements: int) -> int:
+    return elements + -elements % _ALIGNMENT
 
 
 @benchmark(
     "Reduction",
     Metric("bandwidth", "GB/s"),
-    quick=grid(type="float32", elements=2**25),
+    quick=_cases(elements=2**25),
     full=[
-        *grid(type=list(OPENCL_TYPES), elements=[1_000_003, 2**25]),
-        *on_gpu(grid(type="float32", elements=2**28)),
+        *_cases(operation=["sum", "product", "min", "max"], type=list(OPENCL_TYPES), elements=_UNEVEN),
+        *_cases(operation=BITWISE, type="int32", elements=_UNEVEN),
+        *_cases(
+            start=["identity", "existing"], variables=[1, 2, 3, 4], memory=["buffer", "svm"], elements=_UNEVEN
+        ),
+        *_cases(elements=[1021, 2**16 + 1]),
+        *on_gpu(_cases(elements=2**28)),
     ],
-    recorded=lambda: {"operation": "sum", "start": "identity", "variables": 1, "memory": "buffer"},
-    version="1",
+    after=AFTER,
 )
-def sum_reduction(bench: Bench, type: str, elements: int) -> None:
-    """The sum of an array, every pass on the device."""
-    if type == "float64" and "cl_khr_fp64" not in bench.device.extensions:
-        raise UnsupportedError("the device has no double precision")
-    bench.require_memory(elements * np.dtype(type).itemsize)
-    # Small whole numbers add up exactly in any order, so that even one lost element shows.
-    values = TERMS.astype(type)[bench.rng.integers(len(TERMS), size=elements, dtype=np.uint8)]
-    layout = streaming(bench, gpu_steps=16)
-    program = bench.build("reduction.cl", TYPE=OPENCL_TYPES[type], **layout.defines)
+def reduction(
+    bench: Bench, operation: str, type: str, start: str, variables: int, memory: str, elements: int
+) -> None:
+    """Reduces `variables` arrays in the same launches, from the identity or onto the existing value."""
+    if type == "float64":
+        bench.require_doubles()
+    if operation in BITWISE and type != "int32":
+        raise UnsupportedError(f"{operation} is for integers")
+    bench.require_memory(variables * elements * np.dtype(type).itemsize)
+    rows = np.zeros((variables, _padded(elements)), type)
+    for row in rows:
+        row[:elements] = _telling_row(bench, operation, type, elements)
+    on_device = bench.shared(rows) if memory == "svm" else bench.input(rows)
+    reducer = _Reducer(bench, on_device, elements, operation, keeps=start == "existing")
+    bench.measure(reducer, work=variables * elements * rows.itemsize)
 
-    passes: list[Launch] = []
-    remaining, count = bench.input(values), elements
-    while count > 1 or not passes:
-        sums = bench.output(layout.groups(count), type)
-        arguments = sums, remaining, np.uint32(count)
-        passes.append(program.bind("sum_blocks", *arguments, items=layout.items(count), group=layout.group))
-        remaining, count = sums, layout.groups(count)
-    bench.measure(lambda: [launch() for launch in passes], work=values.nbytes)
-    bench.expect(remaining, values.sum(dtype=np.float64))
+    combine = OPERATIONS[operation]
+    expected = combine.reduce(rows[:, :elements], axis=1, dtype=np.int64 if type == "int32" else np.float64)
+    if start == "existing":
+        before = bench.rng.integers(3, 100, reducer.result.shape).astype(type)
+        reducer.result.write(before)
+        reducer()
+        expected = combine(expected, before[:, 0])
+    bench.expect(reducer.result.read()[:, 0], expected)
+
+
+@benchmark(
+    "ReductionSetup",
+    Metric("time", "us", clock="host"),
+    quick=[],
+    full=grid(context=["fresh", "reused"], elements=1024),
+    after=f"{AFTER} They spent nearly all their time on making a queue for each reduction.",
+)
+def reduction_setup(bench: Bench, context: str, elements: int) -> None:
+    """One small sum from upload to download, with a new context, queue and build or the same ones."""
+    bench.require_memory(4 * elements)
+    row = np.pad(_telling_row(bench, "sum", "float32", elements), (0, _padded(elements) - elements))
+    row[0] += bench.rng.integers(1000)
+    total = np.full(1, np.nan)
+
+    def once() -> Bench:
+        own = bench.in_new_context() if context == "fresh" else bench
+        reducer = _Reducer(own, own.input(row[None]), elements, "sum", keeps=False)
+        reducer()
+        total[0] = reducer.result.read()[0, 0]
+        return own
+
+    bench.measure_loop(loops.on_host(once))
+    bench.expect(total, row.sum(dtype=np.float64))

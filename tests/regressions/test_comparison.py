@@ -80,4 +80,5 @@ def test_the_default_base_is_a_rerun_on_the_heads_driver_if_there_is_one(lab):
     ]
     lab.upload([run(19, {"launch": 13}, version="2.0", at=90, purpose="confirm")])
     reply = lab.get("compare/?head=lab-1-500")
-    assert (reply["base"], reply["differences"], reply["verdicts"]["worse"]) == ("lab-1-19-at-90", [], 0)
+    assert (reply["base"], reply["verdicts"]["worse"]) == ("lab-1-19-at-90", 0)
+    assert [one["suspect"] for one in reply["differences"]] == ["commit"]

@@ -79,6 +79,7 @@ def collector_environment(home, **variables):
     return inherited | {
         "OCL_ICD_VENDORS": pocl_library(),
         "POCL_CACHE_DIR": os.environ.get("POCL_CACHE_DIR", str(kernel_cache)),
+        "BENCHSITE_LOCK_DIR": str(home / "locks"),
         "XDG_CACHE_HOME": str(home / "cache"),
         "XDG_STATE_HOME": str(home / "state"),
         **{name: str(value) for name, value in variables.items()},

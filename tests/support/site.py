@@ -27,6 +27,7 @@ class Site:
         self.log = folder / "serve.log"
         self.env = clean_environment() | {
             "BENCHSITE_DATA_DIR": str(folder / "site"),
+            "BENCHSITE_LOCK_DIR": str(folder / "locks"),
             "BENCHSITE_SPOOL_DIR": str(folder / "spool"),
             "BENCHSITE_ALLOW_PRIVATE_WEBHOOKS": "true",
             "BENCHSITE_URL": self.url,

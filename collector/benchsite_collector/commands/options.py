@@ -14,10 +14,11 @@ from benchsite_collector import config
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+config_option = click.option(
+    "--config", "config_file", type=click.Path(dir_okay=False, path_type=Path), help="A TOML file."
+)
 _SITE_OPTIONS = [
-    click.option(
-        "--config", "config_file", type=click.Path(dir_okay=False, path_type=Path), help="A TOML file."
-    ),
+    config_option,
     click.option("--url", envvar="BENCHSITE_URL", show_envvar=True, help="The site's address."),
     click.option("--project", envvar="BENCHSITE_PROJECT", show_envvar=True, help="The project's slug."),
     click.option("--token", envvar="BENCHSITE_TOKEN", show_envvar=True, help="A token of the project."),

@@ -8,10 +8,11 @@ import click
 
 from benchsite.runs import RunDocument, encode
 from benchsite.runs.document import Purpose
-from benchsite_collector import files
+from benchsite_collector import cores, files
 from benchsite_collector.assignment import Assignment
+from benchsite_collector.commands.choice import choice_options
 from benchsite_collector.commands.options import settings, site_options, storable_name
-from benchsite_collector.config import Config, Suite, Variant
+from benchsite_collector.config import Config, Variant
 from benchsite_collector.delivery.sender import Sender
 from benchsite_collector.errors import Exit, SettingsError
 from benchsite_collector.measuring import Measurement
@@ -20,12 +21,7 @@ from benchsite_collector.terminal import Terminal
 
 
 @click.command()
-@click.option(
-    "--suite", type=click.Choice(get_args(Suite)), help="The built-in benchmarks to run: quick by default."
-)
-@click.option(
-    "--filter", "filters", multiple=True, metavar="GLOB", help="Only matching cases. May be repeated."
-)
+@choice_options
 @click.option(
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -51,12 +47,20 @@ from benchsite_collector.terminal import Terminal
 @click.option(
     "--time-limit", type=click.IntRange(1, 86_400), metavar="SECONDS", help="For each case: 120 by default."
 )
+@click.option("--processes", type=click.IntRange(1, 100), help="The most repeats of a case: 5 by default.")
+@click.option(
+    "--time-budget",
+    type=click.IntRange(1, 86_400),
+    metavar="SECONDS",
+    help="For each device, to repeat cases in.",
+)
 @site_options
 @click.pass_obj
 def run(
     terminal: Terminal,
     /,
     filters: tuple[str, ...],
+    params: dict[str, list[str]],
     output: Path | None,
     variant: str | None,
     purpose: Purpose,
@@ -73,7 +77,7 @@ def run(
 
     def measure(keep: Callable[[RunDocument], None]) -> Exit:
         with revision.prepared(wanted, config.repository, terminal) as ready:
-            measurement = Measurement(Assignment(config, list(filters), purpose, ready), terminal)
+            measurement = Measurement(Assignment(config, list(filters), purpose, ready, params), terminal)
             for document in measurement:
                 keep(document)
                 terminal.show(document)
@@ -107,6 +111,11 @@ def _check(config: Config, wanted: revision.Wanted) -> None:
         )
     if wanted.base and wanted.pull_request is None:
         raise SettingsError("--base needs --pull-request")
+    for variant in config.variant:
+        cores.require(variant.cores)
+    for place in [*config.drivers, *(place for variant in config.variant for place in variant.drivers)]:
+        if not config.repository and not Path(place).exists():
+            raise SettingsError(f"drivers: {place} does not exist")
     for file in config.benchmarks:
         if not config.repository and not Path(file).is_file():
             raise SettingsError(f"benchmarks: {file} is not a file")

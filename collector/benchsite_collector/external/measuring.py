@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from benchsite.runs import RunDocument
+from benchsite_collector import device_lock
 from benchsite_collector.assignment import Assignment
 from benchsite_collector.config import External, Variant
 from benchsite_collector.external.gathering import gathered
@@ -21,8 +22,10 @@ def external_runs(assignment: Assignment, variant: Variant, terminal: Terminal) 
         if tool.may_match(assignment.filters):
             groups[external.device, external.driver].append(tool)
     for tools in groups.values():
-        started_at = datetime.now(UTC)
-        measured = [pair for tool in tools for pair in _measure(tool, assignment.filters, terminal)]
+        # Nothing says which device another tool uses, so it has the whole machine to itself.
+        with device_lock.held(None, terminal):
+            started_at = datetime.now(UTC)
+            measured = [pair for tool in tools for pair in _measure(tool, assignment.filters, terminal)]
         for part in gathered(measured):
             run = assignment.empty_run(variant, part.device, part.driver, started_at)
             run.variant = " ".join(filter(None, [run.variant, part.variant]))

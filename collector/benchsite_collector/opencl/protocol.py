@@ -1,6 +1,6 @@
 """What the collector and a driver's worker process say to each other.
 
-The collector sends a `Selection` and gets a `Survey`; then, for each `Order`, a list of results.
+The collector sends a `Selection` and gets a `Survey`; then, for each `Order`, what was `Measured`.
 """
 
 import msgspec
@@ -13,6 +13,7 @@ class Selection(msgspec.Struct):
     suite: Suite
     files: list[str] = []
     filters: list[str] = []
+    params: dict[str, list[str]] = {}
 
 
 class PlannedCase(msgspec.Struct):
@@ -33,8 +34,18 @@ class Survey(msgspec.Struct):
     targets: list[Target]
     # The declaration files that could not be used, each with its reason.
     problems: list[str] = []
+    # Why the selection itself is wrong, if it is.
+    refusal: str = ""
 
 
 class Order(msgspec.Struct):
     device_id: str
     label: str
+
+
+class Measured(msgspec.Struct):
+    """One case in one process, and what the sensors said meanwhile."""
+
+    results: list[Result]
+    readings: dict[str, float] = {}
+    throttles: set[str] = set()

@@ -1,4 +1,4 @@
-"""From a suite, declaration files and filters to the cases to run. For the worker only."""
+"""From a suite, declaration files and filters to the cases to run."""
 
 import traceback
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchsite.runs import DocumentError, Result, decode, encode
 from benchsite_collector.labels import case_label, matches
+from benchsite_collector.opencl.overrides import OverrideError, overridden
 from benchsite_collector.opencl.protocol import Selection
 from benchsite_kernels.harness import catalogue
 from benchsite_kernels.harness.declaration import Benchmark, Params
@@ -29,14 +30,23 @@ def load(selection: Selection) -> tuple[list[Benchmark], list[str]]:
 
 
 def cases(benchmarks: Sequence[Benchmark], selection: Selection, *, cpu: bool) -> Cases:
-    """By label."""
-    chosen: Cases = {}
-    for benchmark in benchmarks:
-        for params in benchmark.cases(full=selection.suite == "full", cpu=cpu):
-            blank = benchmark.blank_results(params)[0]
-            if matches(selection.filters, blank):
-                chosen[case_label(blank)] = benchmark, params
-    return chosen
+    """By label. Filters choose among the declared cases, and params are then set in those."""
+    declared = [
+        (benchmark, params)
+        for benchmark in benchmarks
+        for params in benchmark.cases(full=selection.suite == "full", cpu=cpu)
+        if matches(selection.filters, benchmark.blank_results(params)[0])
+    ]
+    known = {name for _, params in declared for name in params}
+    if declared and (unknown := sorted(selection.params.keys() - known)):
+        raise OverrideError(
+            f"--param {unknown[0]}: the chosen cases take only {', '.join(sorted(known)) or 'none'}"
+        )
+    return {
+        case_label(benchmark.blank_results(params)[0]): (benchmark, params)
+        for benchmark, usual in declared
+        for params in overridden(benchmark, usual, selection.params)
+    }
 
 
 def _check(declared: Sequence[Benchmark], earlier: Sequence[Benchmark]) -> None:

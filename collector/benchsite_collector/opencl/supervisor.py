@@ -13,10 +13,9 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from benchsite.runs import Result
 from benchsite_collector import processes
 from benchsite_collector.opencl import icd
-from benchsite_collector.opencl.protocol import Order, PlannedCase, Selection, Survey
+from benchsite_collector.opencl.protocol import Measured, Order, PlannedCase, Selection, Survey
 
 T = TypeVar("T")
 
@@ -91,6 +90,7 @@ class Supervisor:
         directory: Path,
         time_limit: float,
     ) -> None:
+        self.library = library
         self._start = partial(_Worker, library, environ, directory)
         self._selection = selection
         self._time_limit = time_limit
@@ -102,20 +102,20 @@ class Supervisor:
         self._worker = self._start()
         return self._worker.ask(self._selection, Survey, max(self._time_limit, _LEAST_START_SECONDS))
 
-    def measure(self, device_id: str, case: PlannedCase) -> list[Result]:
+    def measure(self, device_id: str, case: PlannedCase) -> Measured:
         try:
             if not self._worker:
                 self.survey()
             assert self._worker
-            results = self._worker.ask(Order(device_id, case.label), list[Result], self._time_limit)
+            measured = self._worker.ask(Order(device_id, case.label), Measured, self._time_limit)
         except WorkerLostError as loss:
-            results = [
-                replace(blank, status="failed", message=str(loss), log=loss.log) for blank in case.blanks
-            ]
+            measured = Measured(
+                [replace(one, status="failed", message=str(loss), log=loss.log) for one in case.blanks]
+            )
         # A failed kernel may have written anywhere, and some drivers refuse all further work after a fault.
-        if any(result.status == "failed" for result in results):
+        if any(result.status == "failed" for result in measured.results):
             self.close()
-        return results
+        return measured
 
     def close(self) -> None:
         if self._worker:

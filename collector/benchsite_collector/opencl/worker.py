@@ -11,7 +11,9 @@ import msgspec
 import pyopencl as cl
 
 from benchsite_collector.opencl import devices, selection
-from benchsite_collector.opencl.protocol import Order, PlannedCase, Selection, Survey, Target
+from benchsite_collector.opencl.overrides import OverrideError
+from benchsite_collector.opencl.protocol import Measured, Order, PlannedCase, Selection, Survey, Target
+from benchsite_collector.sensors.watch import Watch, sensor_for
 from benchsite_kernels.harness.bench import is_cpu
 from benchsite_kernels.harness.execution import run_case
 from benchsite_kernels.harness.sampling import Budget
@@ -22,16 +24,20 @@ def serve(collector: Connection) -> None:
     found = list(devices.discover())
     benchmarks, problems = selection.load(wanted)
     handles = {device.id: handle for handle, device, _ in found}
-    cases = {
-        name: selection.cases(benchmarks, wanted, cpu=is_cpu(handle)) for name, handle in handles.items()
-    }
+    try:
+        cases = {name: selection.cases(benchmarks, wanted, cpu=is_cpu(one)) for name, one in handles.items()}
+    except OverrideError as error:
+        collector.send_bytes(msgspec.msgpack.encode(Survey([], refusal=str(error))))
+        return
+    sensors = {name: sensor_for(name) for name in handles}
     targets = [Target(device, driver, _plan(cases[device.id])) for _, device, driver in found]
     collector.send_bytes(msgspec.msgpack.encode(Survey(targets, problems)))
     while True:
         order = msgspec.msgpack.decode(collector.recv_bytes(), type=Order)
         benchmark, params = cases[order.device_id][order.label]
-        results = run_case(_context(handles[order.device_id]), benchmark, params, Budget())
-        collector.send_bytes(msgspec.msgpack.encode(results))
+        watch = Watch(sensors[order.device_id])
+        results = run_case(_context(handles[order.device_id]), benchmark, params, Budget(), watch)
+        collector.send_bytes(msgspec.msgpack.encode(Measured(results, watch.figures, watch.throttles)))
 
 
 @cache

@@ -1,5 +1,6 @@
 """Arrays in device memory, and their comparison with a reference."""
 
+import mmap
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +12,15 @@ from benchsite_kernels.harness.outcomes import BenchmarkError
 
 # Comparing in pieces that fit the cache spares gigabytes of temporaries.
 _PIECE = 2**16
+# Drawing a gigabyte of random numbers takes seconds, so large inputs repeat after this prime number of them.
+PERIOD = 1_000_003
 
 
 @dataclass(frozen=True)
 class DeviceArray:
     queue: cl.CommandQueue
-    buffer: cl.Buffer
+    buffer: Any
+    """A `cl.Buffer`, or a `cl.SVMAllocation`."""
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
@@ -24,6 +28,24 @@ class DeviceArray:
         values = np.empty(self.shape, self.dtype)
         cl.enqueue_copy(self.queue, values, self.buffer)
         return values
+
+    def write(self, values: NDArray[Any]) -> None:
+        cl.enqueue_copy(self.queue, self.buffer, np.ascontiguousarray(values, self.dtype))
+
+
+def page_aligned(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy. Drivers choose a transfer's path by its alignment, which must not be left to chance."""
+    aligned = np.frombuffer(mmap.mmap(-1, values.nbytes, flags=mmap.MAP_PRIVATE), values.dtype)
+    aligned[:] = values.ravel()
+    return aligned.reshape(values.shape)
+
+
+def repeated(values: NDArray[Any], length: int) -> NDArray[Any]:
+    """`values` over and over. With a prime number of them, no stride of a kernel lines up with the period."""
+    out, whole = np.empty(length, values.dtype), length - length % values.size
+    out[:whole].reshape(-1, values.size)[:] = values
+    out[whole:] = values[: length - whole]
+    return out
 
 
 def compare(actual: NDArray[Any], expected: ArrayLike, rtol: float, atol: float) -> None:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from benchsite_kernels.harness.sampling import Budget, Timer, sample
 
 Operation = Callable[[], cl.Event | Sequence[cl.Event]]
 Work = float | Mapping[str, float] | None
+# Entered while a case is being timed, to read the device's sensors.
+Watch = Callable[[], AbstractContextManager[object]]
 
 # The driver, the display and other programs need some of the device's memory too.
 _USABLE_MEMORY = 0.75
@@ -28,7 +31,9 @@ def is_cpu(device: cl.Device) -> bool:
 
 
 class Bench:
-    def __init__(self, context: cl.Context, declaration: Benchmark, budget: Budget) -> None:
+    def __init__(
+        self, context: cl.Context, declaration: Benchmark, budget: Budget, watch: Watch = nullcontext
+    ) -> None:
         self.context = context
         self.device = context.devices[0]
         self.is_cpu = is_cpu(self.device)
@@ -38,6 +43,14 @@ class Bench:
         self.verified = False
         self._declaration = declaration
         self._budget = budget
+        self._watch = watch
+        self._reuses_programs = True
+
+    def in_new_context(self) -> "Bench":
+        """For timing what a program that keeps nothing pays. It builds everything anew."""
+        fresh = Bench(cl.Context([self.device]), self._declaration, self._budget)
+        fresh._reuses_programs = False
+        return fresh
 
     def new_queue(self, *, in_order: bool = True, profiling: bool = False) -> cl.CommandQueue:
         properties: Any = cl.command_queue_properties.PROFILING_ENABLE if profiling else 0
@@ -60,6 +73,10 @@ class Bench:
                 f"needs {sum(buffer_bytes):,} bytes, too much of the device's {self.device.global_mem_size:,}"
             )
 
+    def require_doubles(self) -> None:
+        if "cl_khr_fp64" not in self.device.extensions:
+            raise UnsupportedError("the device has no double precision")
+
     def random(self, shape: Extent, dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """Floats in [0, 1), or integers over their whole range. Different in every run."""
         kind: np.dtype[Any] = np.dtype(dtype)
@@ -69,22 +86,45 @@ class Bench:
         return self.rng.integers(bounds.min, bounds.max, shape, dtype=kind, endpoint=True)
 
     def input(self, values: NDArray[Any], *, in_host_memory: bool = False) -> DeviceArray:
-        array = self._allocate(values.shape, values.dtype, in_host_memory)
-        cl.enqueue_copy(self.queue, array.buffer, np.ascontiguousarray(values))
+        array = self.untouched(values.shape, values.dtype, in_host_memory=in_host_memory)
+        array.write(values)
+        return array
+
+    def shared(self, values: NDArray[Any]) -> DeviceArray:
+        """An input in coarse-grained shared virtual memory."""
+        capabilities = 0
+        with suppress(cl.Error, AttributeError):
+            capabilities = self.device.svm_capabilities
+        if not capabilities & cl.device_svm_capabilities.COARSE_GRAIN_BUFFER:
+            raise UnsupportedError("the device has no shared virtual memory")
+        self.require_memory(values.nbytes)
+        memory = cl.SVMAllocation(self.context, values.nbytes, 0, cl.svm_mem_flags.READ_WRITE)
+        array = DeviceArray(self.queue, memory, values.shape, values.dtype)
+        array.write(values)
         return array
 
     def output(
         self, shape: Extent, dtype: DTypeLike = np.float32, *, in_host_memory: bool = False
     ) -> DeviceArray:
         """Filled with set bits, which read as NaN, so that an element nobody wrote fails the check."""
-        array = self._allocate(programs.as_tuple(shape), np.dtype(dtype), in_host_memory)
+        array = self.untouched(shape, dtype, in_host_memory=in_host_memory)
         pattern = np.full(math.gcd(array.buffer.size, 64), 0xFF, np.uint8)
         cl.enqueue_fill_buffer(self.queue, array.buffer, pattern, 0, array.buffer.size).wait()
         return array
 
+    def untouched(self, shape: Extent, dtype: DTypeLike, *, in_host_memory: bool = False) -> DeviceArray:
+        """Allocated, and never yet written to."""
+        extent, kind = programs.as_tuple(shape), np.dtype(dtype)
+        size = math.prod(extent) * kind.itemsize
+        self.require_memory(size)
+        flags = cl.mem_flags.READ_WRITE | (cl.mem_flags.ALLOC_HOST_PTR if in_host_memory else 0)
+        return DeviceArray(self.queue, cl.Buffer(self.context, flags, size), extent, kind)
+
     def build(self, file_name: str, **defines: object) -> Program:
         """Compile a file that lies beside the declaration."""
-        return programs.build(self.queue, self._declaration.directory / file_name, defines)
+        return programs.build(
+            self.queue, self._declaration.directory / file_name, defines, reuse=self._reuses_programs
+        )
 
     def measure(self, operation: Operation, *, work: Work = None, metric: str | None = None) -> None:
         """Time `operation` for every declared metric, or just the named one, each by its own clock.
@@ -110,7 +150,8 @@ class Bench:
     def measure_loop(self, timer: Timer, *, work: Work = None, metric: str | None = None) -> None:
         """For code that times itself: `timer(n)` does n repetitions and gives the seconds of each."""
         metrics = self._metrics(metric)
-        seconds = sample(timer, self._budget)
+        with self._watch():
+            seconds = sample(timer, self._budget)
         if not (seconds > 0).all():
             raise BenchmarkError(f"the clock gave an impossible duration of {seconds.min():g} s")
         columns = np.broadcast_to(seconds.T, (len(metrics), len(seconds)))
@@ -130,9 +171,3 @@ class Bench:
         if not metrics:
             raise BenchmarkError(f"no metric named {name!r} is declared")
         return metrics
-
-    def _allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any], in_host_memory: bool) -> DeviceArray:
-        size = math.prod(shape) * dtype.itemsize
-        self.require_memory(size)
-        flags = cl.mem_flags.READ_WRITE | (cl.mem_flags.ALLOC_HOST_PTR if in_host_memory else 0)
-        return DeviceArray(self.queue, cl.Buffer(self.context, flags, size), shape, dtype)

@@ -1,12 +1,13 @@
 """Running one case, and turning however it ends into results."""
 
 import traceback
+from contextlib import nullcontext
 
 import pyopencl as cl
 from msgspec.structs import replace
 
 from benchsite.runs import Result, limits
-from benchsite_kernels.harness.bench import Bench
+from benchsite_kernels.harness.bench import Bench, Watch
 from benchsite_kernels.harness.declaration import Benchmark, Params
 from benchsite_kernels.harness.outcomes import BenchmarkError, UnsupportedError
 from benchsite_kernels.harness.sampling import Budget
@@ -15,11 +16,13 @@ from benchsite_kernels.harness.sampling import Budget
 _SIGNIFICANT_DIGITS = 6
 
 
-def run_case(context: cl.Context, declaration: Benchmark, params: Params, budget: Budget) -> list[Result]:
+def run_case(
+    context: cl.Context, declaration: Benchmark, params: Params, budget: Budget, watch: Watch = nullcontext
+) -> list[Result]:
     """A result for each metric. No number leaves here unless the output was verified."""
     blanks = declaration.blank_results(params)
     try:
-        samples = _verified_samples(Bench(context, declaration, budget), declaration, params)
+        samples = _verified_samples(Bench(context, declaration, budget, watch), declaration, params)
     except UnsupportedError as reason:
         return [replace(blank, message=str(reason)[: limits.MESSAGE_CHARACTERS]) for blank in blanks]
     except BenchmarkError as failure:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -58,11 +59,21 @@ class Program:
         return Launch(self.queue, kernel, as_tuple(items), shape, arguments)
 
 
-def build(queue: cl.CommandQueue, path: Path, defines: Mapping[str, object]) -> Program:
-    program = cl.Program(queue.context, path.read_text(encoding="utf-8-sig"))
+@lru_cache(maxsize=16)
+def _compiled(context: cl.Context, source: str, options: tuple[str, ...]) -> cl.Program:
+    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+        built: cl.Program = cl.Program(context, source).build(list(options))
+    return built
+
+
+def build(
+    queue: cl.CommandQueue, path: Path, defines: Mapping[str, object], *, reuse: bool = True
+) -> Program:
+    """Hundreds of cases share a few programs, so by default one that was built lately is used again."""
+    options = tuple(f"-D{name}={value}" for name, value in defines.items())
+    compile_it = _compiled if reuse else _compiled.__wrapped__
     try:
-        with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-            return Program(queue, program.build([f"-D{name}={value}" for name, value in defines.items()]))
+        return Program(queue, compile_it(queue.context, path.read_text(encoding="utf-8-sig"), options))
     except cl.Error as error:
         lines = str(error).splitlines()
         cause = next((line for line in lines if "error" in line), lines[0])

@@ -9,14 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 
 # Repeats the operation that many times and gives the seconds of each: a row per repetition.
 Timer = Callable[[int], ArrayLike]
+# An operation this long averages over its own jitter, so one sample of it will do.
+_SLOW_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
 class Budget:
-    warm_up_seconds: float = 0.1
-    seconds: float = 0.3
+    """For one case in one process. It is short, since more processes tell more than more samples do."""
+
+    warm_up_seconds: float = 0.04
+    seconds: float = 0.08
     fewest_samples: int = 3
-    most_samples: int = 20
+    most_samples: int = 7
 
 
 def sample(timer: Timer, budget: Budget, now: Callable[[], float] = time.perf_counter) -> NDArray[np.float64]:
@@ -25,7 +29,8 @@ def sample(timer: Timer, budget: Budget, now: Callable[[], float] = time.perf_co
     batch = max(1, int(budget.seconds / budget.most_samples / pace))
     deadline = now() + budget.seconds
     samples: list[NDArray[np.float64]] = []
-    while len(samples) < budget.fewest_samples or (len(samples) < budget.most_samples and now() < deadline):
+    fewest = 1 if pace > _SLOW_SECONDS else budget.fewest_samples
+    while len(samples) < fewest or (len(samples) < budget.most_samples and now() < deadline):
         samples.append(np.median(np.asarray(timer(batch), dtype=np.float64), axis=0))
     return np.array(samples)
 

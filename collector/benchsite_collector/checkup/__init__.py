@@ -1,0 +1,17 @@
+"""What `doctor` looks at."""
+
+from collections.abc import Iterator
+
+from benchsite_collector.checkup import drivers, machine, site
+from benchsite_collector.checkup.finding import Finding
+from benchsite_collector.config import Config
+from benchsite_collector.sensors.watch import SYSFS
+from benchsite_collector.terminal import Terminal
+
+
+def findings(config: Config, terminal: Terminal) -> Iterator[Finding]:
+    # First, while nothing of our own is running.
+    yield from machine.neighbours()
+    yield from machine.governor(SYSFS)
+    yield from drivers.findings(config, terminal)
+    yield from site.findings(config)

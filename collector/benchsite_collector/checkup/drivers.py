@@ -1,0 +1,45 @@
+"""Whether each driver loads, builds a kernel and gets it right."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from benchsite_collector.checkup.finding import Finding
+from benchsite_collector.config import Config, Variant
+from benchsite_collector.measuring import NO_DRIVER, unbuilt
+from benchsite_collector.opencl.measuring import OpenclMeasurement
+from benchsite_collector.sensors.nvml import Nvml
+from benchsite_collector.terminal import Terminal
+
+_TRIAL = "VectorSum"
+
+
+def findings(config: Config, terminal: Terminal) -> Iterator[Finding]:
+    if config.suite == "none" and not config.benchmarks:
+        return
+    assignment = unbuilt(replace(config, suite="quick"), [_TRIAL], {"elements": ["4096"]})
+    opencl = OpenclMeasurement(assignment, terminal)
+    for variant in config.variant or [Variant(name="")]:
+        for driver, target, name in opencl.surveyed(variant):
+            title = " ".join(
+                filter(None, [target.driver.name, target.driver.version, name, "on", target.device.model])
+            )
+            # Asked before the trial, which would count as a process itself.
+            if (gpu := Nvml.at(target.device.id)) and (others := gpu.process_count()):
+                yield Finding(
+                    "warning",
+                    f"{target.device.model} has other processes ({others}). `nvidia-smi` shows which.",
+                )
+            (result,) = driver.measure(target.device.id, target.cases[0]).results
+            if result.status == "ok":
+                yield Finding("ok", f"{title} runs a kernel.")
+            else:
+                yield Finding("problem", f"{title} cannot run a kernel: {result.message}")
+    yield from (Finding("problem", problem) for problem in sorted(opencl.problems))
+    if not opencl.found_device:
+        yield Finding("problem", f"{NO_DRIVER[0].upper()}{NO_DRIVER[1:]}.")
+    if not shutil.which(shlex.split(os.environ.get("CC") or "cc")[0]):
+        yield Finding("warning", "There is no C compiler, so API calls are timed from Python. Install gcc.")

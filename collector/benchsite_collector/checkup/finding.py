@@ -1,0 +1,8 @@
+from typing import Literal, NamedTuple
+
+
+class Finding(NamedTuple):
+    """A problem stops results from arriving. A warning makes them worse."""
+
+    level: Literal["ok", "warning", "problem"]
+    text: str
