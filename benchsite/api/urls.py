@@ -40,6 +40,7 @@ project_routes = [
     path("notes/<int:note_id>/", notes.OneNote.as_view()),
     path("testbeds/", lab.Testbeds.as_view()),
     path("testbeds/<int:testbed_id>/", lab.OneTestbed.as_view()),
+    path("testbeds/<int:testbed_id>/roofline/", lab.TestbedRoofline.as_view()),
     path("machines/", lab.Machines.as_view()),
     path("machines/merge/", merges.MachineMerge.as_view()),
     path("machines/aliases/", merges.MachineAliases.as_view()),

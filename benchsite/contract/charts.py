@@ -100,3 +100,27 @@ class Sizes(Struct):
     unit: str
     better: str | None
     lines: list[SizeLine]
+
+
+class Roof(Struct):
+    series: int
+    value: float
+
+
+class RooflinePoint(Struct):
+    """`intensity` is in operations a byte, and `throughput` in GFLOP/s."""
+
+    series: int
+    params: dict[str, str]
+    intensity: float
+    throughput: float
+
+
+class Roofline(Struct):
+    """`compute` is the best float32 Peak in GFLOP/s, and `bandwidth` the best large StreamMemory in GB/s."""
+
+    testbed: int
+    label: str
+    compute: Roof | None
+    bandwidth: Roof | None
+    points: list[RooflinePoint]

@@ -27,6 +27,8 @@
 #define TURN FOUR_TIMES(FOUR_TIMES(STEP))
 #elif STEPS_A_TURN == 4
 #define TURN FOUR_TIMES(STEP)
+#elif STEPS_A_TURN == 1
+#define TURN STEP
 #endif
 
 kernel void peak(global VECTOR *restrict out, global const VECTOR *restrict seeds, SCALAR first, SCALAR second,

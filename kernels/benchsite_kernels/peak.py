@@ -25,9 +25,11 @@ def _cases(**choices: str | list[str] | list[int]) -> list[Case]:
     ]
 
 
-def _steps_a_turn(bench: Bench, width: int) -> int:
-    """As long as still fits the instruction cache."""
-    return 4 if bench.is_cpu or width > 4 else 64 if width == 1 else 16
+def _loop(bench: Bench, width: int, plain: bool) -> tuple[int, int]:
+    """The steps in a turn, as many as still fit the instruction cache, and the size of a group."""
+    if plain:
+        return 1, 256
+    return (4, 16) if bench.is_cpu else (4 if width > 4 else 64 if width == 1 else 16, 128)
 
 
 def _run(
@@ -37,6 +39,7 @@ def _run(
     width: int,
     elements: int,
     steps: int,
+    plain: bool = False,
     **defines: str,
 ) -> NDArray[Any]:
     if width not in WIDTHS or elements % width or steps % 64:
@@ -44,10 +47,9 @@ def _run(
     bench.require_memory(*[elements * seeds.itemsize] * 2)
     scalar, out = _SCALARS[seeds.dtype.name], bench.output(elements, seeds.dtype)
     vector = f"{scalar}{width}" if width > 1 else scalar
-    program = bench.build(
-        "peak.cl", SCALAR=scalar, VECTOR=vector, STEPS_A_TURN=_steps_a_turn(bench, width), **defines
-    )
-    group = math.gcd(16 if bench.is_cpu else 128, bench.device.max_work_group_size, elements // width)
+    turn, group = _loop(bench, width, plain)
+    program = bench.build("peak.cl", SCALAR=scalar, VECTOR=vector, STEPS_A_TURN=turn, **defines)
+    group = math.gcd(group, bench.device.max_work_group_size, elements // width)
     arguments = out, bench.input(repeated(seeds, elements)), *constants, np.uint32(steps)
     launch = program.bind("peak", *arguments, items=elements // width, group=group)
     bench.measure(launch, work=2 * CHAINS * steps * elements)
@@ -64,12 +66,29 @@ def _run(
 )
 def peak(bench: Bench, type: str, operation: str, width: int, elements: int, steps: int) -> None:
     """Eight independent chains of x = x × a + b, on vectors of `width` numbers."""
+    _float_chains(bench, type, operation, width, elements, steps, plain=False)
+
+
+@benchmark(
+    "Peak",
+    Metric("throughput", "GFLOP/s"),
+    quick=_cases(type="float32", operation="fma", width=[16]),
+    recorded=lambda: {"style": "plain"},
+)
+def plain_peak(bench: Bench, type: str, operation: str, width: int, elements: int, steps: int) -> None:
+    """The float chains, not unrolled and in groups of 256, since tuning hides some compilers' faults."""
+    _float_chains(bench, type, operation, width, elements, steps, plain=True)
+
+
+def _float_chains(
+    bench: Bench, type: str, operation: str, width: int, elements: int, steps: int, plain: bool
+) -> None:
     if type == "float64":
         bench.require_doubles()
     seeds = bench.random(_SEEDS, type)
     # So near 1 that x is still far from its limit at the end: a kernel that skipped steps would show.
     constants = np.array([1 - bench.rng.uniform(0.5, 1) / steps, bench.rng.uniform(20, 40) / steps], type)
-    out = _run(bench, seeds, constants, width, elements, steps, OPERATION=operation)
+    out = _run(bench, seeds, constants, width, elements, steps, plain, OPERATION=operation)
 
     factor, addend = constants.tolist()
     gained = addend * (1 - factor**steps) / (1 - factor)
@@ -86,7 +105,7 @@ def peak(bench: Bench, type: str, operation: str, width: int, elements: int, ste
     after=AFTER,
 )
 def integer_peak(bench: Bench, width: int, elements: int, steps: int) -> None:
-    """The same in 32-bit integers, with the chains in pairs."""
+    """Eight chains of multiply-adds in 32-bit integers, which feed each other in pairs."""
     # Odd factors lose no bits, so that every step still shows at the end.
     seeds, factors = bench.random(_SEEDS, np.uint32), bench.random(2, np.uint32) | 1
     out = _run(bench, seeds, factors, width, elements, steps)

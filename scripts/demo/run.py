@@ -21,6 +21,7 @@ from benchsite.cli.supervisor import end_with_parent
 BIN = Path(sys.executable).parent
 CONFIG = """\
 suite = "none"
+processes = 1
 benchmarks = ["benchmarks.py"]
 
 [repository]
@@ -39,14 +40,14 @@ def main(folder: Path) -> None:
     os.environ.update(BENCHSITE_DATA_DIR=str(folder / "site"), BENCHSITE_SPOOL_DIR=str(folder / "spool"))
     os.environ.update(BENCHSITE_URL=url, BENCHSITE_PROJECT="demo", no_proxy="127.0.0.1")
     os.environ.update(XDG_CACHE_HOME=str(folder / "cache"))
-    create = [str(BIN / "benchsite"), "project", "create", "demo", "--public", "--name", "Demo"]
-    token = os.environ["BENCHSITE_TOKEN"] = subprocess.check_output(create, text=True).split()[-1]
+    token = os.environ["BENCHSITE_TOKEN"] = create_project("demo", "Demo")
     api = httpx.Client(base_url=f"{url}/api/v1/projects/demo/", headers={"Authorization": f"Bearer {token}"})
 
     serve = [str(BIN / "benchsite"), "serve", "--port", str(port)]
     with subprocess.Popen(serve, preexec_fn=end_with_parent) as site:
         try:
             wait_until(lambda: answers(f"{url}/healthz"), "the site did not start")
+            load_recorded_runs(url)
             api.patch("", json={"least_effect": LEAST_EFFECT_PERCENT}).raise_for_status()
             measure_history(folder, api)
             wait_until(lambda: not api.get("status/").json()["pending"], "the analysis did not finish")
@@ -55,6 +56,22 @@ def main(folder: Path) -> None:
         finally:
             site.terminate()
             site.wait()
+
+
+def create_project(slug: str, name: str) -> str:
+    """Gives its token."""
+    create = [str(BIN / "benchsite"), "project", "create", slug, "--public", "--name", name]
+    return subprocess.check_output(create, text=True).split()[-1]
+
+
+def load_recorded_runs(url: str) -> None:
+    environ = os.environ | {
+        "BENCHSITE_PROJECT": "drivers",
+        "BENCHSITE_TOKEN": create_project("drivers", "Real drivers"),
+    }
+    load = [str(BIN / "benchsite-collector"), "import", str(Path(__file__).with_name("recorded.json.gz"))]
+    subprocess.run(load, env=environ, check=True, capture_output=True)
+    print(f"\nRecorded runs of three PoCL versions to look at meanwhile: {url}/projects/drivers/", flush=True)
 
 
 def free_port() -> int:

@@ -20,7 +20,7 @@ from tests.support.opencl import (
     pocl_library,
 )
 
-OWN = 'suite = "none"\nbenchmarks = ["bench.py"]\n'
+OWN = 'processes = 1\nsuite = "none"\nbenchmarks = ["bench.py"]\n'
 
 
 def site_variables(site):
@@ -28,7 +28,7 @@ def site_variables(site):
 
 
 def test_the_quick_suite_measures_and_uploads(site, tmp_path):
-    done = collect(tmp_path, "run", "--machine", "lab-1", **site_variables(site))
+    done = collect(tmp_path, "run", "--machine", "lab-1", "--processes", 1, **site_variables(site))
     assert done.returncode == 0, done.stdout + done.stderr
     [request] = site.requests
     run = decode_run(json.dumps(request.document).encode())

@@ -13,6 +13,7 @@ from tests.support.site import Site, settle
 CONFIG = """
 machine = "lab-1"
 suite = "none"
+processes = 1
 benchmarks = ["benchmarks.py"]
 retry_for = 0
 

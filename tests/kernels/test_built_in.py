@@ -1,20 +1,41 @@
 """Each built-in benchmark passes on a real driver, and fails when its kernel is wrong."""
 
 import ctypes
-from dataclasses import replace
 
 import pytest
 
 from benchsite.runs import Result, decode, encode
-from benchsite_kernels import api_overhead, matmul, memory, peak, reduction
-from benchsite_kernels.harness import catalogue, layout, loops, native
+from benchsite_kernels import (
+    api_calls,
+    api_overhead,
+    atomics,
+    matmul,
+    memory,
+    peak,
+    reduction,
+    throughput,
+    transfers,
+)
+from benchsite_kernels.harness import catalogue, loops, native
+from tests.support.kernels import as_on_a_gpu, assert_measured, assert_sabotage_fails, oclgrind_findings
 from tests.support.needs import program
-from tests.support.opencl import run_briefly
+from tests.support.opencl import cl, run_briefly
 
 SUBMIT = {"queue": "out-of-order", "kernels": 10, "events": True, "profiling": True, "completion": False}
 ROUTES = [("host", "device"), ("device", "host"), ("device", "device")]
-PEAK = {"operation": "fma", "width": 16, "elements": 256, "steps": 2048}
-SUM = {"type": "float32", "elements": 100_003}
+PEAK = {"type": "float32", "operation": "fma", "width": 16, "elements": 256, "steps": 2048}
+INTEGER_PEAK = {"width": 4, "elements": 64, "steps": 128}
+SUM = {
+    "operation": "sum",
+    "type": "float32",
+    "start": "identity",
+    "variables": 1,
+    "memory": "buffer",
+    "elements": 100_003,
+}
+PRODUCT = {"kernel": "MatMul", "path": "Device", "elements": 64, "work": 4}
+MADDS = {"kernel": "Madds", "path": "Host", "elements": 1024, "work": 16}
+ATOMICS = {"memory": "local", "counters": 256, "items": 512, "adds": 3}
 
 
 def stream(operation, **others):
@@ -22,7 +43,17 @@ def stream(operation, **others):
     return {"operation": operation, "size": 200 * 2**10, "contents": "random", "memory": "device"} | others
 
 
+NO_COPY = "target[slot] = source[slot]", "target[slot] = ~source[slot]"
+SINGLE_CALLS = [
+    *(
+        (one, {})
+        for one in (api_calls.round_trip, api_calls.flush, api_calls.submit_to_start, api_calls.set_argument)
+    ),
+    *((one, {}) for one in (api_calls.create_queue, api_calls.create_context, api_calls.build_program)),
+    (api_calls.kernel_switch, {"kernels": 4}),
+]
 SABOTAGE = {
+    **{declaration.name: (declaration, params, *NO_COPY) for declaration, params in SINGLE_CALLS},
     "submit": (api_overhead.submit_kernel, SUBMIT, "target[slot] =", "if (slot) target[slot] ="),
     "read": (memory.stream_memory, stream("read"), "digest ^= a[i]", "if (i != 77) digest ^= a[i]"),
     "write": (memory.stream_memory, stream("write"), "factors * i", "factors"),
@@ -31,25 +62,74 @@ SABOTAGE = {
     "vector sum": (memory.vector_sum, {"elements": 4096}, "a[i] + b[i]", "a[i] + a[i]"),
     "peak": (peak.peak, PEAK, "step < steps;", "step < steps - 64;"),
     "matmul": (matmul.naive_matmul, {"size": 32, "group": 8}, "b[k * n + column]", "b[column * n + k]"),
-    "reduction": (reduction.sum_reduction, SUM, "sum += values[i]", "if (i != 100002) sum += values[i]"),
+    "reduction": (reduction.reduction, SUM, "i < count;", "i < count - 2;"),
+    "existing": (reduction.reduction, SUM | {"start": "existing"}, "keeps ? ", "false ? "),
+    "variables": (reduction.reduction, SUM | {"variables": 4, "memory": "svm"}, "variable * stride", "0"),
+    "reduction set-up": (
+        reduction.reduction_setup,
+        {"context": "fresh", "elements": 99},
+        "i = first + item",
+        "i = 1",
+    ),
+    "first touch": (
+        memory.first_touch,
+        {"initialisation": "parallel", "size": 2**16},
+        "= factor * a[i]",
+        "= a[0]",
+    ),
+    "plain peak": (peak.plain_peak, PEAK, "step < steps;", "step < steps - 8;"),
+    "double peak": (peak.peak, PEAK | {"type": "float64", "width": 2}, "a = first", "a = (float)first"),
+    "integer peak": (peak.integer_peak, INTEGER_PEAK, "step < steps;", "step < steps - 4;"),
+    "tuned matmul": (matmul.tuned_matmul, {"size": 64}, "int k = 0", "int k = 1"),
+    "tiled product": (throughput.kernel_throughput, PRODUCT, "b_tile[k][x]", "b_tile[x][k]"),
+    "madds": (throughput.kernel_throughput, MADDS, "turn < WORK", "turn < WORK - 1"),
+    "local atomics": (atomics.atomics, ATOMICS, "&own[(item + add)", "&own[(item)"),
+    "global atomics": (atomics.atomics, ATOMICS | {"memory": "global"}, "add < adds", "add < adds - 1"),
 }
-
-
-def assert_measured(results):
-    assert [(result.status, result.message) for result in results] == [("ok", "")] * len(results)
-    assert all(min(result.samples) > 0 for result in results)
+COPIES = [
+    *(
+        (one, {"size": 4096, "pinned": pinned})
+        for one in (transfers.read_buffer, transfers.write_buffer, transfers.map_buffer)
+        for pinned in (False, True)
+    ),
+    *(
+        (one, {"size": 4096})
+        for one in (transfers.copy_buffer, transfers.fill_buffer, transfers.svm_copy, api_calls.create_buffer)
+    ),
+    (
+        api_overhead.immediate_copy,
+        {"source": "host", "destination": "device", "queue": "out-of-order", "size": 64},
+    ),
+]
 
 
 @pytest.mark.parametrize("name", SABOTAGE)
 def test_a_kernel_passes_until_it_is_made_wrong(name, tmp_path):
-    declaration, params, right, wrong = SABOTAGE[name]
+    assert_sabotage_fails(*SABOTAGE[name], tmp_path)
+
+
+@pytest.mark.parametrize(("declaration", "params"), COPIES, ids=lambda one: getattr(one, "name", ""))
+def test_the_drivers_own_copies_pass(declaration, params):
     assert_measured(run_briefly(declaration, **params))
 
-    for source in declaration.directory.glob("*.cl"):
-        (tmp_path / source.name).write_text(source.read_text().replace(right, wrong))
-    for result in run_briefly(replace(declaration, directory=tmp_path), **params):
-        assert (result.status, result.samples) == ("failed", [])
-        assert result.message.startswith("wrong answer at [")
+
+@pytest.mark.parametrize(
+    ("declaration", "call"),
+    [(transfers.copy_buffer, "enqueue_copy"), (transfers.fill_buffer, "enqueue_fill_buffer")],
+)
+def test_a_driver_that_leaves_a_buffer_as_it_was_fails(declaration, call, monkeypatch):
+    real = getattr(cl, call)
+
+    def idle(queue, *arguments, **options):
+        on_device = call == "enqueue_fill_buffer" or all(isinstance(one, cl.Buffer) for one in arguments)
+        return (
+            real(queue, *arguments[:3], 16)
+            if call == "enqueue_fill_buffer"
+            else real(queue, *arguments, **({"byte_count": 16} if on_device else options))
+        )
+
+    monkeypatch.setattr(cl, call, idle)
+    assert run_briefly(declaration, size=4096)[0].message.startswith("wrong answer at [16]")
 
 
 @pytest.mark.parametrize(
@@ -57,19 +137,57 @@ def test_a_kernel_passes_until_it_is_made_wrong(name, tmp_path):
     [
         (memory.stream_memory, stream("triad", contents="zeros", memory="host")),
         (peak.peak, PEAK | {"operation": "mad", "width": 1}),
-        (reduction.sum_reduction, {"type": "int32", "elements": 1}),
-        (reduction.sum_reduction, SUM | {"type": "float64"}),
+        (throughput.kernel_throughput, PRODUCT | {"elements": 4, "work": 1, "path": "Host"}),
+        (throughput.kernel_throughput, MADDS | {"elements": 4, "path": "Device"}),
+        (reduction.reduction, SUM | {"type": "int32", "elements": 1}),
+        *((reduction.reduction, SUM | {"type": "float64", "operation": one}) for one in ("product", "min")),
+        *(
+            (reduction.reduction, SUM | {"type": "int32", "operation": one})
+            for one in ("max", *reduction.BITWISE)
+        ),
+        *((memory.first_touch, {"initialisation": way, "size": 2**16}) for way in memory.INITIALISATIONS),
     ],
 )
 def test_cases_of_the_full_suite_pass(declaration, params):
     assert_measured(run_briefly(declaration, **params))
 
 
-def test_the_layout_for_gpus_gives_right_answers_too(monkeypatch):
-    for family in (memory, reduction):
-        monkeypatch.setattr(family, "streaming", lambda bench, gpu_steps=1: layout.Layout(4, 64, gpu_steps))
-    assert_measured(run_briefly(memory.stream_memory, **stream("read")))
-    assert_measured(run_briefly(reduction.sum_reduction, **SUM))
+def test_the_layout_for_gpus_gives_right_answers_too(tmp_path):
+    with as_on_a_gpu():
+        assert_measured(run_briefly(memory.stream_memory, **stream("read")))
+        assert_measured(run_briefly(reduction.reduction, **SUM))
+        assert_sabotage_fails(matmul.tuned_matmul, {"size": 256}, "side ^= 1) {", "side = 0) {", tmp_path)
+
+
+def test_no_kernel_races_or_strays_out_of_bounds(tmp_path):
+    cases = [
+        (api_overhead.submit_kernel, SUBMIT | {"queue": "in-order"}),
+        *((memory.stream_memory, stream(operation, size=5120)) for operation in memory.ARRAYS),
+        (memory.vector_sum, {"elements": 1040}),
+        (peak.peak, PEAK | {"elements": 32, "steps": 64}),
+        (peak.integer_peak, INTEGER_PEAK | {"steps": 64}),
+        (matmul.naive_matmul, {"size": 8, "group": 8}),
+        (matmul.tuned_matmul, {"size": 256}),
+        (throughput.kernel_throughput, PRODUCT),
+        (throughput.kernel_throughput, MADDS | {"elements": 16}),
+        *((atomics.atomics, ATOMICS | {"memory": place}) for place in ("local", "global")),
+        (reduction.reduction, SUM | {"start": "existing", "variables": 2, "elements": 33_001}),
+    ]
+    assert oclgrind_findings(cases, tmp_path) == ""
+
+
+def test_oclgrind_would_see_a_missing_barrier(tmp_path):
+    source = (reduction.reduction.directory / "reduction.cl").read_text()
+    (tmp_path / "reduction.cl").write_text(source.replace("barrier(CLK_LOCAL_MEM_FENCE);", ""))
+    assert "data race" in oclgrind_findings(
+        [(reduction.reduction, SUM | {"elements": 999})], tmp_path, tmp_path
+    )
+
+
+def test_kernel_throughput_has_its_240_cases_and_skips_the_slow_ones():
+    assert len(throughput.kernel_throughput.cases(full=True, cpu=True)) == 240
+    results = run_briefly(throughput.kernel_throughput, **PRODUCT | {"elements": 2**24, "work": 4})
+    assert {(result.status, result.message[:8]) for result in results} == {("skipped", "too slow")}
 
 
 @pytest.fixture(params=["c", "python"])
@@ -91,6 +209,14 @@ def test_overhead_loops_work_in_either_language_and_say_which(loop):
         route = {"source": source, "destination": destination, "size": 1024}
         results += run_briefly(api_overhead.queue_memcpy, **route)
         results += run_briefly(api_overhead.queue_in_order_memcpy, **route, copies=100)
+    for declaration in (
+        api_calls.round_trip,
+        api_calls.flush,
+        api_calls.set_argument,
+        api_calls.create_queue,
+    ):
+        results += run_briefly(declaration)
+    results += run_briefly(api_calls.create_buffer, size=64)
     assert_measured(results)
     assert {result.params["loop"] for result in results} == {loop}
 
@@ -128,12 +254,7 @@ def test_the_full_suite_adds_to_the_series_of_the_quick_one(cpu):
     assert {result.identity for result in quick} < {result.identity for result in full}
     assert len({result.identity for result in full}) == len(full)
     assert {result.version for result in full} == {"1"}
-    assert {(result.unit, result.better) for result in full} == {
-        ("us", "lower"),
-        ("ms", "lower"),
-        ("GB/s", "higher"),
-        ("GFLOP/s", "higher"),
-    }
+    assert all(result.better == ("higher" if "/s" in result.unit else "lower") for result in full)
 
 
 def test_released_series_keep_their_names():

@@ -96,7 +96,7 @@ class SimulatedOperation:
         return times
 
 
-@pytest.mark.parametrize(("seconds", "count"), [(1e-5, 20), (0.07, 5), (2.0, 3)])
+@pytest.mark.parametrize(("seconds", "count"), [(1e-5, 7), (0.018, 5), (0.1, 3), (2.0, 1)])
 def test_sampling_fits_its_budget_and_leaves_out_the_first_run(seconds, count):
     operation = SimulatedOperation(seconds, first=9.0)
     assert sample(operation, Budget(), now=lambda: operation.clock).tolist() == [seconds] * count

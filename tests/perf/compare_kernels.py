@@ -84,12 +84,15 @@ def report(title, pairs):
 
 def compare_peaks(index, rounds):
     cpu = is_cpu(find_device(index))
-    triads = [case for case in stream_memory.cases(full=False, cpu=cpu) if case["operation"] == "triad"]
+    streams = stream_memory.cases(full=False, cpu=cpu)
+    triads, reads = ([case for case in streams if case["operation"] == one] for one in ("triad", "read"))
     floats, doubles = (
         [c for c in peak.cases(full=True, cpu=cpu) if c["type"] == t] for t in ("float32", "float64")
     )
     for title, declaration, cases, test in [
         ("Triad, GB/s, against clpeak", stream_memory, triads, "--global-bandwidth"),
+        # clpeak only reads. A CPU also fetches each line that triad writes, which triad does not count.
+        ("Read, GB/s, against clpeak", stream_memory, reads, "--global-bandwidth"),
         ("Peak FP32, GFLOP/s, against clpeak", peak, floats, "--compute-sp"),
         ("Peak FP64, GFLOP/s, against clpeak", peak, doubles, "--compute-dp"),
     ]:

@@ -3,10 +3,12 @@ from rest_framework.response import Response
 
 from benchsite.api.base import ProjectView
 from benchsite.api.schema import route
+from benchsite.contract.charts import Roofline
 from benchsite.contract.queries import Paged, TestbedPage
 from benchsite.contract.results import LabMachine, Page, Testbed, TestbedDetail
 from benchsite.projects.access import Right
 from benchsite.reports.records import machine_reply, testbed_details, testbed_reply
+from benchsite.reports.roofline import rooflines
 from benchsite.results.search import find_testbeds
 
 
@@ -35,3 +37,11 @@ class OneTestbed(ProjectView):
     @route("Read a testbed's overall trend and driver history", reply=TestbedDetail)
     def get(self, request: Request, slug: str, testbed_id: int) -> Response:
         return Response(testbed_details([find_testbeds(self.project, {}).get(id=testbed_id)])[0])
+
+
+class TestbedRoofline(ProjectView):
+    needs = {"GET": Right.READ}
+
+    @route("Read a testbed's roofline, from the full suite's newest results", reply=Roofline)
+    def get(self, request: Request, slug: str, testbed_id: int) -> Response:
+        return Response(rooflines([find_testbeds(self.project, {}).get(id=testbed_id)])[0])
