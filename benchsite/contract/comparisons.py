@@ -93,7 +93,7 @@ class MatrixCell(Struct):
 
 
 class MatrixRow(Struct):
-    """A cell for each column, null where neither of its versions measured the benchmark."""
+    """A cell for each column, null where there is nothing to compare with."""
 
     series: int
     label: str

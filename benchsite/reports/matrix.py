@@ -59,7 +59,8 @@ def _uses(testbed: Testbed) -> dict[str, list[choose.Use]]:
 def _rows(tables: list[list[ComparedRow]]) -> list[MatrixRow]:
     rows: dict[str, MatrixRow] = {}
     for column, table in reversed(list(enumerate(tables))):
-        for one in table:
+        # What only the newer version measured says nothing about either.
+        for one in (row for row in table if row.verdict != "missing" or row.base is not None):
             if one.label not in rows:
                 rows[one.label] = MatrixRow(one.series, one.label, one.unit, one.better, [None] * len(tables))
             rows[one.label].cells[column] = MatrixCell(one.head, one.percent, one.verdict, one.regressed)
