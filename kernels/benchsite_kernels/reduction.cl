@@ -17,7 +17,8 @@
 #define JOIN(a, b) PASTE(a, b)
 #define VECTOR JOIN(TYPE, WIDTH)
 
-static TYPE own_share(global const TYPE *restrict values, uint count)
+// Oclgrind cannot run an inlined function with a `restrict` parameter, so only the kernel's are.
+static TYPE own_share(global const TYPE *values, uint count)
 {
     const uint item = get_local_id(0), first = get_group_id(0) * (WIDTH * GROUP * STEPS);
     TYPE share = IDENTITY;

@@ -46,24 +46,28 @@ def _identity(operation: str, type: str) -> str:
     return {"product": "1", "min": most, "max": least, "and": "-1"}.get(operation, "0")
 
 
-def _telling_row(bench: Bench, operation: str, type: str, elements: int) -> NDArray[Any]:
-    """Numbers that combine exactly in any order, and of which as few as can be may go missing unseen."""
+def _telling_row(bench: Bench, operation: str, type: str, elements: int, mark: int = 1) -> NDArray[Any]:
+    """Numbers that combine exactly in any order, and of which as few as can be may go missing unseen.
+
+    Rows with different marks give different results, so that a kernel cannot mix them up unseen.
+    """
     rng, drawn = bench.rng, min(elements, PERIOD)
     places = [*rng.integers(elements, size=19), elements - 1]
     if operation == "sum":
         # Each stretch cancels out, so that no partial sum outgrows the mantissa however often it repeats.
         terms = rng.choice([-4, -3, -2, -1, 1, 2, 3, 4], drawn)
-        terms[0] -= terms.sum() - 1
+        terms[0] -= terms.sum() - mark
         return repeated(terms.astype(type), elements)
     if operation == "xor":
         return repeated(bench.random(drawn, np.int32), elements)
     if operation in ("min", "max"):
         row = repeated(rng.integers(-1000, 1000, drawn).astype(type), elements)
-        row[places[-1 if rng.random() < 0.5 else 0]] = -2000 if operation == "min" else 2000
+        row[places[-1 if rng.random() < 0.5 else 0]] = (2000 + mark) * (-1 if operation == "min" else 1)
         return row
     row = np.full(elements, 0 if operation == "or" else -1, type)
-    bits = 1 << np.arange(len(places))
-    row[places] = {"product": 2, "or": bits, "and": ~bits}[operation]
+    bits = 1 << np.arange(len(places)) | mark << len(places)
+    factors = [*[2] * (len(places) - 1), 2 * mark + 1]
+    row[places] = {"product": factors, "or": bits, "and": ~bits}[operation]
     return row
 
 
@@ -125,8 +129,8 @@ def reduction(
         raise UnsupportedError(f"{operation} is for integers")
     bench.require_memory(variables * elements * np.dtype(type).itemsize)
     rows = np.zeros((variables, _padded(elements)), type)
-    for row in rows:
-        row[:elements] = _telling_row(bench, operation, type, elements)
+    for mark, row in enumerate(rows, 1):
+        row[:elements] = _telling_row(bench, operation, type, elements, mark)
     on_device = bench.shared(rows) if memory == "svm" else bench.input(rows)
     reducer = _Reducer(bench, on_device, elements, operation, keeps=start == "existing")
     bench.measure(reducer, work=variables * elements * rows.itemsize)

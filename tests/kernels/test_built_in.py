@@ -64,7 +64,15 @@ SABOTAGE = {
     "matmul": (matmul.naive_matmul, {"size": 32, "group": 8}, "b[k * n + column]", "b[column * n + k]"),
     "reduction": (reduction.reduction, SUM, "i < count;", "i < count - 2;"),
     "existing": (reduction.reduction, SUM | {"start": "existing"}, "keeps ? ", "false ? "),
-    "variables": (reduction.reduction, SUM | {"variables": 4, "memory": "svm"}, "variable * stride", "0"),
+    **{
+        f"variables of {operation}": (
+            reduction.reduction,
+            SUM | {"operation": operation, "type": "int32", "variables": 4, "memory": "svm"},
+            "variable * stride",
+            "0",
+        )
+        for operation in ("sum", "product", "max", "and")
+    },
     "reduction set-up": (
         reduction.reduction_setup,
         {"context": "fresh", "elements": 99},
@@ -141,10 +149,7 @@ def test_a_driver_that_leaves_a_buffer_as_it_was_fails(declaration, call, monkey
         (throughput.kernel_throughput, MADDS | {"elements": 4, "path": "Device"}),
         (reduction.reduction, SUM | {"type": "int32", "elements": 1}),
         *((reduction.reduction, SUM | {"type": "float64", "operation": one}) for one in ("product", "min")),
-        *(
-            (reduction.reduction, SUM | {"type": "int32", "operation": one})
-            for one in ("max", *reduction.BITWISE)
-        ),
+        *((reduction.reduction, SUM | {"type": "int32", "operation": one}) for one in ("or", "xor")),
         *((memory.first_touch, {"initialisation": way, "size": 2**16}) for way in memory.INITIALISATIONS),
     ],
 )
