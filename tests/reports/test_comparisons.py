@@ -117,6 +117,18 @@ def test_the_matrix_puts_first_what_the_newest_driver_broke(lab):
     assert [round(cell["percent"], -1) for cell in early["cells"]] == [30, 30]
 
 
+def test_the_matrix_shows_what_the_newer_driver_lost_but_not_what_only_it_measured(lab):
+    def values(n):
+        return {"kept": noisy(10, "kept", n), "dropped" if n < 10 else "added": 10}
+
+    lab.upload(run(n, values(n), **versions(10)(n)) for n in range(20))
+    rows = lab.get(f"matrix/?testbed={lab.all('testbeds/')[0]['id']}")["results"]
+    assert {row["label"]: row["cells"][0]["verdict"] for row in rows} == {
+        "dropped": "missing",
+        "kept": "same",
+    }
+
+
 @pytest.mark.parametrize(
     ("query", "status"),
     [

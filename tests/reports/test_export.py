@@ -41,7 +41,7 @@ def test_paging_gives_each_point_once_in_the_order_of_the_csv(measured, limit):
         ("device=H100", 18, 6),
         ("machine=lab-1&driver_version=2.0", 6, 2),
         (f"commit={sha(3)[:7]}", 6, 2),
-        (f"since={quote(minute(1))}&until={quote(minute(3))}", 12, 4),
+        pytest.param(f"since={quote(minute(1))}&until={quote(minute(3))}", 12, 4, id="since and until"),
         ("branch=release", 19, 1),
         ("driver=other", 0, 0),
     ],

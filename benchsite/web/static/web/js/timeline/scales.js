@@ -1,7 +1,12 @@
 // Where a point goes, and what the axes say.
 import { asText, axis, extreme, moment, shorten, unitTitle } from "../plot.js";
 
-export const commitName = ({ commit, time }) => (commit ? commit.replace(/^([0-9a-f]{10})[0-9a-f]{22,}$/, "$1") : time.slice(0, 10));
+export const commitName = ({ commit }) => commit.replace(/^([0-9a-f]{10})[0-9a-f]{22,}$/, "$1");
+
+function tickText(point) {
+  const name = point.commit ? asText(shorten(commitName(point), 14)) : point.time.slice(11, 16);
+  return `${name}<br>${point.time.slice(0, 10)}`;
+}
 
 export class Scales {
   constructor({ lines }, view, width) {
@@ -87,7 +92,7 @@ export class Scales {
     return axis("", {
       ...plain, type: "linear", fixedrange: false, tickangle: 0, range: [-margin, this.ends[1].slot + margin],
       tickvals: ticks.map((point) => point.slot),
-      ticktext: ticks.map((point) => asText(shorten(commitName(point), 14)) + (point.commit ? `<br>${point.time.slice(0, 10)}` : "")),
+      ticktext: ticks.map(tickText),
     });
   }
 
@@ -97,8 +102,10 @@ export class Scales {
     const title = ways.size > 1 ? asText(`${unit} (the legend says which way is better)`) : unitTitle(unit, [...ways][0]);
     const range = this.#range(featured);
     const largest = this.#heights().reduce((most, y) => Math.max(most, Math.abs(y)), 0);
+    // Over a few decades, Plotly would label every digit, and 7, 8 and 9 run into each other.
+    const decades = this.log && range ? range[1] - range[0] : 0;
     return axis(title, {
-      type: this.log ? "log" : "linear", range, visible: Boolean(range),
+      type: this.log ? "log" : "linear", range, visible: Boolean(range), ...(decades > 1 && decades < 4 && { dtick: "D2" }),
       exponentformat: extreme(largest) ? "e" : "none", minorloglabels: "complete", separatethousands: true,
     });
   }
