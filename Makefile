@@ -3,6 +3,9 @@ BIN := .venv/bin
 # Checks load the Django settings, which would otherwise create a site in your home folder.
 SCRATCH_SITE := BENCHSITE_DATA_DIR=.venv/scratch-site
 
+# The tests start hundreds of processes, and each would compile the sources anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup demo test lint
 
 setup: .venv/installed
@@ -33,5 +36,5 @@ STORIES := arrival_order causes judging nothing_is_missed nothing_is_repeated
 test: lint
 	@$(BIN)/python scripts/prepare_machine.py test
 	$(BIN)/pytest -n 2 --dist worksteal
-	BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist worksteal -m django_db \
+	BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -n 3 --dist worksteal -m django_db \
 		$(STORIES:%=--ignore tests/regressions/test_%.py)
