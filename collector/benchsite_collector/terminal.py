@@ -1,7 +1,9 @@
 """What a person sees. Tables go to standard output, everything else to standard error."""
 
+import io
 import itertools
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -33,6 +35,8 @@ def _plain(text: str, style: str = "") -> Text:
 
 class Terminal:
     def __init__(self) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         self._out = Console()
         self._err = Console(stderr=True)
         if not self._out.is_terminal:

@@ -104,6 +104,12 @@ def test_devices_names_what_would_be_measured(tmp_path):
     assert "Portable Computing Language" in collect(tmp_path, "devices").stdout
 
 
+def test_a_name_that_the_terminal_cannot_show_is_spelt_out(tmp_path):
+    (tmp_path / "lab.toml").write_text('[[variant]]\nname = "grün"', encoding="utf-8")
+    done = collect(tmp_path, "devices", "--config", "lab.toml", PYTHONIOENCODING="ascii")
+    assert (done.returncode, r"gr\xfcn" in done.stdout) == (0, True), done.stderr
+
+
 @pytest.mark.parametrize(
     ("status", "code", "says"), [(400, 0, "takes this token's uploads"), (401, 1, "Check the token")]
 )
