@@ -6,7 +6,7 @@ SCRATCH_SITE := BENCHSITE_DATA_DIR=.venv/scratch-site
 # The tests start hundreds of processes, and each would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-postgresql lint
 
 setup: .venv/installed
 
@@ -30,11 +30,16 @@ lint: .venv/installed-dev
 	$(SCRATCH_SITE) $(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The long stories about judging results add no SQL of their own, so PostgreSQL is spared them.
-STORIES := arrival_order causes judging nothing_is_missed nothing_is_repeated
+# The rest mostly repeats the same SQL, and is left to `make test-postgresql`.
+ALSO_ON_POSTGRESQL := api reports results storage web/test_pages.py notifications/test_delivery.py \
+	regressions/test_life.py regressions/test_merges.py
+ON_POSTGRESQL := BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist worksteal -m django_db
 
 test: lint
 	@$(BIN)/python scripts/prepare_machine.py test
 	$(BIN)/pytest -n 2 --dist worksteal
-	BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -n 3 --dist worksteal -m django_db \
-		$(STORIES:%=--ignore tests/regressions/test_%.py)
+	$(ON_POSTGRESQL) $(ALSO_ON_POSTGRESQL:%=tests/%)
+
+test-postgresql: .venv/installed-dev
+	@$(BIN)/python scripts/prepare_machine.py test
+	$(ON_POSTGRESQL)

@@ -1,3 +1,4 @@
+import gc
 from contextlib import nullcontext
 from datetime import timedelta
 
@@ -13,6 +14,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "db" in item.fixturenames:
             item.add_marker(pytest.mark.django_db)
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector all the code that has been imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,7 @@
-"""Collector, web server, worker, mail server and webhook, as real processes and sockets."""
+"""Collector, web server, worker, mail server and webhook, as real processes and sockets.
+
+This site runs on PostgreSQL and Redis, and those of the tests beside it on SQLite.
+"""
 
 import json
 from contextlib import ExitStack
@@ -22,12 +25,9 @@ path = "library"
 """
 
 
-@pytest.fixture(params=["sqlite", "postgresql-and-redis"])
-def stack(request, tmp_path):
+@pytest.fixture
+def stack(tmp_path):
     """The settings that choose the database and the broker."""
-    if request.param == "sqlite":
-        yield {}
-        return
     with ExitStack() as running:
         scratch = running.enter_context(services.scratch_folder())
         yield {
@@ -78,4 +78,4 @@ def test_a_commit_that_really_slows_a_kernel_becomes_one_alert_one_email_and_one
     for text in (mail.get_body(("plain",)).get_content(), json.dumps(message)):
         assert all(part in text for part in ("Blur", culprit[:10], history.CULPRIT, alert["page"]))
     assert "Traceback" not in site.log.read_text()
-    assert (tmp_path / "site" / "benchsite.sqlite3").exists() == (not stack)
+    assert not (tmp_path / "site" / "benchsite.sqlite3").exists()

@@ -172,7 +172,7 @@ def test_no_kernel_races_or_strays_out_of_bounds(tmp_path):
         (peak.peak, PEAK | {"elements": 32, "steps": 64}),
         (peak.integer_peak, INTEGER_PEAK | {"steps": 64}),
         (matmul.naive_matmul, {"size": 8, "group": 8}),
-        (matmul.tuned_matmul, {"size": 256}),
+        (matmul.tuned_matmul, {"size": 64}, {"size": 256}),
         (throughput.kernel_throughput, PRODUCT),
         (throughput.kernel_throughput, MADDS | {"elements": 16}),
         *((atomics.atomics, ATOMICS | {"memory": place}) for place in ("local", "global")),

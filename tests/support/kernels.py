@@ -42,11 +42,14 @@ def assert_sabotage_fails(declaration, params, right, wrong, folder):
 
 
 def oclgrind_findings(cases, folder, sources=None):
-    """What Oclgrind says of races and bad accesses, in the CPU's layout and the GPU's."""
+    """What Oclgrind says of races and bad accesses, in the CPU's layout and the GPU's.
+
+    A case is a declaration and its params, or the params for each of those layouts.
+    """
     if not Path(OCLGRIND).exists():
         needs.lacking("Oclgrind is not installed (Debian package oclgrind)")
     settings = {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_MAX_ERRORS": "3"}
-    listed = [(declaration.function.__name__, params) for declaration, params in cases]
+    listed = [(declaration.function.__name__, params[0], params[-1]) for declaration, *params in cases]
     done = subprocess.run(
         [sys.executable, "-m", "tests.support.kernels", json.dumps([listed, sources and str(sources)])],
         env=icd.only(OCLGRIND, os.environ, folder) | settings,
@@ -60,9 +63,9 @@ def oclgrind_findings(cases, folder, sources=None):
 def _simulate(cases, sources):
     context = cl.Context(cl.get_platforms()[0].get_devices())
     declarations = {one.function.__name__: one for one in catalogue.built_in()}
-    for name, params in cases:
+    for name, for_cpu, for_gpu in cases:
         declaration = replace(declarations[name], directory=Path(sources or declarations[name].directory))
-        for cpu in (True, False):
+        for cpu, params in ((True, for_cpu), (False, for_gpu)):
             with mock.patch("benchsite_kernels.harness.bench.is_cpu", return_value=cpu):
                 results = run_case(context, declaration, params, Budget(0, 0, fewest_samples=1))
             for result in results:
