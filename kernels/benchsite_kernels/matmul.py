@@ -62,7 +62,7 @@ class Tiling(NamedTuple):
         return self.BLOCK_ROWS * self.BLOCK_COLUMNS // (self.ITEM_ROWS * self.ITEM_COLUMNS)
 
 
-GPU_TILING = Tiling(256, 128, 8, 16, 8)
+GPU_TILING = Tiling(128, 256, 8, 16, 8)
 CPU_TILING = Tiling(8, 32, 1, 8, 32)
 _ROWS_CHECKED = 8
 

@@ -11,6 +11,7 @@
 // a is stored transposed. The padding spreads those stores over the banks.
 #define A_STRIDE (BLOCK_ROWS + 4)
 #define UNROLLED _Pragma("unroll") for
+#define SCALARS(vectors) ((private float *)(vectors))
 
 #define FETCH()                                                              \
     UNROLLED (int i = 0; i < A_LOADS; i++)                                   \
@@ -73,12 +74,11 @@ void multiply(global float4 *restrict c, global const float4 *restrict a, global
                 barrier(CLK_LOCAL_MEM_FENCE);
                 LOAD_STEP(side ^ 1, 0, 0)
             }
-            UNROLLED (int i = 0; i < ITEM_ROWS / 4; i++)
-                UNROLLED (int j = 0; j < ITEM_COLUMNS / 4; j++) {
-                    sums[4 * i][j] += down[k % 2][i].x * across[k % 2][j];
-                    sums[4 * i + 1][j] += down[k % 2][i].y * across[k % 2][j];
-                    sums[4 * i + 2][j] += down[k % 2][i].z * across[k % 2][j];
-                    sums[4 * i + 3][j] += down[k % 2][i].w * across[k % 2][j];
+            // To and fro, so that each product shares an operand with the last one and reads fewer registers.
+            UNROLLED (int i = 0; i < ITEM_ROWS; i++)
+                UNROLLED (int step = 0; step < ITEM_COLUMNS; step++) {
+                    const int j = i % 2 ? ITEM_COLUMNS - 1 - step : step;
+                    SCALARS(sums[i])[j] += SCALARS(down[k % 2])[i] * SCALARS(across[k % 2])[j];
                 }
         }
     }
