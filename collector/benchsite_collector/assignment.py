@@ -4,6 +4,7 @@ import socket
 import uuid
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,6 +15,14 @@ from benchsite_collector.config import Config, Variant
 from benchsite_collector.source.revision import Revision
 
 
+class Scope(NamedTuple):
+    """Which testbeds to measure, by the names that their runs get. None is any."""
+
+    device: str | None = None
+    driver: str | None = None
+    variant: str | None = None
+
+
 @dataclass(frozen=True)
 class Assignment:
     config: Config
@@ -21,6 +30,14 @@ class Assignment:
     purpose: Purpose
     revision: Revision
     params: dict[str, list[str]] = field(default_factory=dict)
+    scope: Scope = field(default_factory=Scope)
+
+    def covers(self, device_id: str | None, driver: str | None, variant: str | None) -> bool:
+        """What is not known before measuring is given as None, and may be covered."""
+        found = device_id and self.config.devices.get(device_id, device_id), driver, variant
+        return all(
+            None in (wanted, name) or wanted == name for wanted, name in zip(self.scope, found, strict=True)
+        )
 
     def environ(self, variant: Variant) -> dict[str, str]:
         return processes.child_environment() | cores.variables(variant.cores) | variant.variables

@@ -10,7 +10,7 @@ from benchsite.runs import Device, Driver, RunDocument
 from benchsite_collector import cores
 from benchsite_collector.assignment import Assignment
 from benchsite_collector.config import Config, Variant
-from benchsite_collector.errors import CollectorError
+from benchsite_collector.errors import CollectorError, SettingsError
 from benchsite_collector.external.measuring import external_runs
 from benchsite_collector.opencl.measuring import OpenclMeasurement
 from benchsite_collector.source.revision import Revision
@@ -21,6 +21,24 @@ NO_DRIVER = (
     "no OpenCL driver with a device was found. Install your GPU's driver, or PoCL to measure the CPU "
     "(on Debian and Ubuntu: apt-get install pocl-opencl-icd), or point OCL_ICD_VENDORS at one"
 )
+
+
+def require_measurable(config: Config) -> None:
+    """With a repository, the files may come of its build, and are looked for later."""
+    if config.suite == "none" and not config.benchmarks and not config.external:
+        raise SettingsError(
+            "there is nothing to measure: the suite is none, with no `benchmarks` and no [[external]]"
+        )
+    for variant in config.variant:
+        cores.require(variant.cores)
+    if config.repository:
+        return
+    for place in [*config.drivers, *(place for variant in config.variant for place in variant.drivers)]:
+        if not Path(place).exists():
+            raise SettingsError(f"drivers: {place} does not exist")
+    for file in config.benchmarks:
+        if not Path(file).is_file():
+            raise SettingsError(f"benchmarks: {file} is not a file")
 
 
 class Measurement:
@@ -47,8 +65,9 @@ class Measurement:
             self._terminal.warn(f'{NO_DRIVER}. For external tools alone, set suite = "none"')
         if not measured:
             filters = " or ".join(self._assignment.filters)
+            hint = ". `--suite full` has more" if self._assignment.config.suite == "quick" else ""
             raise CollectorError(
-                f"no benchmark matches {filters}" if filters else "there is nothing to measure"
+                f"no benchmark matches {filters}{hint}" if filters else "there is nothing to measure"
             )
 
     def _runs(self) -> Iterator[RunDocument]:
@@ -70,12 +89,16 @@ class Found(NamedTuple):
 
 
 def unbuilt(config: Config, filters: list[str], params: dict[str, list[str]]) -> Assignment:
-    """For a look at the machine as it is, without building the repository or loading its benchmarks."""
+    """For a look at the machine as it is, without building the repository or loading benchmarks from it."""
     directory = Path(config.repository.path) if config.repository else Path.cwd()
-    return Assignment(replace(config, benchmarks=[]), filters, "experiment", Revision(directory), params)
+    benchmarks = [] if config.repository else config.benchmarks
+    return Assignment(
+        replace(config, benchmarks=benchmarks), filters, "experiment", Revision(directory), params
+    )
 
 
 def found_devices(config: Config, terminal: Terminal) -> list[Found]:
+    require_measurable(config)
     opencl = OpenclMeasurement(unbuilt(replace(config, suite="none"), [], {}), terminal)
     return [
         Found(target.device, target.driver, name, driver.library)

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid, on_cpu, on_gpu
+from benchsite_kernels import (
+    Bench,
+    Metric,
+    UnsupportedError,
+    benchmark,
+    grid,
+    on_cpu,
+    on_gpu,
+)
 from benchsite_kernels.harness.arrays import repeated
 from benchsite_kernels.harness.declaration import Case
 
@@ -16,6 +24,7 @@ AFTER = "clpeak, which runs a single chain and so shows less on a CPU."
 _SCALARS = {"float32": "float", "float64": "double", "uint32": "uint"}
 # The seeds repeat after this prime number of them, which keeps the reference quick.
 _SEEDS = 251
+_MOST_ROUNDING = 0.01
 
 
 def _cases(**choices: str | list[str] | list[int]) -> list[Case]:
@@ -85,6 +94,8 @@ def _float_chains(
 ) -> None:
     if type == "float64":
         bench.require_doubles()
+    if (rounding := steps * float(np.finfo(type).eps)) > _MOST_ROUNDING:
+        raise UnsupportedError("over so many steps, rounding would hide a wrong answer")
     seeds = bench.random(_SEEDS, type)
     # So near 1 that x is still far from its limit at the end: a kernel that skipped steps would show.
     constants = np.array([1 - bench.rng.uniform(0.5, 1) / steps, bench.rng.uniform(20, 40) / steps], type)
@@ -93,7 +104,7 @@ def _float_chains(
     factor, addend = constants.tolist()
     gained = addend * (1 - factor**steps) / (1 - factor)
     ends = (CHAINS * seeds.astype(np.float64) + sum(range(CHAINS))) * factor**steps + CHAINS * gained
-    bench.expect(out, repeated(ends, elements), rtol=steps * float(np.finfo(type).eps))
+    bench.expect(out, repeated(ends, elements), rtol=rounding)
 
 
 @benchmark(

@@ -16,6 +16,7 @@
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define VECTOR JOIN(TYPE, WIDTH)
+#define FAN_IN 16u
 
 // Oclgrind cannot run an inlined function with a `restrict` parameter, so only the kernel's are.
 static TYPE own_share(global const TYPE *values, uint count)
@@ -25,7 +26,7 @@ static TYPE own_share(global const TYPE *values, uint count)
     if (count - first >= WIDTH * GROUP * STEPS) {
         global const VECTOR *vectors = (global const VECTOR *)(values + first);
         union { VECTOR whole; TYPE lanes[WIDTH]; } total = {(VECTOR)(IDENTITY)};
-#pragma unroll 16
+#pragma unroll 8
         for (uint step = 0; step < STEPS; step++)
             total.whole = OPERATION(total.whole, vectors[step * GROUP + item]);
         for (uint lane = 0; lane < WIDTH; lane++)
@@ -48,11 +49,19 @@ void reduce_blocks(global TYPE *restrict out, uint out_stride, global const TYPE
     const uint item = get_local_id(0);
     for (uint variable = 0; variable < VARIABLES; variable++)
         shared[variable][item] = own_share(values + (size_t)variable * stride, count);
-    for (uint reach = GROUP / 2; reach > 0; reach /= 2) {
+    // A wide tree has fewer barriers than one of halves.
+    for (uint left = GROUP; left > 1; left /= FAN_IN) {
+        const uint reach = left > FAN_IN ? left / FAN_IN : 1;
         barrier(CLK_LOCAL_MEM_FENCE);
         if (item < reach)
-            for (uint variable = 0; variable < VARIABLES; variable++)
-                shared[variable][item] = OPERATION(shared[variable][item], shared[variable][item + reach]);
+            for (uint variable = 0; variable < VARIABLES; variable++) {
+                TYPE total = shared[variable][item];
+#pragma unroll
+                for (uint branch = 1; branch < FAN_IN; branch++)
+                    if (branch < left)
+                        total = OPERATION(total, shared[variable][item + branch * reach]);
+                shared[variable][item] = total;
+            }
     }
     if (item == 0)
         for (uint variable = 0; variable < VARIABLES; variable++) {

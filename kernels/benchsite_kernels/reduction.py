@@ -23,7 +23,7 @@ OPERATIONS: dict[str, np.ufunc] = {
     "xor": np.bitwise_xor,
 }
 BITWISE = ["and", "or", "xor"]
-GPU_STEPS = 32
+GPU_STEPS, GPU_GROUP = 32, 1024
 AFTER = "The SYCL 2020 reduction tests."
 # Rows are padded to this many elements, so that each begins on a whole vector.
 _ALIGNMENT = 16
@@ -75,7 +75,11 @@ class _Reducer:
     """The passes that take the first `elements` of each row to the start of that row of `result`."""
 
     def __init__(self, bench: Bench, rows: DeviceArray, elements: int, operation: str, keeps: bool) -> None:
-        layout, (variables, stride), type = streaming(bench, GPU_STEPS), rows.shape, rows.dtype.name
+        layout, (variables, stride), type = (
+            streaming(bench, GPU_STEPS, GPU_GROUP),
+            rows.shape,
+            rows.dtype.name,
+        )
         program = bench.build(
             "reduction.cl",
             TYPE=OPENCL_TYPES[type],

@@ -238,6 +238,11 @@ def test_a_driver_that_does_not_copy_fails(loop, source, destination, status, co
     assert complaint in result.message
 
 
+def test_a_chain_too_long_to_verify_is_skipped():
+    (result,) = run_briefly(peak.peak, **PEAK | {"steps": 2**22})
+    assert (result.status, "rounding" in result.message) == ("skipped", True)
+
+
 def test_a_case_too_large_for_the_device_is_skipped():
     [result] = run_briefly(memory.stream_memory, **stream("triad", size=2**50))
     assert (result.status, result.number) == ("skipped", None)

@@ -89,19 +89,21 @@ def sources(tmp_path, monkeypatch):
 def stand_in(tmp_path):
     (tmp_path / "bin").mkdir()
 
-    def run(*filters, names=("icpx",), devices=(CPU,), time_limit=60, **script):
+    def run(*filters, names=("icpx",), devices=(CPU,), time_limit=60, processes=1, **script):
         for name in names:
             (tmp_path / "bin" / name).write_text(f"#!{sys.executable} -S\n{STAND_IN}")
             (tmp_path / "bin" / name).chmod(0o755)
         script["devices"] = [device | {"index": index} for index, device in enumerate(devices)]
         env = {"PATH": "bin", "LD_LIBRARY_PATH": "mine", "SCRIPT": json.dumps(script)}
-        return measure(tmp_path, filters, env, time_limit)
+        return measure(tmp_path, filters, env, time_limit, processes)
 
     return run
 
 
-def measure(directory, filters=(), env=None, time_limit=600):
-    assignment = Assignment(Config(time_limit=time_limit), list(filters), "trend", Revision(directory))
+def measure(directory, filters=(), env=None, time_limit=600, processes=1):
+    assignment = Assignment(
+        Config(time_limit=time_limit, processes=processes), list(filters), "trend", Revision(directory)
+    )
     runs = sycl_runs(assignment, Variant(name="", env=env or {}), Terminal())
     return [decode(encode(run), RunDocument) for run in runs]
 
@@ -119,6 +121,12 @@ def test_each_compiler_gives_a_run_that_names_its_stack(stand_in, tmp_path):
     (result,) = dpcpp.results
     assert (result.samples, result.better, result.log) == ([1], "lower", f"mine:{tmp_path / 'lib'}")
     assert [path.name for path in compilers({"PATH": str(tmp_path / "bin")})] == ["icpx", "acpp"]
+
+
+def test_cases_are_repeated_and_watched_as_under_opencl(stand_in):
+    (once,), (repeated,) = stand_in(), stand_in(processes=5)
+    assert (once.results[0].flags, repeated.results[0].flags) == (["unrepeated"], [])
+    assert (repeated.results[0].summary, "load_max" in repeated.telemetry) == ({"processes": 2}, True)
 
 
 def test_devices_have_the_ids_of_the_opencl_path_and_no_two_runs_collide(stand_in, capsys):

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from benchsite_collector import device_lock
 from benchsite_collector.checkup.finding import Finding
 from benchsite_collector.config import Config, Variant
-from benchsite_collector.measuring import NO_DRIVER, unbuilt
+from benchsite_collector.errors import SettingsError
+from benchsite_collector.measuring import NO_DRIVER, require_measurable, unbuilt
 from benchsite_collector.opencl.measuring import OpenclMeasurement
 from benchsite_collector.sensors.nvml import Nvml
 from benchsite_collector.terminal import Terminal
@@ -18,6 +20,11 @@ _TRIAL = "VectorSum"
 
 
 def findings(config: Config, terminal: Terminal) -> Iterator[Finding]:
+    try:
+        require_measurable(config)
+    except SettingsError as error:
+        yield Finding("problem", str(error))
+        return
     if config.suite == "none" and not config.benchmarks:
         return
     assignment = unbuilt(replace(config, suite="quick"), [_TRIAL], {"elements": ["4096"]})
@@ -33,7 +40,8 @@ def findings(config: Config, terminal: Terminal) -> Iterator[Finding]:
                     "warning",
                     f"{target.device.model} has other processes ({others}). `nvidia-smi` shows which.",
                 )
-            (result,) = driver.measure(target.device.id, target.cases[0]).results
+            with device_lock.held(target.device.id, terminal):
+                (result,) = driver.measure(target.device.id, target.cases[0]).results
             if result.status == "ok":
                 yield Finding("ok", f"{title} runs a kernel.")
             else:

@@ -1,5 +1,6 @@
 """`benchsite-collector run`."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
@@ -8,14 +9,15 @@ import click
 
 from benchsite.runs import RunDocument, encode
 from benchsite.runs.document import Purpose
-from benchsite_collector import cores, files
-from benchsite_collector.assignment import Assignment
+from benchsite_collector import files
+from benchsite_collector.assignment import Assignment, Scope
 from benchsite_collector.commands.choice import choice_options
 from benchsite_collector.commands.options import settings, site_options, storable_name
 from benchsite_collector.config import Config, Variant
 from benchsite_collector.delivery.sender import Sender
 from benchsite_collector.errors import Exit, SettingsError
-from benchsite_collector.measuring import Measurement
+from benchsite_collector.measuring import Measurement, require_measurable
+from benchsite_collector.opencl import installs
 from benchsite_collector.source import revision
 from benchsite_collector.terminal import Terminal
 
@@ -72,12 +74,16 @@ def run(
     }
     wanted = revision.Wanted(**about_commit, experiment=purpose == "experiment")
     config = settings(**given)
-    config.variant = _chosen_variants(config, variant)
-    _check(config, wanted)
+    config.variant, scope = _chosen_variants(config, variant)
+    require_measurable(config)
+    if wanted.base and wanted.pull_request is None:
+        raise SettingsError("--base needs --pull-request")
 
     def measure(keep: Callable[[RunDocument], None]) -> Exit:
         with revision.prepared(wanted, config.repository, terminal) as ready:
-            measurement = Measurement(Assignment(config, list(filters), purpose, ready, params), terminal)
+            measurement = Measurement(
+                Assignment(config, list(filters), purpose, ready, params, scope), terminal
+            )
             for document in measurement:
                 keep(document)
                 terminal.show(document)
@@ -95,30 +101,25 @@ def run(
     return max(measured, sender.flush())
 
 
-def _chosen_variants(config: Config, name: str | None) -> list[Variant]:
+def _chosen_variants(config: Config, name: str | None) -> tuple[list[Variant], Scope]:
+    """`name` is a declared variant, one that `devices` shows for a further install, or else a new label."""
     if name is None:
-        return config.variant
-    declared = {variant.name: variant for variant in config.variant} or {name: Variant(name=name)}
-    if name not in declared:
-        raise SettingsError(f"the config has no variant {name!r}, only {', '.join(map(repr, declared))}")
-    return [declared[name]]
-
-
-def _check(config: Config, wanted: revision.Wanted) -> None:
-    if config.suite == "none" and not config.benchmarks and not config.external:
-        raise SettingsError(
-            "there is nothing to measure: the suite is none, with no `benchmarks` and no [[external]]"
+        return config.variant, Scope()
+    declared = {variant.name: variant for variant in config.variant}
+    if name in declared:
+        return [declared[name]], Scope()
+    directory = Path(config.repository.path) if config.repository else Path.cwd()
+    for variant in config.variant or [Variant(name="")]:
+        found = installs.libraries(
+            variant.drivers or config.drivers, os.environ | variant.variables, directory
         )
-    if wanted.base and wanted.pull_request is None:
-        raise SettingsError("--base needs --pull-request")
-    for variant in config.variant:
-        cores.require(variant.cores)
-    for place in [*config.drivers, *(place for variant in config.variant for place in variant.drivers)]:
-        if not config.repository and not Path(place).exists():
-            raise SettingsError(f"drivers: {place} does not exist")
-    for file in config.benchmarks:
-        if not config.repository and not Path(file).is_file():
-            raise SettingsError(f"benchmarks: {file} is not a file")
+        if name in (
+            f"{variant.name} {one}".strip() for one in installs.Installs(found).names.values() if one
+        ):
+            return [variant], Scope(variant=name)
+    if declared:
+        raise SettingsError(f"the config has no variant {name!r}, only {', '.join(map(repr, declared))}")
+    return [Variant(name=name)], Scope()
 
 
 def _file_writer(output: Path) -> Callable[[RunDocument], None]:

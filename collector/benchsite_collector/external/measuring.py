@@ -19,7 +19,7 @@ def external_runs(assignment: Assignment, variant: Variant, terminal: Terminal) 
     groups: dict[object, list[Tool]] = defaultdict(list)
     for external in assignment.config.external:
         tool = Tool(external, assignment.revision.directory, assignment.environ(variant), scope)
-        if tool.may_match(assignment.filters):
+        if tool.may_match(assignment.filters) and assignment.covers(external.device, external.driver, None):
             groups[external.device, external.driver].append(tool)
     for tools in groups.values():
         # Nothing says which device another tool uses, so it has the whole machine to itself.
@@ -31,7 +31,8 @@ def external_runs(assignment: Assignment, variant: Variant, terminal: Terminal) 
             run.variant = " ".join(filter(None, [run.variant, part.variant]))
             run.environment |= part.environment
             run.components, run.results = part.components, part.results
-            yield run
+            if assignment.covers(part.device.id, part.driver.name, run.variant):
+                yield run
 
 
 def _measure(tool: Tool, filters: list[str], terminal: Terminal) -> list[tuple[External, RunDocument]]:

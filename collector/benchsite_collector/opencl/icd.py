@@ -1,8 +1,10 @@
 """Which driver libraries are installed, found the way an ICD loader finds them but without loading any."""
 
+import ctypes
 import importlib.util
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 SYSTEM_VENDORS = "/etc/OpenCL/vendors"
@@ -35,6 +37,23 @@ def only(library: str, environ: Mapping[str, str], vendors: Path) -> dict[str, s
     (vendors / "driver.icd").write_bytes(os.fsencode(library) + b"\n")
     others = {name: value for name, value in environ.items() if name != "OCL_ICD_FILENAMES"}
     return others | {"OCL_ICD_VENDORS": f"{vendors}{os.sep}"}
+
+
+def stem(library: str) -> str:
+    return Path(library).name.partition(".")[0]
+
+
+def file_behind(platform: int) -> bytes:
+    """The library whose code answers for a platform, however it was named or wrapped. Empty if unknown."""
+    # Every platform begins with a table of its functions, of which the second is clGetPlatformInfo.
+    table = ctypes.cast(platform, ctypes.POINTER(ctypes.POINTER(ctypes.c_size_t)))[0]
+    with suppress(OSError):
+        for line in Path("/proc/self/maps").read_bytes().splitlines():
+            addresses, *_, file = line.split(maxsplit=5)
+            start, stop = (int(address, 16) for address in addresses.split(b"-"))
+            if start <= table[1] < stop:
+                return file
+    return b""
 
 
 def _bundled_vendors() -> Path:

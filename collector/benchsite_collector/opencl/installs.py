@@ -1,6 +1,7 @@
 """The drivers that a config names, and a variant for each install of one beyond the first."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from benchsite.runs import limits
@@ -18,29 +19,35 @@ def libraries(named: Sequence[str], environ: Mapping[str, str], directory: Path)
 
 
 class Installs:
-    """A second install of a driver would otherwise report to the series of the first."""
+    """A second install of a driver would otherwise report to the series of the first.
 
-    def __init__(self) -> None:
-        self._variants: dict[tuple[str, str], dict[str, str]] = {}
+    Libraries of one name are named before any is loaded, so that one which fails leaves its series empty.
+    """
+
+    def __init__(self, listed: Sequence[str]) -> None:
+        self.names: dict[str, str] = {}
+        self._seen: dict[tuple[str, str], dict[object, str]] = defaultdict(dict)
+        for library in listed:
+            taken = [name for other, name in self.names.items() if icd.stem(other) == icd.stem(library)]
+            self.names[library] = _after_its_folder(library, taken) if taken else ""
 
     def __bool__(self) -> bool:
-        return bool(self._variants)
+        return bool(self._seen)
 
     def variant_of(self, target: Target, library: str) -> str | None:
-        """Empty for the first install, and None for one that was only listed twice.
-
-        Later ones go by their folder, which unlike their version stays the same through an upgrade.
-        """
-        seen = self._variants.setdefault((target.device.id, target.driver.name), {})
-        if target.driver.version in seen:
+        """Empty for the first install, and None for one that was only listed twice."""
+        seen = self._seen[target.device.id, target.driver.name]
+        if (install := (target.driver_file, target.driver.version)) in seen:
             return None
-        folders = [
-            part for part in Path(library).parts[1:-1] if not part.startswith("lib") and "-linux-" not in part
-        ]
-        name = (
-            next((one for one in (*folders[-1:], library) if one not in seen.values()), library)
-            if seen
-            else ""
-        )
-        seen[target.driver.version] = name[-limits.NAME_CHARACTERS // 2 :]
-        return seen[target.driver.version]
+        name = self.names[library]
+        seen[install] = _after_its_folder(library, seen.values()) if name in seen.values() else name
+        return seen[install]
+
+
+def _after_its_folder(library: str, taken: Collection[str]) -> str:
+    """Unlike its version, that stays the same through an upgrade."""
+    folders = [
+        part for part in Path(library).parts[1:-1] if not part.startswith("lib") and "-linux-" not in part
+    ]
+    name = next((one for one in folders[-1:] if one not in taken), library)
+    return name[-limits.NAME_CHARACTERS // 2 :]

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from benchsite_kernels.harness.declaration import Benchmark, Param, Params
 
@@ -15,23 +15,48 @@ class OverrideError(ValueError):
     pass
 
 
-def overridden(benchmark: Benchmark, params: Params, overrides: Mapping[str, Sequence[str]]) -> list[Params]:
-    """A case for each combination of the values given. A case without such a param stays as it is."""
-    choices = [
-        [_typed(benchmark, name, text, usual) for text in overrides[name]] if name in overrides else [usual]
-        for name, usual in params.items()
-    ]
-    return [dict(zip(params, values, strict=True)) for values in itertools.product(*choices)]
+def overridden(
+    benchmark: Benchmark,
+    params: Params,
+    overrides: Mapping[str, Sequence[str]],
+    on_record: Collection[tuple[str, str]] = (),
+) -> list[Params]:
+    """A case for each combination of the values given. A case without such a param stays as it is.
+
+    A word that the benchmark does not know is passed over if it is `on_record`, as it names other cases.
+    """
+
+    def choices(name: str, usual: Param) -> list[Param]:
+        if name not in overrides:
+            return [usual]
+        if not (isinstance(usual, str) and _built_in(benchmark)):
+            return [_typed(benchmark, name, text, usual) for text in overrides[name]]
+        own = {word.lower() for word in _words(benchmark, name, usual)}
+        texts = (
+            text for text in overrides[name] if text.lower() in own or (name, text.lower()) not in on_record
+        )
+        return [_typed(benchmark, name, text, usual) for text in texts]
+
+    combinations = itertools.product(*itertools.starmap(choices, params.items()))
+    return [dict(zip(params, values, strict=True)) for values in combinations]
+
+
+def _built_in(benchmark: Benchmark) -> bool:
+    return benchmark.function.__module__.startswith("benchsite_kernels.")
+
+
+def _words(benchmark: Benchmark, name: str, usual: Param) -> list[str]:
+    return sorted({str(case.params.get(name, usual)) for case in (*benchmark.quick, *benchmark.full)})
 
 
 def _typed(benchmark: Benchmark, name: str, text: str, usual: Param) -> Param:
     """Built-in benchmarks take only the words that they declare, and only positive numbers."""
-    built_in = benchmark.function.__module__.startswith("benchsite_kernels.")
+    built_in = _built_in(benchmark)
     if isinstance(usual, bool):
         expected, value = "true or false", _TRUTHS.get(text.lower())
         return _or_refused(value, benchmark, name, expected)
     if isinstance(usual, str):
-        known = sorted({str(case.params.get(name, usual)) for case in (*benchmark.quick, *benchmark.full)})
+        known = _words(benchmark, name, usual)
         word = next((word for word in known if word.lower() == text.lower()), None) if built_in else text
         return _or_refused(word, benchmark, name, " or ".join(known))
     number = _whole(text) if isinstance(usual, int) else _real(text)

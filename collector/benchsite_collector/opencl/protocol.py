@@ -28,6 +28,7 @@ class Target(msgspec.Struct):
     device: Device
     driver: Driver
     cases: list[PlannedCase]
+    driver_file: bytes = b""
 
 
 class Survey(msgspec.Struct):

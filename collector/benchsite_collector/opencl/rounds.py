@@ -4,18 +4,25 @@ A driver's timings differ more between processes than within one, so only such r
 """
 
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from msgspec.structs import replace
 
-from benchsite.runs import Result
+from benchsite.runs import Result, RunDocument
 from benchsite_collector.opencl.protocol import Measured, PlannedCase
+from benchsite_collector.sensors.watch import summed_up
 from benchsite_collector.terminal import Terminal
 
 # A result has settled when most of its processes lie within this share of each other.
 AGREEMENT = 0.02
+_DOUBTS = {
+    "unsettled": f"never settled within {AGREEMENT:.0%}",
+    "unrepeated": "could not be repeated in the time",
+    "throttled": "were taken while the device was throttled",
+}
 
 
 class Driver(Protocol):
@@ -73,6 +80,21 @@ class Rounds:
     seconds: float
     terminal: Terminal
     now: Callable[[], float] = time.monotonic
+
+    def fill(self, run: RunDocument, driver: Driver, device_id: str, cases: Sequence[PlannedCase]) -> None:
+        """Give the run its results and what the sensors said."""
+        tallies = self.measure(driver, device_id, cases, f"Measuring {run.device.id}, {run.driver.name}")
+        run.results = [result for tally in tallies for result in tally.results()]
+        repeats = [repeat for tally in tallies for repeat in tally.repeats]
+        run.telemetry |= summed_up(
+            [one.readings for one in repeats], {why for one in repeats for why in one.throttles}
+        )
+        flagged = Counter(flag for result in run.results for flag in result.flags)
+        for flag, doubt in _DOUBTS.items():
+            if flagged[flag] and (flag != "unrepeated" or self.most > 1):
+                self.terminal.note(
+                    f"{flagged[flag]} of {len(run.results)} results {doubt}, and are marked {flag}."
+                )
 
     def measure(
         self, driver: Driver, device_id: str, cases: Sequence[PlannedCase], title: str

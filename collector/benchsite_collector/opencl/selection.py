@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchsite.runs import DocumentError, Result, decode, encode
+from benchsite.runs.document import as_strings
 from benchsite_collector.labels import case_label, matches
 from benchsite_collector.opencl.overrides import OverrideError, overridden
 from benchsite_collector.opencl.protocol import Selection
@@ -37,16 +38,32 @@ def cases(benchmarks: Sequence[Benchmark], selection: Selection, *, cpu: bool) -
         for params in benchmark.cases(full=selection.suite == "full", cpu=cpu)
         if matches(selection.filters, benchmark.blank_results(params)[0])
     ]
-    known = {name for _, params in declared for name in params}
+    recorded = [_recorded(benchmark, params) for benchmark, params in declared]
+    known = {name for _, params in declared for name in params}.union(*recorded)
     if declared and (unknown := sorted(selection.params.keys() - known)):
         raise OverrideError(
             f"--param {unknown[0]}: the chosen cases take only {', '.join(sorted(known)) or 'none'}"
         )
+    on_record = {pair for facts in recorded for pair in facts.items()}
+    on_record |= {
+        (name, word.lower()) for _, one in declared for name, word in one.items() if isinstance(word, str)
+    }
     return {
         case_label(benchmark.blank_results(params)[0]): (benchmark, params)
-        for benchmark, usual in declared
-        for params in overridden(benchmark, usual, selection.params)
+        for (benchmark, usual), facts in zip(declared, recorded, strict=True)
+        if all(
+            facts[name] in map(str.lower, values)
+            for name, values in selection.params.items()
+            if name in facts
+        )
+        for params in overridden(benchmark, usual, selection.params, on_record)
     }
+
+
+def _recorded(benchmark: Benchmark, params: Params) -> dict[str, str]:
+    """Those that name a case without being arguments. They cannot be set, so `--param` chooses by them."""
+    shown = as_strings(benchmark.blank_results(params)[0].params)
+    return {name: value.lower() for name, value in shown.items() if name not in params}
 
 
 def _check(declared: Sequence[Benchmark], earlier: Sequence[Benchmark]) -> None:

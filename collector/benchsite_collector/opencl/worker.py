@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 import msgspec
 import pyopencl as cl
 
-from benchsite_collector.opencl import devices, selection
+from benchsite_collector.opencl import devices, icd, selection
 from benchsite_collector.opencl.overrides import OverrideError
 from benchsite_collector.opencl.protocol import Measured, Order, PlannedCase, Selection, Survey, Target
 from benchsite_collector.sensors.watch import Watch, sensor_for
@@ -30,7 +30,10 @@ def serve(collector: Connection) -> None:
         collector.send_bytes(msgspec.msgpack.encode(Survey([], refusal=str(error))))
         return
     sensors = {name: sensor_for(name) for name in handles}
-    targets = [Target(device, driver, _plan(cases[device.id])) for _, device, driver in found]
+    targets = [
+        Target(device, driver, _plan(cases[device.id]), icd.file_behind(handle.platform.int_ptr))
+        for handle, device, driver in found
+    ]
     collector.send_bytes(msgspec.msgpack.encode(Survey(targets, problems)))
     while True:
         order = msgspec.msgpack.decode(collector.recv_bytes(), type=Order)

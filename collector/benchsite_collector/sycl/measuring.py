@@ -9,7 +9,11 @@ from benchsite.runs import Device, Driver, Result, RunDocument
 from benchsite_collector import device_lock, host
 from benchsite_collector.assignment import Assignment
 from benchsite_collector.config import Variant
-from benchsite_collector.labels import matches
+from benchsite_collector.labels import case_label, matches
+from benchsite_collector.opencl.protocol import Measured, PlannedCase
+from benchsite_collector.opencl.rounds import Rounds
+from benchsite_collector.sensors.reading import Sensor
+from benchsite_collector.sensors.watch import Watch, sensor_for
 from benchsite_collector.sycl.compiler import Compiler, compilers
 from benchsite_collector.sycl.devices import Target, targets
 from benchsite_collector.sycl.execution import SyclError
@@ -28,6 +32,8 @@ BENCHMARKS = (
     "ReductionSetup",
 )
 _WHOLE_PROGRAM = "SYCL program"
+# Seconds on one device after which no more repeats begin.
+_BUDGET = 60
 
 
 def sycl_runs(assignment: Assignment, variant: Variant, terminal: Terminal) -> Iterator[RunDocument]:
@@ -45,6 +51,24 @@ def _may_match(filters: Sequence[str]) -> bool:
 
 
 @dataclass(frozen=True)
+class _Watched:
+    """The program as `Rounds` drives it."""
+
+    program: Program
+    device_number: int
+    sensor: Sensor
+
+    def measure(self, device_id: str, case: PlannedCase) -> Measured:
+        watch = Watch(self.sensor)
+        with watch():
+            result = self.program.measure(self.device_number, case.blanks[0])
+        return Measured([result], watch.figures, watch.throttles)
+
+    def close(self) -> None:
+        """Every case has had a process of its own already."""
+
+
+@dataclass(frozen=True)
 class _Measurement:
     compiler: Compiler
     assignment: Assignment
@@ -58,7 +82,8 @@ class _Measurement:
                 stage = "could not list its devices: it"
                 program = Program(path, self.compiler.launcher, self.assignment.config.time_limit)
                 for target in self._targets(program):
-                    yield from self._measure(program, target)
+                    if self.assignment.covers(target.device.id, target.driver.name, self.variant.name):
+                        yield from self._measure(program, target)
         except SyclError as error:
             # Only the program could name a device, so this goes to the one that every machine has.
             yield self._failure(
@@ -90,11 +115,11 @@ class _Measurement:
             return
         with device_lock.held(target.device.id, self.terminal):
             run = self._empty_run(target.device, target.driver)
-            title = f"Measuring {run.device.id}, {run.driver.name}"
-            with self.terminal.progress(title, len(blanks), "case") as starting:
-                for blank in blanks:
-                    starting(blank.benchmark)
-                    run.results.append(program.measure(target.number, blank))
+            config = self.assignment.config
+            rounds = Rounds(config.processes, config.time_budget or _BUDGET, self.terminal)
+            cases = [PlannedCase(case_label(blank), [blank]) for blank in blanks]
+            watched = _Watched(program, target.number, sensor_for(target.device.id))
+            rounds.fill(run, watched, target.device.id, cases)
         yield run
 
     def _failure(self, device: Device, driver: Driver, stage: str, error: SyclError) -> RunDocument:
