@@ -71,7 +71,7 @@ def load_recorded_runs(url: str) -> None:
     }
     load = [str(BIN / "benchsite-collector"), "import", str(Path(__file__).with_name("recorded.json.gz"))]
     subprocess.run(load, env=environ, check=True, capture_output=True)
-    print(f"\nRecorded runs of three PoCL versions to look at meanwhile: {url}/projects/drivers/", flush=True)
+    print(f"\nMeanwhile, recorded runs of an H100 and of three PoCLs: {url}/projects/drivers/", flush=True)
 
 
 def free_port() -> int:

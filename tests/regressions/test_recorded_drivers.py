@@ -1,13 +1,15 @@
-"""The project's own measurements of PoCL 5.0, 6.0 and 7.1, which the demo shows."""
+"""The project's own measurements of PoCL 5.0, 6.0 and 7.1 and of an H100, which the demo shows."""
 
 import gzip
 import json
 
 from tests.support.docs import ROOT
 
+RECORDED = json.loads(gzip.decompress((ROOT / "scripts/demo/recorded.json.gz").read_bytes()))
+
 
 def test_the_float16_slowdown_of_pocl_7_1_is_put_down_to_the_driver(lab):
-    lab.upload(json.loads(gzip.decompress((ROOT / "scripts/demo/recorded.json.gz").read_bytes())))
+    lab.upload(RECORDED)
     (alert,) = [alert for alert in lab.alerts() if alert["state"] == "open"]
     worst = alert["changes"][0]
     assert (alert["suspects"], alert["first_bad"]["driver_version"]) == (["driver"], "7.1")
@@ -17,3 +19,11 @@ def test_the_float16_slowdown_of_pocl_7_1_is_put_down_to_the_driver(lab):
         "16",
     )
     assert worst["percent"] < -90
+
+
+def test_runs_of_an_unchanged_gpu_raise_no_alert_as_they_come_in(lab):
+    runs = [run for run in RECORDED if run["machine"]["name"] == "h100-vm"]
+    assert len(runs) == 11
+    for run in runs:
+        lab.upload([run])
+        assert [alert["title"] for alert in lab.alerts() if alert["state"] != "provisional"] == []
