@@ -47,7 +47,7 @@ def hook(settings):
 @pytest.fixture
 def slack(lab, hook, monkeypatch):
     """The messages that a Slack channel of the lab has accepted."""
-    monkeypatch.setattr("benchsite.notifications.sending.SLACK_SPACING", timedelta())
+    monkeypatch.setattr("benchsite.notifications.sending.SPACING", timedelta())
     lab.ok("POST", "channels/", {"kind": "slack", "url": hook.url})
     return hook.messages
 

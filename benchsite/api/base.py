@@ -47,6 +47,7 @@ class ProjectView(APIView):
     """A method that `needs` does not name takes an admin, so that a new route cannot start out open."""
 
     needs: ClassVar[dict[str, Right]] = {}
+    makes_work: ClassVar[bool] = True
     project: Project
 
     def check_permissions(self, request: Request) -> None:
@@ -69,7 +70,7 @@ class ProjectView(APIView):
             raise exceptions.PermissionDenied(f"this needs {role}, or a token with the {scope} scope")
 
     def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
-        if request.method in ("POST", "PATCH", "DELETE") and response.status_code < 300:
+        if request.method in ("POST", "PATCH", "DELETE") and self.makes_work and response.status_code < 300:
             hurry(self.project)
         return super().finalize_response(request, response, *args, **kwargs)
 

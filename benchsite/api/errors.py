@@ -13,6 +13,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from benchsite.lab.queue import LeaseLostError
 from benchsite.results.ingest import RunConflictError
 from benchsite.runs import DocumentError
 
@@ -31,6 +32,8 @@ def as_json(error: Exception, context: dict[str, Any]) -> Response | None:
             return Response(body(error.cause, error.field), status.HTTP_400_BAD_REQUEST)
         case RunConflictError():
             return Response(body(str(error), "id"), status.HTTP_409_CONFLICT)
+        case LeaseLostError():
+            return Response(body(str(error), "lease"), status.HTTP_409_CONFLICT)
         case ValidationError():
             return Response(body(*_first(error.detail)), status.HTTP_400_BAD_REQUEST)
         case TooManyFieldsSent():

@@ -47,6 +47,7 @@ INSTALLED_APPS = [
     "benchsite.results",
     "benchsite.regressions",
     "benchsite.notifications",
+    "benchsite.lab",
     "benchsite.web",
 ]
 MIDDLEWARE = [

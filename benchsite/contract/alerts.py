@@ -46,7 +46,10 @@ class Change(Struct):
 
 
 class Alert(Struct):
-    """`status` is what the data says. `state` joins that with what a person said."""
+    """`status` is what the data says. `state` joins that with what a person said.
+
+    `finding` is what a bisection concluded, and `machine` the one that has fallen silent.
+    """
 
     id: int
     kind: str
@@ -55,6 +58,8 @@ class Alert(Struct):
     title: str
     suspects: list[str]
     reasoning: str
+    finding: str
+    machine: str | None
     reach: str
     rank: float
     branch: str | None

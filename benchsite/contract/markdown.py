@@ -26,24 +26,29 @@ def comparison_markdown(comparison: Comparison) -> str:
     if differences := comparison.differences:
         told = (f"{code(one.fact)} {code(one.before)} → {code(one.after)}" for one in differences)
         parts.append(f"What differs: {'; '.join(told)}")
-    several = len(comparison.pairs) > 1
-    if shown := [row for row in comparison.results if row.verdict in _SHOWN]:
-        parts.append(_table(shown, several))
-    if rest := [row for row in comparison.results if row.verdict not in _SHOWN]:
-        parts.append(
-            f"<details><summary>{len(rest):,} more</summary>\n\n{_table(rest, several)}\n\n</details>"
-        )
+    parts += folded_tables(comparison.results, MOST_ROWS, several=len(comparison.pairs) > 1)
     return "\n\n".join([*parts, f"[Full comparison]({comparison.page})"]) + "\n"
 
 
-def _table(rows: Sequence[ComparedRow], several: bool) -> str:
+def folded_tables(rows: Sequence[ComparedRow], most: int, several: bool = False) -> list[str]:
+    """What failed or moved, and the rest behind a fold. With `several` testbeds, each row names its own."""
+    parts = []
+    if shown := [row for row in rows if row.verdict in _SHOWN]:
+        parts.append(_table(shown, most, several))
+    if rest := [row for row in rows if row.verdict not in _SHOWN]:
+        table = _table(rest, most, several)
+        parts.append(f"<details><summary>{len(rest):,} more</summary>\n\n{table}\n\n</details>")
+    return parts
+
+
+def _table(rows: Sequence[ComparedRow], most: int, several: bool) -> str:
     lines = ["| Verdict | Benchmark | Base | Head | Change | 95% interval |", "|---|---|--:|--:|--:|---|"]
-    for row in rows[:MOST_ROWS]:
+    for row in rows[:most]:
         name = code(row.label) + (f" on {code(row.where)}" if several else "")
         head = figures.number(row.head) + ("" if row.head is None else f" {code(row.unit)}")
         remark = figures.interval(row.interval) or code(row.message[:_MESSAGE_CHARACTERS])
         cells = row.ruling, name, figures.number(row.base), head, figures.percent(row.percent), remark
         lines.append(f"| {' | '.join(cells)} |")
-    if len(rows) > MOST_ROWS:
-        lines += ["", f"And {len(rows) - MOST_ROWS:,} more."]
+    if len(rows) > most:
+        lines += ["", f"And {len(rows) - most:,} more."]
     return "\n".join(lines)

@@ -64,12 +64,19 @@ class PointFilter(SeriesFilter, HistoryFilter):
 
 
 class AlertSearch(TypedDict, total=False):
-    kind: Literal["regression", "improvement", "failure"]
+    kind: Literal["regression", "improvement", "failure", "silence"]
     state: Literal["provisional", "open", "fixed", "acknowledged", "expected", "noise"]
     q: Annotated[str, Meta(description="Words that one of its series matches.")]
     suspect: Annotated[str, Meta(description="The likeliest suspect, such as `driver`.")]
     assignee: str
     order: Literal["rank", "newest"]
+
+
+class JobFilter(TypedDict, total=False):
+    machine: str
+    state: Literal["queued", "running", "done", "build_failed", "failed", "cancelled"]
+    alert: Id
+    pull_request: Id
 
 
 class Sided(TestbedFilter, total=False):
@@ -124,6 +131,10 @@ class PointPage(PointFilter, Paged):
 
 
 class AlertPage(AlertSearch, Paged):
+    pass
+
+
+class JobPage(JobFilter, Paged):
     pass
 
 

@@ -148,6 +148,7 @@ class LabMachine(Struct):
     name: str
     aliases: list[str]
     devices: list[LabDevice]
+    retired: bool
 
 
 class Testbed(Struct):

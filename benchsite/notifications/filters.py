@@ -1,8 +1,18 @@
 from collections.abc import Iterable
 
 from benchsite.notifications.models import Channel
-from benchsite.regressions.models import Change, Kind
+from benchsite.regressions.models import Alert, Change, Kind
+from benchsite.regressions.queries import changes_of
 from benchsite.regressions.rules import glob
+
+
+def concerns(channel: Channel, alert: Alert) -> bool:
+    """A channel for some benchmarks hears of a silent machine only if it asks for that kind."""
+    if alert.machine is None:
+        return bool(wanted(channel, changes_of(alert)))
+    names = [name for device in alert.machine.devices.all() for name in (device.key, device.model)]
+    asked = alert.kind in channel.kinds if channel.kinds else not channel.benchmarks
+    return asked and matches(channel.devices, alert.machine.name, *names)
 
 
 def wanted(channel: Channel, changes: Iterable[Change]) -> list[Change]:

@@ -7,9 +7,10 @@ from django.conf import settings
 from django.db.models import Q
 
 from benchsite.contract import alerts as contract
-from benchsite.notifications.filters import wanted
+from benchsite.notifications import pull_requests
+from benchsite.notifications.filters import concerns, wanted
 from benchsite.notifications.models import Delivery
-from benchsite.notifications.outbox import owed, relapses
+from benchsite.notifications.outbox import owed, pending, relapses
 from benchsite.regressions import queries, wording
 from benchsite.regressions.models import Alert, Change
 from benchsite.regressions.representation import alert_reply, alert_with_changes
@@ -36,6 +37,7 @@ class Message:
     rows_left_out: int = 0
     chart_of: Change | None = None
     alerts: list[contract.Alert] = field(default_factory=list)
+    answer: pull_requests.Answer | None = None
 
 
 def compose(delivery: Delivery) -> Message | None:
@@ -44,17 +46,33 @@ def compose(delivery: Delivery) -> Message | None:
     if delivery.kind == Delivery.Kind.TEST:
         link = settings.BASE_URL + project.get_absolute_url()
         return Message(delivery, f"[{project.slug}] Test message", "This channel works.", link)
+    if delivery.pull_request is not None:
+        return _answer(delivery, delivery.pull_request)
     if delivery.alert_id is None:
         return _digest(delivery)
     alert = queries.resolve(project, delivery.alert_id)
     if owed(delivery.channel, alert, besides=delivery) != delivery.kind:
         return None
+    if alert.machine:
+        return _about_silence(delivery, alert)
+    if delivery.kind == Delivery.Kind.FINDING:
+        return _finding(delivery, alert)
     if delivery.kind == Delivery.Kind.FIXED:
         return _follow_up(delivery, alert)
     changes = queries.changes_of(alert)
     if delivery.kind == Delivery.Kind.RELAPSE:
         return _announcement(delivery, alert, "Back again", relapses(changes))
     return _announcement(delivery, alert, alert.kind.capitalize(), changes)
+
+
+def _answer(delivery: Delivery, number: int) -> Message | None:
+    """None if a later delivery will say it all again."""
+    if pending().filter(channel=delivery.channel, pull_request=number, id__gt=delivery.id).exists():
+        return None
+    answer = pull_requests.answer(delivery.channel.project, number)
+    if answer is None:
+        return None
+    return Message(delivery, f"Pull request {number}", answer.verdict, answer.link, answer=answer)
 
 
 def _link(alert: Alert) -> str:
@@ -88,6 +106,25 @@ def _announcement(delivery: Delivery, alert: Alert, word: str, changes: list[Cha
     )
 
 
+def _about_silence(delivery: Delivery, alert: Alert) -> Message:
+    subject, summary = f"Silence: {wording.headline(alert)}", alert.reasoning
+    if delivery.kind == Delivery.Kind.FIXED:
+        subject, summary = f"Fixed: {alert.machine} is reporting again", f"Alert {alert.id} is fixed."
+    subject = f"[{alert.project.slug}] {subject}"
+    return Message(delivery, subject, summary, _link(alert), alerts=[alert_reply(alert)])
+
+
+def _finding(delivery: Delivery, alert: Alert) -> Message:
+    return Message(
+        delivery,
+        subject=f"[{alert.project.slug}] Bisected: {wording.headline(alert)}",
+        summary=alert.reasoning,
+        link=_link(alert),
+        facts=[("Suspects", ", ".join(alert.suspects) or "none"), ("Range", wording.commit_range(alert))],
+        alerts=[alert_reply(alert)],
+    )
+
+
 def _follow_up(delivery: Delivery, alert: Alert) -> Message:
     recoveries = [change.recovered_by for change in queries.changes_of(alert) if change.recovered_by]
     last = max(recoveries, key=lambda run: run.place)
@@ -106,7 +143,7 @@ def _digest(delivery: Delivery) -> Message | None:
     fixed = Q(status=Alert.Status.FIXED, events__at__range=period, events__detail__status=Alert.Status.FIXED)
     lately = project.alerts.filter(Q(news_at__range=period) | fixed).exclude(news_at=None)
     candidates = queries.listed_alerts(project, {}).filter(id__in=lately).exclude(triage__in=Alert.DISMISSED)
-    alerts = [a for a in candidates if wanted(channel, queries.changes_of(a))]
+    alerts = [a for a in candidates if concerns(channel, a)]
     if not alerts:
         return None
     new = sum(alert.status != Alert.Status.FIXED for alert in alerts)

@@ -1,12 +1,16 @@
 import uuid
 from urllib.parse import urlsplit
 
-from django.core.validators import MaxValueValidator
+from django.core.validators import MaxValueValidator, RegexValidator
 from django.db import models
 from django.utils import timezone
 
 from benchsite.projects.models import PERCENT, Project
 from benchsite.regressions.models import Alert
+
+OWNER_AND_NAME = RegexValidator(
+    r"\A[A-Za-z0-9][A-Za-z0-9_-]*/(?!\.\.?\Z)[A-Za-z0-9_.-]+\Z", "Expected OWNER/NAME."
+)
 
 
 class Channel(models.Model):
@@ -16,13 +20,18 @@ class Channel(models.Model):
         EMAIL = "email"
         SLACK = "slack"
         WEBHOOK = "webhook"
+        GITHUB = "github", "GitHub"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="channels")
     kind = models.CharField(max_length=16, choices=Kind)
     name = models.CharField(max_length=100, blank=True)
     to = models.JSONField(default=list)
     url = models.CharField(max_length=2000, blank=True)
-    secret = models.CharField(max_length=200, blank=True)
+    secret = models.CharField(max_length=1000, blank=True)
+    repository = models.CharField(max_length=200, blank=True, validators=[OWNER_AND_NAME])
+    reported_run_id = models.PositiveIntegerField(
+        default=0, help_text="The last run that GitHub was due to hear of."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     kinds = models.JSONField(default=list, help_text="Kinds of alert. Empty means all but improvements.")
@@ -44,7 +53,7 @@ class Channel(models.Model):
 
     @property
     def destination(self) -> str:
-        return ", ".join(self.to) if self.kind == Channel.Kind.EMAIL else urlsplit(self.url).hostname or ""
+        return ", ".join(self.to) or self.repository or urlsplit(self.url).hostname or ""
 
 
 class Delivery(models.Model):
@@ -54,6 +63,8 @@ class Delivery(models.Model):
         ALERT = "alert"
         FIXED = "fixed"
         RELAPSE = "relapse"
+        FINDING = "finding"
+        PULL_REQUEST = "pull_request"
         DIGEST = "digest"
         TEST = "test"
 
@@ -69,6 +80,8 @@ class Delivery(models.Model):
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
     kind = models.CharField(max_length=16, choices=Kind)
     alert = models.ForeignKey(Alert, models.CASCADE, null=True, related_name="deliveries")
+    finding = models.TextField(blank=True, help_text="That of its alert when it was sent.")
+    pull_request = models.PositiveIntegerField(null=True)
     since = models.DateTimeField(null=True, help_text="A digest covers the time from this to `created_at`.")
     state = models.CharField(max_length=16, choices=State, default=State.PENDING)
     attempts = models.PositiveIntegerField(default=0)

@@ -20,12 +20,13 @@ from benchsite.storage import leases
 log = logging.getLogger(__name__)
 
 GIVE_UP_AFTER = timedelta(days=3)
-# Slack allows a webhook one message a second.
-SLACK_SPACING = timedelta(seconds=1)
+# Slack allows a webhook one message a second, and GitHub asks for as long between writes.
+SPACING = timedelta(seconds=1)
+_SPACED = (Channel.Kind.SLACK, Channel.Kind.GITHUB)
 
 
 def channels_with_mail() -> QuerySet[Channel]:
-    soon = timezone.now() + SLACK_SPACING
+    soon = timezone.now() + SPACING
     return Channel.objects.filter(id__in=outbox.pending().values("channel"), paused_until__lte=soon)
 
 
@@ -54,7 +55,8 @@ def _attempt(delivery: Delivery, claim: leases.Claim) -> None:
         pause = _record_failure(delivery, SendError("internal error; see the site's log"))
     else:
         delivery.state, delivery.error = Delivery.State.SENT if message else Delivery.State.CANCELLED, ""
-        pause = SLACK_SPACING if message and channel.kind == Channel.Kind.SLACK else timedelta()
+        delivery.finding = message.alerts[0].finding if message and delivery.alert_id else ""
+        pause = SPACING if message and channel.kind in _SPACED else timedelta()
 
     now = timezone.now()
     last_error = channel.last_error if delivery.state == Delivery.State.CANCELLED else delivery.error
@@ -62,6 +64,7 @@ def _attempt(delivery: Delivery, claim: leases.Claim) -> None:
         Delivery.objects.filter(id=delivery.id).update(
             state=delivery.state,
             attempts=delivery.attempts,
+            finding=delivery.finding,
             error=delivery.error,
             finished_at=None if delivery.state == Delivery.State.PENDING else now,
         )

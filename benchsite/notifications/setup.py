@@ -1,14 +1,16 @@
 """Creating and changing channels."""
 
+import re
 import secrets
 from collections.abc import Mapping
 from typing import Any
 
 import httpx
 from django.conf import settings
+from django.db.models import Max
 from django.utils import timezone
 
-from benchsite.notifications.channels import http, mail
+from benchsite.notifications.channels import github, http, mail
 from benchsite.notifications.channels.errors import SendError
 from benchsite.notifications.models import Channel
 from benchsite.runs import DocumentError
@@ -20,8 +22,28 @@ def save_channel(channel: Channel, fields: Mapping[str, Any]) -> str:
         raise DocumentError("it cannot change; make another channel", "kind")
     if fields.get("digest") and not channel.digest:
         channel.digested_until = timezone.now()
+    if channel.kind == Channel.Kind.GITHUB and channel.id and fields.get("url", channel.url) != channel.url:
+        # Otherwise the stored token could be sent to any address, and so be read.
+        channel.secret = ""
     for name, value in fields.items():
         setattr(channel, name, value)
+    _check_destination(channel)
+
+    new_secret = ""
+    if channel.kind == Channel.Kind.WEBHOOK and not channel.secret:
+        if channel.id:
+            raise DocumentError("a webhook needs this", "secret")
+        channel.secret = new_secret = secrets.token_hex(24)
+    channel.paused_until = timezone.now()
+    channel.save()
+    return new_secret
+
+
+def _check_destination(channel: Channel) -> None:
+    if channel.kind == Channel.Kind.GITHUB:
+        _prepare_github(channel)
+    elif channel.repository:
+        raise DocumentError(f"a channel of kind {channel.kind} does not take this", "repository")
 
     by_mail = channel.kind == Channel.Kind.EMAIL
     needed, unused = ("to", "url") if by_mail else ("url", "to")
@@ -34,14 +56,18 @@ def save_channel(channel: Channel, fields: Mapping[str, Any]) -> str:
     if not by_mail:
         _check_address(channel.url)
 
-    new_secret = ""
-    if channel.kind == Channel.Kind.WEBHOOK and not channel.secret:
-        if channel.id:
-            raise DocumentError("a webhook needs this", "secret")
-        channel.secret = new_secret = secrets.token_hex(24)
-    channel.paused_until = timezone.now()
-    channel.save()
-    return new_secret
+
+def _prepare_github(channel: Channel) -> None:
+    if not channel.repository:
+        raise DocumentError("give it as OWNER/NAME", "repository")
+    if not re.fullmatch(r"[!-~]+", channel.secret):
+        raise DocumentError("give a GitHub token, also when the address changes", "secret")
+    for name in ("kinds", "benchmarks", "devices", "least_percent", "digest"):
+        if getattr(channel, name):
+            raise DocumentError("a channel of kind github does not take this", name)
+    channel.url = channel.url or github.API
+    if not channel.id:
+        channel.reported_run_id = channel.project.runs.aggregate(last=Max("id", default=0))["last"]
 
 
 def _check_address(address: str) -> None:

@@ -29,6 +29,14 @@ class Project(models.Model):
         validators=[URLValidator(["http", "https"]), RegexValidator(r"\{commit\}", "Must hold {commit}.")],
         help_text="For example https://github.com/acme/driver/commit/{commit}",
     )
+    bisect_budget = models.PositiveSmallIntegerField(
+        default=30, validators=[MaxValueValidator(500)], help_text="Jobs for one bisection. 0 turns them off."
+    )
+    silence_minutes = models.PositiveIntegerField(
+        default=15,
+        validators=[MinValueValidator(1), MaxValueValidator(100_000)],
+        help_text="How long an agent may be silent before that raises an alert.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -18,6 +18,7 @@ _WRITTEN = [
     "rank",
     "suspects",
     "reasoning",
+    "finding",
     "reach",
     "cause_keys",
     "inherited",
@@ -95,6 +96,8 @@ def _describe(alert: Alert, placement: Placement) -> None:
     lead = group.lead_event.lead
     alert.clearest, alert.last_good, alert.first_bad = lead, lead.last_good, lead.first_bad
     alert.headliner, alert.change_count, alert.rank = group.headliner, len(group.counted), group.rank
+    if (finding := lead.finding if lead.bisected else "") != alert.finding:
+        alert.finding, alert.notification_due = finding, True
     alert.cause_keys = sorted({key for event in group.events for key in event.keys(event.causes)})
     if explanation := placement.explanation:
         alert.suspects, alert.reasoning = explanation.suspects, explanation.reasoning

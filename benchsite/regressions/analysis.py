@@ -80,7 +80,8 @@ def _analyse_due_marks(project: Project, claim: leases.Claim) -> None:
         mark_ids = [mark_id for run in marked for mark_id in marks_of_run[run.id]]
         try:
             trend = trends.Trend.of(project.branches.get(id=branch_id))
-            _analyse_line(project.testbeds.get(id=testbed_id), trend, marked, rules, claim, progress)
+            testbed = project.testbeds.select_related("device__machine").get(id=testbed_id)
+            _analyse_line(testbed, trend, marked, rules, claim, progress)
         except leases.LeaseLostError:
             raise
         except Exception:

@@ -95,8 +95,8 @@ def compare_pairs(pairs: Sequence[Pair]) -> list[list[ComparedRow]]:
         return []
     histories = [
         (
-            _history(pair.base),
-            _history(pair.head) if pair.head[0].testbed_id != pair.base[0].testbed_id else [],
+            _history(pair.base) if pair.base else [],
+            _history(pair.head) if pair.base and pair.head[0].testbed_id != pair.base[0].testbed_id else [],
         )
         for pair in pairs
     ]

@@ -65,13 +65,22 @@ class Event:
 
 
 def clearest_first(change: Change) -> tuple[object, ...]:
-    """By evidence and, among changes beyond doubt, by size. It owes nothing to when rows were stored."""
+    """Bisected ones, then by evidence and, among changes beyond doubt, by size."""
     clarity = -min(change.score, _BEYOND_DOUBT), -change.size
-    return change.provisional, change.pooled, *clarity, change.first_bad.place, change.series.case
+    return (
+        change.provisional,
+        not change.bisected,
+        change.pooled,
+        *clarity,
+        change.first_bad.place,
+        change.series.case,
+    )
 
 
 def pins_down(change: Change, lead: Change) -> bool:
     """Whether a change is sure of its place, and that lies strictly within the lead's range."""
+    if lead.bisected:
+        return False
     sure = (change.earliest_good_id, change.latest_bad_id) == (change.last_good_id, change.first_bad_id)
     # Times of day order the runs of one testbed, but say nothing across two.
     depth = None if change.series.testbed_id == lead.series.testbed_id else 1
@@ -97,7 +106,8 @@ def gather(changes: Sequence[Change]) -> list[Event]:
     # Where most changes stepped comes first, so that a stray joins the crowd and not the crowd a stray.
     crowd = Counter((change.kind, change.first_bad_id) for change in changes)
     ordered = sorted(
-        changes, key=lambda c: (c.provisional, -crowd[c.kind, c.first_bad_id], clearest_first(c))
+        changes,
+        key=lambda c: (c.provisional, not c.bisected, -crowd[c.kind, c.first_bad_id], clearest_first(c)),
     )
     lines: dict[tuple[object, ...], list[Event]] = defaultdict(list)
     for change in ordered:

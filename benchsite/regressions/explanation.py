@@ -8,8 +8,8 @@ from benchsite.regressions import witnesses
 from benchsite.regressions.causes import BENCHMARK, COMMIT
 from benchsite.regressions.events import Evidence
 from benchsite.regressions.grouping import Group
-from benchsite.regressions.models import Cause
-from benchsite.results.models import Commit, Testbed
+from benchsite.regressions.models import Cause, Change
+from benchsite.results.models import Commit, Run, Testbed
 
 _MOST_FACTS = 3
 _BECAUSE = {
@@ -43,13 +43,23 @@ def explain(group: Group) -> Explanation:
         causes, evidence = setup, Evidence.TWIN_PASSED_THE_COMMITS
 
     reasoning = _reasoning(causes, [cause for cause in event.lead.causes if cause not in causes], evidence)
-    if event.lead.gradual:
+    if event.lead.bisected:
+        told = _what_changed(causes) if setup else ""
+        reasoning = f"{told[:1].upper()}{told[1:]}. {event.lead.finding}" if told else event.lead.finding
+    elif _cleared_by_a_rerun(event.lead):
+        reasoning = f"The last good commit now shows the change too, which clears the commit. {reasoning}"
+    elif event.lead.gradual:
         reasoning = (
             "This crept in over many runs, so no single one is to blame; the range is where it showed."
         )
     reasoning = f"{reasoning} {testbed.advice}".strip()
     suspects = list(dict.fromkeys(cause.suspect for cause in causes))
     return Explanation(suspects, reasoning, _reach(affected.values(), unmoved))
+
+
+def _cleared_by_a_rerun(change: Change) -> bool:
+    good, bad = change.last_good, change.first_bad
+    return bool(good.commit_id) and good.commit_id == bad.commit_id and bad.purpose == Run.Purpose.CONFIRM
 
 
 def _twins(one: Testbed, other: Testbed) -> bool:

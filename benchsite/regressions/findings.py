@@ -52,11 +52,11 @@ class Reading:
 
 def read(window: Window, strands: Sequence[Strand], rules: Rules) -> list[Reading]:
     untracked = not rules.tracks(window.trend.branch.name)
-    readings = []
+    retired, readings = window.testbed.device.machine.retired, []
     for track in window.tracks:
         threshold = rules.threshold(track.series.benchmark)
         silenced = untracked or threshold.muted or track.series.archived
-        readings.append(Reading(track, threshold, silenced, _lapsed(track, len(window.runs))))
+        readings.append(Reading(track, threshold, silenced, retired or _lapsed(track, len(window.runs))))
     version_ids = {int(version) for track in window.tracks for version in np.unique(track.versions)}
     versions = dict(Text.objects.filter(id__in=bulk.among(version_ids)).values_list("id", "content"))
     for strand in strands:

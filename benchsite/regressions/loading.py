@@ -4,7 +4,15 @@ from benchsite.regressions.models import Change
 from benchsite.results.models import Run
 from benchsite.storage import bulk
 
-_RUN_FIELDS = ("last_good", "first_bad", "earliest_good", "latest_bad", "recovered_by")
+_RUN_FIELDS = (
+    "last_good",
+    "first_bad",
+    "earliest_good",
+    "latest_bad",
+    "recovered_by",
+    "bisected_good",
+    "bisected_bad",
+)
 
 
 def with_runs(query: QuerySet[Change]) -> list[Change]:

@@ -7,13 +7,14 @@ from django.db import models
 from django.urls import reverse
 
 from benchsite.projects.models import PERCENT, Project
-from benchsite.results.models import Branch, Run, Series, Testbed
+from benchsite.results.models import Branch, Machine, Run, Series, Testbed
 
 
 class Kind(models.TextChoices):
     REGRESSION = "regression"
     IMPROVEMENT = "improvement"
     FAILURE = "failure"
+    SILENCE = "silence"
 
 
 class Cause(NamedTuple):
@@ -68,6 +69,10 @@ class Alert(models.Model):
     rank = models.FloatField(default=0, help_text="Higher for larger, wider and more certain alerts.")
     suspects = models.JSONField(default=list)
     reasoning = models.TextField(blank=True)
+    finding = models.TextField(blank=True, help_text="What a bisection concluded.")
+    machine = models.ForeignKey(
+        Machine, models.CASCADE, null=True, related_name="alerts", help_text="Only a silence has one."
+    )
     reach = models.TextField(blank=True)
     cause_keys = models.JSONField(
         default=list, help_text="Lets the same upgrade find this alert on another day."
@@ -140,6 +145,13 @@ class Change(models.Model):
     cleared = models.CharField(max_length=8, blank=True, help_text="`commit` or `setup`, by a crossed run.")
     values_before = models.BinaryField(default=b"", help_text="For a sparkline. NaN is a failure.")
     values_after = models.BinaryField(default=b"")
+
+    finding = models.TextField(blank=True, help_text="The lab writes this and the next two.")
+    bisected_good = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="+")
+    bisected_bad = models.ForeignKey(
+        Run, models.RESTRICT, null=True, related_name="+", help_text="Null if the commit was cleared."
+    )
+    bisected = models.BooleanField(default=False, help_text="The analysis has taken the finding in.")
 
     lapsed = models.BooleanField(default=False, help_text="Its series is no longer measured.")
     provisional = models.BooleanField(default=False)

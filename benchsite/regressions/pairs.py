@@ -22,7 +22,7 @@ _RUNS_OF_ONE_COMMIT = 10
 
 @dataclass(frozen=True)
 class Pair:
-    """Each side is on one testbed, oldest first."""
+    """Each side is on one testbed, oldest first. With an empty base, only failures tell."""
 
     base: list[Run]
     head: list[Run]
@@ -47,7 +47,9 @@ def detailed(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 def default_base(head: Run) -> Run | None:
     """The nearest measured ancestor on the same device and variant; without ancestry, the run before."""
-    candidates = detailed(trend.analysable_runs()).exclude(id=head.id).filter(off_setup=False)
+    candidates = (
+        detailed(trend.analysable_runs()).exclude(id=head.id).filter(_may_stand_for(head), off_setup=False)
+    )
     candidates = candidates.filter(
         testbed__device=head.testbed.device_id, testbed__variant=head.testbed.variant
     )
@@ -67,10 +69,17 @@ def default_base(head: Run) -> Run | None:
     return None
 
 
+def _may_stand_for(head: Run) -> Q:
+    """Against a run of only some benchmarks, all the others would be missing."""
+    return Q(partial=False) | Q(result_count__gte=head.result_count)
+
+
 def _rerun_on_the_same_setup(base: Run, head: Run) -> Run | None:
     if base.commit_id is None or same_setup(base, head):
         return None
-    reruns = trend.analysable_runs().filter(testbed=base.testbed_id, commit=base.commit_id)
+    reruns = trend.analysable_runs().filter(
+        _may_stand_for(head), testbed=base.testbed_id, commit=base.commit_id
+    )
     newest_first = detailed(reruns).exclude(id=head.id).order_by("-started_at")
     return next((run for run in newest_first if same_setup(run, head)), None)
 
@@ -85,9 +94,9 @@ def commit_pairs(
         measured[run.testbed_id, run.commit_id].append(run)
     pairs = []
     for testbed_id in dict.fromkeys(testbed_id for testbed_id, _ in measured):
-        heads = _without_experiments(measured.get((testbed_id, head.id), []))
+        heads = _representative(measured.get((testbed_id, head.id), []))
         if base:
-            bases = _without_experiments(measured.get((testbed_id, base.id), []))
+            bases = _representative(measured.get((testbed_id, base.id), []))
         else:
             bases = [ancestor] if heads and (ancestor := default_base(heads[-1])) else []
         if bases and heads:
@@ -97,20 +106,25 @@ def commit_pairs(
     return pairs
 
 
-def _without_experiments(runs: list[Run]) -> list[Run]:
-    return [run for run in runs if run.purpose != Run.Purpose.EXPERIMENT] or runs
+def _representative(runs: list[Run]) -> list[Run]:
+    """Where there is a choice: no experiments, and no setup that has only runs of some benchmarks."""
+    runs = [run for run in runs if run.purpose != Run.Purpose.EXPERIMENT] or runs
+    whole = {run.setup_id for run in runs if not run.partial}
+    return [run for run in runs if run.setup_id in whole] or runs
 
 
 def _reruns(runs: list[Run], like: Run) -> list[Run]:
     """Those on the setup of `like`, or else on that of the newest."""
     alike = [run for run in runs if same_setup(run, like)]
-    return (alike or [run for run in runs if same_setup(run, runs[-1])])[-_RUNS_OF_ONE_COMMIT:]
+    chosen = alike or [run for run in runs if same_setup(run, runs[-1])]
+    kept = sorted(chosen, key=lambda run: not run.partial)[-_RUNS_OF_ONE_COMMIT:]
+    return [run for run in chosen if run in kept]
 
 
 def uses_by_version(testbeds: Sequence[int], versions: Sequence[str] = ()) -> dict[str, list[Use]]:
     """In the order of first use. Experiments count only for a candidate, which has no other runs."""
     runs = Run.objects.filter(
-        testbed__in=bulk.among(testbeds), pull_request=None, invalid=False, dropped=False
+        testbed__in=bulk.among(testbeds), pull_request=None, invalid=False, dropped=False, partial=False
     )
     if versions:
         runs = runs.filter(setup__driver_version__in=versions)
@@ -184,7 +198,7 @@ def driver_pairs(testbeds: QuerySet[Testbed], base: str, head: str) -> list[Pair
 
 def _standing_for(testbed: Testbed) -> QuerySet[Run]:
     """Experiments and pull requests count only for a testbed that has run nothing else."""
-    runs = trend.analysable_runs().filter(testbed=testbed)
+    runs = trend.analysable_runs().filter(testbed=testbed, partial=False)
     return runs if runs.exists() else testbed.runs.filter(invalid=False)
 
 

@@ -52,7 +52,7 @@ def listed_alerts(project: Project, asked: AlertSearch) -> QuerySet[Alert]:
     if "q" in asked:
         changes = Change.objects.filter(withdrawn=False, series__in=find_series(project, {"q": asked["q"]}))
         alerts = alerts.filter(id__in=changes.values("alert"))
-    return alerts.annotate(seen_at=F("first_bad__started_at")).order_by(
+    return alerts.annotate(seen_at=Coalesce("first_bad__started_at", "created_at")).order_by(
         *ALERT_ORDERS[asked.get("order", "rank")]
     )
 
@@ -92,7 +92,7 @@ def listed_series(project: Project, asked: SeriesSearch, default_order: str = "i
 def changes_along(series: Series, trend: Trend) -> QuerySet[Change]:
     """Those that a timeline shows, inherited ones included."""
     changes = series.changes.filter(
-        withdrawn=False, first_bad__in=trend.runs().filter(testbed=series.testbed_id)
+        withdrawn=False, first_bad__in=trend.candidates().filter(testbed=series.testbed_id)
     )
     return changes.select_related("first_bad", "alert").order_by("first_bad__position")
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Q
 
+from benchsite.regressions import causes
 from benchsite.regressions.findings import Reading, recovery
 from benchsite.regressions.loading import with_runs
 from benchsite.regressions.models import Change, Kind
@@ -26,6 +27,7 @@ _STRUCTURE = [
     "recovered_by",
     "differences",
     "cleared",
+    "bisected",
     "provisional",
     "pooled",
     "gradual",
@@ -149,6 +151,7 @@ class _Series:
         before = _values(old, _WRITTEN)
         if old.recovered_by and not new.recovered_by and not self._judged(old.recovered_by):
             new.recovered_by = old.recovered_by
+        _take_in_finding(old, new)
         old.regroup |= _values(old, _STRUCTURE) != _values(new, _STRUCTURE)
         for name in _STRUCTURE + _FIGURES:
             setattr(old, name, getattr(new, name))
@@ -165,6 +168,21 @@ class _Series:
         if now != (old.recovered_by, old.lapsed):
             (old.recovered_by, old.lapsed), old.regroup = now, True
             self.edits.updated.append(old)
+
+
+def _take_in_finding(old: Change, new: Change) -> None:
+    """A bisection knows better than the detector, which does not see runs on a later setup."""
+    good, bad = old.bisected_good, old.bisected_bad
+    if good is None or any(run.invalid or run.dropped for run in (good, bad) if run):
+        return
+    new.bisected = True
+    if bad is None:
+        new.differences = [list(cause) for cause in new.causes if cause.suspect != causes.COMMIT]
+        return
+    new.last_good = new.earliest_good = good
+    new.first_bad = new.latest_bad = bad
+    new.differences = [list(cause) for cause in causes.between(good, bad) if cause.suspect == causes.COMMIT]
+    new.cleared, new.gradual = "", False
 
 
 def _same_levels(old: Change, new: Change) -> bool:

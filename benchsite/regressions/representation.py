@@ -50,6 +50,8 @@ def alert_reply(alert: Alert) -> contract.Alert:
         title=wording.headline(alert),
         suspects=alert.suspects,
         reasoning=alert.reasoning,
+        finding=alert.finding,
+        machine=alert.machine.name if alert.machine else None,
         reach=alert.reach,
         rank=alert.rank,
         branch=alert.first_bad.branch.name if alert.first_bad else None,

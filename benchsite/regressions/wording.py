@@ -5,7 +5,9 @@ from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.results.models import Run
 
 
-def size(change: Change) -> str:
+def size(change: Change | None) -> str:
+    if change is None:
+        return "–"
     if change.kind == Kind.FAILURE:
         return "fails"
     return "from zero" if change.percent is None else percent(change.percent)
@@ -29,6 +31,8 @@ def _effect(change: Change) -> str:
 
 def headline(alert: Alert, change: Change | None = None, count: int | None = None) -> str:
     """Led by the alert's headliner, unless a channel sees only some of its changes."""
+    if alert.machine:
+        return f"{alert.machine} has stopped reporting"
     change = change or alert.headliner
     if change is None:
         return f"Alert {alert.id}"

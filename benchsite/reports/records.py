@@ -110,6 +110,7 @@ def machine_reply(machine: Machine) -> contract.LabMachine:
         machine.name,
         sorted(alias.name for alias in machine.aliases.all()),
         [contract.LabDevice(one.key, one.model, one.last_run_at, one.properties) for one in devices],
+        machine.retired,
     )
 
 

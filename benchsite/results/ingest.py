@@ -57,19 +57,31 @@ def _store_run(
         telemetry=document.telemetry,
         result_count=len(results),
         failure_count=sum(result.status == "failed" for result in results),
+        partial=_is_partial(testbed, document.purpose, len(results)),
         started_at=document.started_at,
         position=commit.position if commit else ordering.position_of(document.started_at),
         dropped=bool(commit and branch.head_id and branch.dropped_commits.filter(id=commit.id).exists()),
     )
 
 
-def _machine(project: Project, name: str) -> Machine:
-    known = project.machines.filter(name=name).first() or project.machines.filter(aliases__name=name).first()
-    return known or project.machines.create(name=name)
+def _is_partial(testbed: Testbed, purpose: str, result_count: int) -> bool:
+    if purpose not in (Run.Purpose.CONFIRM, Run.Purpose.BISECT):
+        return False
+    usual = testbed.runs.filter(purpose=Run.Purpose.TREND).order_by("-position", "-started_at")
+    return result_count < (usual.values_list("result_count", flat=True).first() or 0)
+
+
+def known_machine(project: Project, name: str) -> Machine | None:
+    return project.machines.filter(name=name).first() or project.machines.filter(aliases__name=name).first()
+
+
+def machine_named(project: Project, name: str) -> Machine:
+    """Call with the project's lock held."""
+    return known_machine(project, name) or project.machines.create(name=name)
 
 
 def _testbed(project: Project, document: runs.RunDocument) -> Testbed:
-    machine = _machine(project, document.machine.name)
+    machine = machine_named(project, document.machine.name)
     device, _ = machine.devices.get_or_create(
         key=document.device.id, defaults={"last_run_at": document.started_at}
     )

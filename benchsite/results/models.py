@@ -15,6 +15,7 @@ Place = tuple[int, datetime, str]
 class Machine(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="machines")
     name = models.CharField(max_length=200)
+    retired = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_machine_per_name")]
@@ -126,7 +127,7 @@ class Branch(models.Model):
 
 
 class Run(models.Model):
-    """What was uploaded never changes. `position`, `dropped` and `off_setup` are derived."""
+    """What was uploaded never changes. `position`, `dropped`, `off_setup` and `partial` are derived."""
 
     class Purpose(models.TextChoices):
         TREND = "trend"
@@ -156,6 +157,7 @@ class Run(models.Model):
     )
     dropped = models.BooleanField(default=False, help_text="Its commit was force-pushed away.")
     off_setup = models.BooleanField(default=False, help_text="An old commit on a later setup.")
+    partial = models.BooleanField(default=False, help_text="A rerun or bisection of only some benchmarks.")
     invalid = models.BooleanField(default=False)
     invalid_reason = models.CharField(max_length=500, blank=True)
 
@@ -164,6 +166,11 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["testbed", "position", "started_at"]),
             models.Index(fields=["project", "started_at"]),
+            models.Index(
+                fields=["project", "id"],
+                condition=models.Q(pull_request__isnull=False),
+                name="pull_request_runs",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -6,4 +6,5 @@ def pending(project: Project) -> int:
     """Counted in the order that work flows, so that work being handed on is never missed."""
     unanalysed = project.analysis_marks.values("run").distinct().count()
     unannounced = project.alerts.filter(notification_due=True).count()
-    return unanalysed + unannounced + outbox.pending().filter(channel__project=project).count()
+    unreported = outbox.behind_on_pull_requests().filter(project=project).count()
+    return unanalysed + unannounced + unreported + outbox.pending().filter(channel__project=project).count()

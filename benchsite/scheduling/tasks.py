@@ -1,6 +1,7 @@
 from django.utils import timezone
 
 from benchsite.config.celery import app
+from benchsite.lab import planning, queue, silence
 from benchsite.notifications import outbox, sending
 from benchsite.projects.models import Project
 from benchsite.regressions import analysis
@@ -10,13 +11,15 @@ from benchsite.results.models import AnalysisMark
 
 @app.task(name="benchsite.advance")
 def advance(project_id: int) -> None:
-    """Do whatever the project has waiting: analyse, then notify."""
+    """Do whatever the project has waiting: analyse, notify, and plan for the lab."""
     try:
         analysis.analyse(project_id, patient=True)
     finally:
-        outbox.fill(Project.objects.get(id=project_id))
+        project = Project.objects.get(id=project_id)
+        outbox.fill(project)
         for channel in sending.channels_with_mail().filter(project=project_id):
             send.delay(channel.id)
+        planning.plan(project)
 
 
 @app.task(name="benchsite.send")
@@ -28,8 +31,11 @@ def send(channel_id: int) -> None:
 def sweep() -> None:
     """Pick up what a lost message, a killed process or a failed attempt has left."""
     outbox.queue_digests()
+    silence.watch()
     marked = AnalysisMark.objects.filter(due_at__lte=timezone.now()).values_list("project", flat=True)
     unannounced = Alert.objects.filter(notification_due=True).values_list("project", flat=True)
     unsent = sending.channels_with_mail().values_list("project", flat=True)
-    for project_id in marked.union(unannounced, unsent):
+    unreported = outbox.behind_on_pull_requests().values_list("project", flat=True)
+    abandoned = queue.overdue().values_list("machine__project", flat=True)
+    for project_id in marked.union(unannounced, unsent, unreported, abandoned):
         advance.delay(project_id)

@@ -2,7 +2,7 @@ from django.contrib.auth import views as auth
 from django.urls import URLPattern, URLResolver, include, path, reverse_lazy
 from django.views.generic import TemplateView
 
-from benchsite.web.views import alerts, benchmarks, compare, machines, overview, runs, series, site
+from benchsite.web.views import alerts, benchmarks, compare, lab, machines, overview, runs, series, site
 from benchsite.web.views.settings import channels, general, members, thresholds, tokens
 
 settings_pages = [
@@ -33,6 +33,11 @@ project_pages: list[URLPattern | URLResolver] = [
     path("runs/<str:key>/notes/", runs.add_note, name="note-add"),
     path("notes/<int:note_id>/delete/", runs.delete_note, name="note-delete"),
     path("machines/<int:machine_id>/", machines.machine, name="machine"),
+    path("machines/<int:machine_id>/retire/", lab.retire, name="retire"),
+    path("lab/", lab.lab, name="lab"),
+    path("jobs/<int:job_id>/", lab.job, name="job"),
+    path("alerts/<int:alert_id>/investigate/", lab.investigate, name="investigate"),
+    path("investigations/<int:investigation_id>/cancel/", lab.cancel, name="investigation-cancel"),
     path("settings/", include(settings_pages)),
 ]
 

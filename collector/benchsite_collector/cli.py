@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from benchsite_collector.commands.agent import agent
 from benchsite_collector.commands.compare import compare
 from benchsite_collector.commands.convert import convert
 from benchsite_collector.commands.devices import devices
@@ -39,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, import_files, convert, compare, flush, list_cases, devices, doctor],
+    commands=[run, agent, import_files, convert, compare, flush, list_cases, devices, doctor],
     context_settings={"max_content_width": 110},
 )
 @click.version_option(package_name="benchsite")

@@ -1,6 +1,7 @@
 """The TOML file. docs/collector.md describes each key."""
 
 import difflib
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -31,6 +32,26 @@ class Repository(Section):
     build: Text = ""
     build_time_limit: Seconds = 4 * 3600
     driver: Label = ""
+    remote: Label | None = None
+
+
+class Agent(Section):
+    branches: list[Name] = []
+    poll: Annotated[float, Meta(ge=0.1, le=_WEEK)] = 60
+    catch_up: Annotated[int, Meta(ge=1, le=10)] = 1
+    at: list[Text] = []
+    driver_command: Text = ""
+    pull_requests: Text = ""
+
+    def __post_init__(self) -> None:
+        for given in self.at:
+            if not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", given):
+                raise ValueError(f'`at` takes times of day such as "02:30", not {given!r}')
+        self.at = [given.zfill(5) for given in self.at]
+        if self.pull_requests and not re.fullmatch(r"refs/[^\s:*]*\{number\}[^\s:*]*", self.pull_requests):
+            raise ValueError(
+                '`pull_requests` takes the name of their refs, such as "refs/pull/{number}/head"'
+            )
 
 
 class _WithVariables(Section):
@@ -80,6 +101,7 @@ class Config(Section):
     time_budget: Seconds | None = None
     devices: dict[Name, Name] = {}
     repository: Repository | None = None
+    agent: Agent = msgspec.field(default_factory=Agent)
     variant: list[Variant] = []
     external: list[External] = []
 
@@ -146,7 +168,12 @@ def _explain(error: DocumentError) -> str:
 
 def _explain_unknown_key(error: DocumentError) -> str:
     table, _, key = error.field.rpartition(".")
-    sections: dict[str, type[Section]] = {"repository": Repository, "variant": Variant, "external": External}
+    sections: dict[str, type[Section]] = {
+        "repository": Repository,
+        "agent": Agent,
+        "variant": Variant,
+        "external": External,
+    }
     known = sections.get(table.partition("[")[0], Config).__struct_fields__
     if table and key in Config.__struct_fields__:
         hint = "it belongs at the top of the file, above the first [table]"

@@ -18,8 +18,21 @@ class Exit(IntEnum):
 class CollectorError(Exception):
     """Ends the command with a message for a person, and no traceback."""
 
-    exit_code = Exit.CANNOT_MEASURE
+    def __init__(self, message: str, exit_code: Exit = Exit.CANNOT_MEASURE) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code
 
 
 class SettingsError(CollectorError):
-    exit_code = Exit.BAD_SETTINGS
+    def __init__(self, message: str) -> None:
+        super().__init__(message, Exit.BAD_SETTINGS)
+
+
+class NoMatchError(CollectorError):
+    """Everything works, but has none of the benchmarks that were asked for."""
+
+
+class BuildError(CollectorError):
+    def __init__(self, reason: str, log: str) -> None:
+        super().__init__(f"{reason}\n{log}".strip())
+        self.reason, self.log = reason, log

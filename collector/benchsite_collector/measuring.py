@@ -10,7 +10,7 @@ from benchsite.runs import Device, Driver, RunDocument
 from benchsite_collector import cores
 from benchsite_collector.assignment import Assignment
 from benchsite_collector.config import Config, Variant
-from benchsite_collector.errors import CollectorError, SettingsError
+from benchsite_collector.errors import CollectorError, NoMatchError, SettingsError
 from benchsite_collector.external.measuring import external_runs
 from benchsite_collector.opencl.measuring import OpenclMeasurement
 from benchsite_collector.source.revision import Revision
@@ -66,7 +66,7 @@ class Measurement:
         if not measured:
             filters = " or ".join(self._assignment.filters)
             hint = ". `--suite full` has more" if self._assignment.config.suite == "quick" else ""
-            raise CollectorError(
+            raise NoMatchError(
                 f"no benchmark matches {filters}{hint}" if filters else "there is nothing to measure"
             )
 

@@ -34,6 +34,6 @@ def size_of(log: IO[bytes]) -> int:
     return os.fstat(log.fileno()).st_size
 
 
-def tail(log: IO[bytes], since: int = 0) -> str:
-    start = max(since, size_of(log) - TAIL_BYTES)
-    return os.pread(log.fileno(), TAIL_BYTES, start).decode(errors="replace").strip()
+def tail(log: IO[bytes], since: int = 0, most: int = TAIL_BYTES) -> str:
+    start = max(since, size_of(log) - most)
+    return os.pread(log.fileno(), most, start).decode(errors="replace").strip()

@@ -34,11 +34,11 @@ def _plain(text: str, style: str = "") -> Text:
 
 
 class Terminal:
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool = False) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         self._out = Console()
-        self._err = Console(stderr=True)
+        self._err = Console(stderr=True, quiet=quiet)
         if not self._out.is_terminal:
             self._out.width = _LOG_WIDTH
 

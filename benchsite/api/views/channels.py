@@ -23,7 +23,7 @@ class ChannelFields(Strict, serializers.ModelSerializer[Channel]):
     class Meta:
         model = Channel
         fields = [
-            *("id", "kind", "name", "to", "url", "secret", "destination", "last_error"),
+            *("id", "kind", "name", "to", "url", "secret", "repository", "destination", "last_error"),
             *("kinds", "benchmarks", "devices", "least_percent", "digest", "digest_hour"),
         ]
         read_only_fields = ["last_error"]
@@ -40,7 +40,17 @@ class NewChannel(ChannelFields):
 class DeliveryFields(serializers.ModelSerializer[Delivery]):
     class Meta:
         model = Delivery
-        fields = ["id", "kind", "alert", "state", "attempts", "error", "created_at", "finished_at"]
+        fields = [
+            "id",
+            "kind",
+            "alert",
+            "state",
+            "pull_request",
+            "attempts",
+            "error",
+            "created_at",
+            "finished_at",
+        ]
 
 
 class ChannelDetail(ChannelFields):

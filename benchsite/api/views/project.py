@@ -31,6 +31,8 @@ class ProjectFields(Strict, serializers.ModelSerializer[Project]):
             "tracked_branches",
             "least_effect",
             "commit_url",
+            "bisect_budget",
+            "silence_minutes",
         ]
         read_only_fields = ["slug"]
 

@@ -1,8 +1,9 @@
-"""Posting to an address that a user gave, without letting it reach into the site's own network."""
+"""Calling an address that a user gave, without letting it reach into the site's own network."""
 
 import ipaddress
 import socket
 from collections.abc import Mapping
+from contextlib import closing
 from http import HTTPStatus
 from urllib.request import getproxies, proxy_bypass
 
@@ -12,7 +13,7 @@ from django.conf import settings
 from benchsite.notifications.channels.errors import SendError
 
 _TIMEOUT = httpx.Timeout(10, connect=5)
-_LONGEST_RETRY_AFTER = 3600
+LONGEST_RETRY_AFTER = 3600
 _WORTH_RETRYING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS}
 
 
@@ -34,6 +35,14 @@ def public_addresses(url: httpx.URL) -> list[str]:
 
 
 def post(address: str, body: bytes, headers: Mapping[str, str] | None = None) -> None:
+    if not (reply := request("POST", address, body, headers or {})).is_success:
+        raise failure(reply)
+
+
+def request(
+    method: str, address: str, body: bytes, headers: Mapping[str, str], most_bytes: int = 0
+) -> httpx.Response:
+    """The reply, whatever its status, with up to about `most_bytes` of its content."""
     url = httpx.URL(address)
     proxied = url.scheme in getproxies() and not proxy_bypass(url.host)
     targets = [url]
@@ -42,10 +51,15 @@ def post(address: str, body: bytes, headers: Mapping[str, str] | None = None) ->
         # Connecting to the checked address leaves DNS no second chance to answer differently.
         targets = targets if proxied else [url.copy_with(host=one) for one in checked]
     sent = {"Host": url.netloc.decode(), "Content-Type": "application/json", "User-Agent": "benchsite"}
+    sent["Accept-Encoding"] = "identity"
     problem = "the host name does not resolve"
     for target in targets:
         try:
-            return _post_to(target, url.raw_host.decode(), body, sent | dict(headers or {}), proxied)
+            name = {"sni_hostname": url.raw_host.decode()}
+            prepared = httpx.Request(
+                method, target, content=body, headers=sent | dict(headers), extensions=name
+            )
+            return _send(prepared, proxied, most_bytes)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             problem = f"could not connect ({type(error).__name__})"
         except httpx.HTTPError as error:
@@ -53,20 +67,30 @@ def post(address: str, body: bytes, headers: Mapping[str, str] | None = None) ->
     raise SendError(problem)
 
 
-def _post_to(url: httpx.URL, host: str, body: bytes, headers: dict[str, str], proxied: bool) -> None:
+def _send(prepared: httpx.Request, proxied: bool, most_bytes: int) -> httpx.Response:
+    prepared.extensions["timeout"] = _TIMEOUT.as_dict()
     # A transport of our own keeps httpx from applying a proxy that `no_proxy` ruled out by name.
     with (
-        httpx.Client(timeout=_TIMEOUT, transport=None if proxied else httpx.HTTPTransport()) as client,
-        client.stream("POST", url, content=body, headers=headers, extensions={"sni_hostname": host}) as reply,
+        httpx.Client(transport=None if proxied else httpx.HTTPTransport()) as client,
+        closing(client.send(prepared, stream=True)) as reply,
     ):
-        if reply.is_success:
-            return
-        reason = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
-        if reply.is_redirect:
-            raise SendError(f"{reason}: redirects are not followed, so give the final address", final=True)
-        asked = reply.headers.get("Retry-After", "")
-        raise SendError(
-            reason,
-            final=not reply.is_server_error and reply.status_code not in _WORTH_RETRYING,
-            retry_after=min(max(float(asked), 1), _LONGEST_RETRY_AFTER) if asked.isdecimal() else None,
-        )
+        content = bytearray()
+        # No compression was offered, so the raw bytes are the content.
+        for chunk in reply.iter_raw() if most_bytes else ():
+            content += chunk
+            if len(content) > most_bytes:
+                break
+        kept = [(name, value) for name, value in reply.headers.raw if name.lower() != b"content-encoding"]
+        return httpx.Response(reply.status_code, headers=kept, content=bytes(content))
+
+
+def failure(reply: httpx.Response) -> SendError:
+    reason = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
+    if reply.is_redirect:
+        return SendError(f"{reason}: redirects are not followed, so give the final address", final=True)
+    asked = reply.headers.get("Retry-After", "")
+    return SendError(
+        reason,
+        final=not reply.is_server_error and reply.status_code not in _WORTH_RETRYING,
+        retry_after=min(max(float(asked), 1), LONGEST_RETRY_AFTER) if asked.isdecimal() else None,
+    )

@@ -1,12 +1,13 @@
 """What happened along a stretch: its changes, and changes of driver, machine and benchmark."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 
 from benchsite.contract.charts import Mark
 from benchsite.regressions import queries, wording
 from benchsite.reports.timeline.stretch import Stretch
-from benchsite.results.models import Commit, Setup, Text
+from benchsite.results.models import Commit, Run, Setup, Text
 from benchsite.results.setups import SERIAL, known_facts
 from benchsite.storage import bulk
 
@@ -15,6 +16,13 @@ Facts = dict[tuple[str, str], str]
 
 def change_marks(stretch: Stretch) -> list[Mark]:
     index_of = {sample.run: index for index, sample in enumerate(stretch.samples)}
+    positions = [sample.position for sample in stretch.samples]
+
+    def place(first_bad: Run) -> int | None:
+        """A bisection on a later setup leaves its runs beside the line, and its mark on the next point."""
+        following = bisect_left(positions, first_bad.position)
+        return following if first_bad.off_setup and following < len(positions) else index_of.get(first_bad.id)
+
     return [
         Mark(
             index,
@@ -25,7 +33,7 @@ def change_marks(stretch: Stretch) -> list[Mark]:
             change.provisional,
         )
         for change in queries.changes_along(stretch.series, stretch.trend)
-        if (index := index_of.get(change.first_bad_id))
+        if (index := place(change.first_bad))
     ]
 
 

@@ -82,7 +82,9 @@ def apply(project: Project, planned: MachinePlan) -> None:
         joins.apply(planned.joins)
         _join_testbeds(planned)
         _join_devices(planned, new)
-        old.aliases.update(machine=new)
+        # That takes in the rows of higher apps, such as jobs.
+        for relation in Machine._meta.related_objects:
+            getattr(old, str(relation.related_name)).update(machine=new)
         bulk.delete(Machine, [old.id])
         homes = [(twin or one).id for one, twin in planned.testbeds.items()]
         mark_for_analysis(Run.objects.filter(testbed__in=bulk.among(homes)))

@@ -1,9 +1,10 @@
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import forms
 from django.core.validators import MaxValueValidator
 
-from benchsite.notifications.models import Channel
+from benchsite.notifications.models import OWNER_AND_NAME, Channel
 from benchsite.projects.models import PERCENT, Membership, Project, Token
 from benchsite.regressions.models import Kind
 from benchsite.web.forms.fields import LinesField, patterns
@@ -21,7 +22,16 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Project
-        fields = ["name", "public", "default_branch", "tracked_branches", "least_effect", "commit_url"]
+        fields = [
+            "name",
+            "public",
+            "default_branch",
+            "tracked_branches",
+            "least_effect",
+            "commit_url",
+            "bisect_budget",
+            "silence_minutes",
+        ]
         labels = {"commit_url": "Commit link"}
         help_texts = {
             "public": "Anyone may read it, without logging in.",
@@ -90,3 +100,30 @@ class ChannelForm(forms.Form):
 
     def edits(self) -> dict[str, Any]:
         return {name: value for name, value in self.cleaned_data.items() if value or name != "url"}
+
+
+class GitHubForm(forms.Form):
+    name = forms.CharField(max_length=100, required=False)
+    repository = forms.CharField(max_length=200, validators=[OWNER_AND_NAME], help_text="OWNER/NAME")
+    secret = forms.CharField(
+        label="Token",
+        max_length=1000,
+        widget=forms.PasswordInput({"autocomplete": "off"}),
+        help_text="It needs write access to pull requests and commit statuses, and is never shown again.",
+    )
+    url = forms.CharField(
+        label="API address",
+        max_length=2000,
+        required=False,
+        help_text="Only for GitHub Enterprise, such as https://github.example.com/api/v3",
+    )
+
+    def __init__(self, data: Any, channel: Channel) -> None:
+        super().__init__(data, initial={"name": channel.name, "repository": channel.repository})
+        if channel.id:
+            self.fields["secret"].required = False
+            self.fields["secret"].help_text = "Leave this empty to keep it."
+            self.fields["url"].help_text = f"Leave this empty to stay with {urlsplit(channel.url).hostname}."
+
+    def edits(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value or name == "name"}

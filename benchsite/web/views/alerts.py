@@ -15,6 +15,7 @@ from benchsite.web.asking import asked, page_of
 from benchsite.web.facets import facet
 from benchsite.web.forms.fields import report_errors
 from benchsite.web.forms.results import BulkTriageForm, TriageForm
+from benchsite.web.inquiries import inquiries, offered
 
 ALERTS_PER_PAGE = 30
 CHANGES_PER_PAGE = 25
@@ -68,6 +69,8 @@ def alert(request: HttpRequest, project: Project, alert_id: int) -> HttpResponse
         "charted": _charted(shown, changes),
         "commits": queries.commit_range(shown),
         "reproduce": reproduction(shown),
+        "inquiries": inquiries(shown),
+        "offered": offered(shown),
         "events": shown.events.order_by("-id")[:50],
     }
     return TemplateResponse(request, "web/alert.html", context)

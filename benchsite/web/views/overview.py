@@ -21,7 +21,11 @@ _BEHIND = timedelta(days=3)
 def overview(request: HttpRequest, project: Project) -> HttpResponse:
     attention = queries.listed_alerts(project, {"state": "open"}).exclude(kind="improvement")
     recent = attention.filter(first_bad__started_at__gte=timezone.now() - timedelta(days=7))
-    newest = analysable_runs().filter(testbed=OuterRef("id"), off_setup=False).order_by(*NEWEST_FIRST)[:1]
+    newest = (
+        analysable_runs()
+        .filter(testbed=OuterRef("id"), off_setup=False, partial=False)
+        .order_by(*NEWEST_FIRST)[:1]
+    )
     testbeds = list(
         find_testbeds(project, {})
         .select_related("overall")
@@ -37,7 +41,12 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
         own = list(group)
         reported = max(one.device.last_run_at for one in own)
         machines.append(
-            {"machine": machine, "testbeds": own, "reported": reported, "late": latest - reported > _BEHIND}
+            {
+                "machine": machine,
+                "testbeds": own,
+                "reported": reported,
+                "late": not machine.retired and latest - reported > _BEHIND,
+            }
         )
     context = {
         "alerts": attention[:TOP_ALERTS],

@@ -32,8 +32,12 @@ class Site:
             raise SettingsError("the token holds spaces or other characters that no token has")
         return cls(_base_url(given["url"]), given["project"], given["token"])
 
+    @property
+    def root(self) -> str:
+        return f"{self.url}/api/v1/projects/{self.project}/"
+
     def endpoint(self, route: str) -> str:
-        return f"{self.url}/api/v1/projects/{self.project}/{route}/"
+        return f"{self.root}{route}/"
 
 
 def _base_url(text: str) -> str:

@@ -9,6 +9,8 @@ DIGEST stands for the site's URL and the project, so nothing is ever sent to ano
 import hashlib
 import time
 import uuid
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -66,6 +68,14 @@ class Spool:
     def queued(self) -> list[Path]:
         """Branches first, as they give the runs their order; each kind oldest first."""
         return sorted(self.queue.glob("*.json"))
+
+    def holds(self, run_ids: Collection[str]) -> bool:
+        for path in self.queued():
+            # Another collector may have sent it meanwhile.
+            with suppress(FileNotFoundError, DamagedError, NewerFormatError):
+                if self.read(path).name in run_ids:
+                    return True
+        return False
 
     def queued_elsewhere(self) -> list[Path]:
         """The queues of other sites and projects that hold something."""

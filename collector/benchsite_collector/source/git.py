@@ -1,4 +1,4 @@
-"""Asking git about a repository. Nothing here changes one unless told to through `run`."""
+"""Asking git about a repository. Nothing here changes one unless told to through `run` or `fetch`."""
 
 import os
 import subprocess
@@ -12,6 +12,7 @@ from benchsite_collector.errors import CollectorError
 
 # Git sets these for hooks. They would turn every command on the hook's repository.
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+_FETCH_SECONDS = 1800
 
 
 class GitError(CollectorError):
@@ -24,18 +25,24 @@ def environment() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Git:
-    directory: Path
+    """With a `remote`, the branches are that one's, as they were last fetched."""
 
-    def run(self, *arguments: str) -> str:
+    directory: Path
+    remote: str = ""
+
+    def run(self, *arguments: str, seconds: float | None = None) -> str:
         try:
             done = subprocess.run(
                 ["git", "--no-optional-locks", "-C", self.directory, *arguments],
-                env=environment() | {"LC_ALL": "C"},
+                env=environment() | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
+                timeout=seconds,
             )
         except FileNotFoundError:
             raise GitError("git is not installed") from None
+        except subprocess.TimeoutExpired:
+            raise GitError(f"git {arguments[0]} in {self.directory} took over {seconds:g} s") from None
         if done.returncode:
             raise GitError(f"git {arguments[0]} in {self.directory}: {os.fsdecode(done.stderr).strip()}")
         return done.stdout.decode(errors="replace").removesuffix("\n")
@@ -51,7 +58,25 @@ class Git:
         return self.answer("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
     def branch_head(self, branch: str) -> str | None:
-        return self.resolve(f"refs/heads/{branch}") or self.resolve(f"refs/remotes/origin/{branch}")
+        return next(filter(None, (self.resolve(prefix + branch) for prefix in self._branch_prefixes)), None)
+
+    def branch_heads(self) -> dict[str, str]:
+        heads: dict[str, str] = {}
+        for prefix in reversed(self._branch_prefixes):
+            for line in self.run("for-each-ref", "--format=%(objectname) %(refname)", prefix).splitlines():
+                commit, _, reference = line.partition(" ")
+                heads[reference.removeprefix(prefix)] = commit
+        return {name: commit for name, commit in heads.items() if name != "HEAD"}
+
+    @property
+    def _branch_prefixes(self) -> list[str]:
+        return [f"refs/remotes/{self.remote}/"] if self.remote else ["refs/heads/", "refs/remotes/origin/"]
+
+    def fetch(self, source: str, into: str) -> None:
+        """It moves no local branch and touches no file. Without a remote it does nothing."""
+        if self.remote:
+            options = "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--end-of-options"
+            self.run("fetch", *options, self.remote, f"{source}:{into}", seconds=_FETCH_SECONDS)
 
     def current_branch(self) -> str | None:
         return (self.answer("symbolic-ref", "HEAD") or "").removeprefix("refs/heads/") or None

@@ -39,6 +39,8 @@ class Wanted:
     pull_request: int | None = None
     base: str | None = None
     experiment: bool = False
+    into: str | None = None
+    """The branch that a pull request is for, if not the repository's."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,12 @@ def prepared(wanted: Wanted, repository: Repository | None, terminal: Terminal) 
         return
     if wanted.no_commit:
         raise SettingsError("--no-commit cannot be used with a [repository]: what is built is a commit")
-    clone = Git(Path(repository.path))
+    clone = usable_clone(repository)
     commit = _chosen_commit(clone, wanted, wanted.branch or repository.branch)
-    head = clone.branch_head(repository.branch)
+    head = clone.branch_head(wanted.into or repository.branch)
     fork = head and clone.answer("merge-base", commit.hash, head)
     pull_request = _pull_request(clone, wanted, fork if fork != commit.hash else None)
-    with worktree.checked_out(clone.directory, commit.hash) as tree:
+    with worktree.checked_out(clone.directory, commit.hash, pull_request is not None) as tree:
         if repository.build:
             terminal.note(f"Building {commit.hash[:12]} {commit.subject}")
             worktree.build(repository, tree)
@@ -71,18 +73,26 @@ def prepared(wanted: Wanted, repository: Repository | None, terminal: Terminal) 
 
 
 def branch_as_it_stands(repository: Repository, branch: str) -> BranchDocument | None:
-    clone = Git(Path(repository.path))
+    clone = clone_of(repository)
     head = clone.branch_head(branch)
     if not head:
         return None
     return BranchDocument(branch, head, clone.history(head, _BRANCH_COMMITS)[::-1], may_lag=True)
 
 
-def _chosen_commit(clone: Git, wanted: Wanted, branch: str) -> Commit:
+def clone_of(repository: Repository) -> Git:
+    return Git(Path(repository.path), repository.remote or "")
+
+
+def usable_clone(repository: Repository) -> Git:
     try:
-        clone.run("rev-parse", "--git-dir")
+        (clone := clone_of(repository)).run("rev-parse", "--git-dir")
     except GitError as error:
         raise SettingsError(f"repository.path cannot be used: {error}") from None
+    return clone
+
+
+def _chosen_commit(clone: Git, wanted: Wanted, branch: str) -> Commit:
     head = clone.branch_head(branch)
     chosen = head if wanted.commit is None else clone.resolve(wanted.commit)
     only_compared = wanted.experiment or wanted.pull_request is not None

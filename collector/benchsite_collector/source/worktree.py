@@ -14,18 +14,25 @@ from filelock import FileLock
 
 from benchsite_collector import files, processes
 from benchsite_collector.config import Repository
-from benchsite_collector.errors import CollectorError
+from benchsite_collector.errors import BuildError
 from benchsite_collector.source import git
 from benchsite_collector.source.git import Git, GitError
 
+_LOG_BYTES = 30_000
+
 
 @contextmanager
-def checked_out(clone: Path, commit: str) -> Iterator[Path]:
-    """The tree at that commit, for this process alone. Ignored files stay, so builds are incremental."""
+def checked_out(clone: Path, commit: str, pull_request: bool = False) -> Iterator[Path]:
+    """The tree at that commit, for this process alone. Ignored files stay, so builds are incremental.
+
+    Pull requests have a tree of their own, so that what they build is never measured as the branch's.
+    """
     clone = clone.resolve()
     trees = platformdirs.user_cache_path("benchsite") / "worktrees"
     files.require_writable(trees)
-    tree = trees / f"{clone.name}-{hashlib.sha256(os.fsencode(clone)).hexdigest()[:12]}"
+    tree = (
+        trees / f"{clone.name}-{hashlib.sha256(os.fsencode(clone)).hexdigest()[:12]}{'-pulls' * pull_request}"
+    )
     with FileLock(f"{tree}.lock"):
         try:
             _check_out(clone, tree, commit)
@@ -72,4 +79,4 @@ def build(repository: Repository, tree: Path) -> None:
             reason = f"did not finish within {repository.build_time_limit:g} s"
         finally:
             processes.kill_group(process)
-        raise CollectorError(f"the build in {tree} {reason}\n{processes.tail(log)}".strip())
+        raise BuildError(f"the build in {tree} {reason}", processes.tail(log, most=_LOG_BYTES))

@@ -13,7 +13,7 @@ from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.web.access import project_page
 from benchsite.web.forms.fields import refusals_on
-from benchsite.web.forms.settings import ChannelForm
+from benchsite.web.forms.settings import ChannelForm, GitHubForm
 
 
 @project_page(to_view=Right.ADMIN)
@@ -44,7 +44,8 @@ def edit(request: HttpRequest, project: Project, channel_id: int) -> HttpRespons
 
 
 def _editor(request: HttpRequest, project: Project, channel: Channel) -> HttpResponse:
-    form, title = ChannelForm(request.POST or None, channel), str(channel) if channel.id else ""
+    shape = GitHubForm if channel.kind == Channel.Kind.GITHUB else ChannelForm
+    form, title = shape(request.POST or None, channel), str(channel) if channel.id else ""
     if form.is_valid():
         with refusals_on(form):
             if secret := save_channel(channel, form.edits()):

@@ -1,24 +1,42 @@
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchsite.api.base import ProjectView
+from benchsite.api.base import ProjectView, Strict
 from benchsite.api.schema import route
 from benchsite.contract.charts import Roofline
 from benchsite.contract.queries import Paged, TestbedPage
 from benchsite.contract.results import LabMachine, Page, Testbed, TestbedDetail
+from benchsite.lab.silence import set_retired
 from benchsite.projects.access import Right
 from benchsite.reports.records import machine_reply, testbed_details, testbed_reply
 from benchsite.reports.roofline import rooflines
+from benchsite.results.ingest import known_machine
 from benchsite.results.search import find_testbeds
+from benchsite.runs import DocumentError
+
+
+class Retirement(Strict):
+    name = serializers.CharField(max_length=200, trim_whitespace=False)
+    retired = serializers.BooleanField()
 
 
 class Machines(ProjectView):
-    needs = {"GET": Right.READ}
+    needs = {"GET": Right.READ, "PATCH": Right.MAINTAIN}
 
     @route("List machines and their devices", query=Paged, reply=Page[LabMachine])
     def get(self, request: Request, slug: str) -> Response:
         machines = self.project.machines.prefetch_related("aliases", "devices").order_by("name")
         return self.page(machines, self.asked(Paged), machine_reply)
+
+    @route("Retire a machine, or take it back", body=Retirement, reply=LabMachine)
+    def patch(self, request: Request, slug: str) -> Response:
+        said = self.valid(Retirement)
+        machine = known_machine(self.project, said["name"])
+        if machine is None:
+            raise DocumentError("this project has no such machine", "name")
+        set_retired(machine, said["retired"], self.actor)
+        return Response(machine_reply(machine))
 
 
 class Testbeds(ProjectView):

@@ -1,0 +1,132 @@
+"""What agents and the site say to each other, and the queue as people see it. docs/lab.md has the rules."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from benchsite.runs import limits
+from benchsite.runs.document import Label, Name, Purpose, RunId, Sentence
+
+HEARTBEAT_SECONDS = 10
+MOST_BRANCHES = 100
+
+Revision = Annotated[str, Meta(pattern=r"\A[0-9a-f]{7,64}\Z")]
+LeaseKey = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z", description="Random, and new for each claim.")]
+Ending = Literal["done", "build_failed", "refused", "failed", "returned"]
+
+
+class Caller(Struct):
+    """`branches` are those that it can build. One that is not `resident` may fall silent without an alert."""
+
+    machine: Name
+    host: Label = ""
+    branches: Annotated[list[Name], Meta(max_length=MOST_BRANCHES)] = []
+    pull_requests: bool = False
+    resident: bool = True
+
+
+class Head(Struct):
+    """What an agent follows. The site queues one job for each `occasion`: a commit, or a time of day."""
+
+    branch: Name | None = None
+    revision: Revision | None = None
+    occasion: Label = ""
+
+
+class Claim(Struct):
+    """When `drivers` changes, the heads are measured again."""
+
+    agent: Caller
+    lease: LeaseKey
+    heads: Annotated[list[Head], Meta(max_length=10 * MOST_BRANCHES)] = []
+    drivers: Sentence = ""
+
+
+class Work(Struct):
+    """Names only: every command comes from the agent's own config. Null, or no benchmarks, means all.
+
+    With `run_as`, the driver of that variant is measured for the series of `variant`.
+    """
+
+    id: int
+    purpose: Purpose
+    revision: str | None
+    branch: str | None
+    pull_request: int | None
+    device: str | None
+    driver: str | None
+    variant: str | None
+    run_as: str | None
+    benchmarks: list[str]
+
+
+class Offer(Struct):
+    """Without a job, `pending` says that one may soon follow."""
+
+    job: Work | None
+    pending: bool
+
+
+class Heartbeat(Struct):
+    agent: Caller
+    lease: LeaseKey | None = None
+
+
+class Standing(Struct):
+    """`withdrawn` tells the agent to drop its job, which was cancelled or given to another."""
+
+    withdrawn: bool
+
+
+class Report(Struct):
+    """`failed` is tried again, and `returned` does not count as a try."""
+
+    lease: LeaseKey
+    ending: Ending
+    runs: Annotated[list[RunId], Meta(max_length=1000)] = []
+    message: Sentence = ""
+    log: Annotated[str, Meta(max_length=limits.LOG_CHARACTERS)] = ""
+
+
+class Job(Work):
+    machine: str
+    state: str
+    reason: str
+    priority: int
+    attempts: int
+    host: str
+    message: str
+    investigation: int | None
+    runs: list[str]
+    created_at: datetime
+    finished_at: datetime | None
+    page: str
+
+
+class JobDetail(Job):
+    log: str
+
+
+class Investigation(Struct):
+    """A rerun or a bisection. `commits` are those that it found, of which one is at fault."""
+
+    id: int
+    alert: int | None
+    kind: str
+    state: str
+    series: int
+    conclusion: str
+    commits: list[str]
+    requested_by: str
+    jobs: list[int]
+    created_at: datetime
+
+
+class Agent(Struct):
+    machine: str
+    host: str
+    branches: list[str]
+    pull_requests: bool
+    drivers: str
+    seen_at: datetime

@@ -1,0 +1,125 @@
+"""docs/lab.md explains the life of each."""
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from benchsite.projects.models import Project
+from benchsite.regressions.models import Change
+from benchsite.results.models import Commit, Machine, Run
+
+
+class Agent(models.Model):
+    """As it last described itself. A machine that names a pool has one for each host."""
+
+    machine = models.ForeignKey(Machine, models.CASCADE, related_name="agents")
+    host = models.CharField(max_length=200, blank=True)
+    branches = models.JSONField(default=list)
+    pull_requests = models.BooleanField(default=False)
+    resident = models.BooleanField(default=True)
+    drivers = models.TextField(blank=True)
+    seen_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"agent of {self.machine} on {self.host}"
+
+
+class Watch(models.Model):
+    """One row: the stretch of time for which the site has been up to hear heartbeats."""
+
+    since = models.DateTimeField(default=timezone.now)
+    until = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"up since {self.since}"
+
+
+class Investigation(models.Model):
+    """It hangs on a change, and so follows its alert through merges and splits.
+
+    The range and the levels are kept as they were at its start, since its own runs move those of the change.
+    """
+
+    class Kind(models.TextChoices):
+        CONFIRM = "confirm", "rerun"
+        BISECT = "bisect", "bisection"
+
+    class State(models.TextChoices):
+        RUNNING = "running"
+        DONE = "done"
+        INCONCLUSIVE = "inconclusive"
+        CANCELLED = "cancelled"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="investigations")
+    change = models.ForeignKey(Change, models.CASCADE, related_name="investigations")
+    kind = models.CharField(max_length=16, choices=Kind)
+    state = models.CharField(max_length=16, choices=State, default=State.RUNNING)
+    good = models.ForeignKey(Run, models.RESTRICT, related_name="+")
+    bad = models.ForeignKey(Run, models.RESTRICT, related_name="+")
+    before = models.FloatField()
+    after = models.FloatField()
+    noise = models.FloatField()
+    conclusion = models.TextField(blank=True)
+    commits = models.ManyToManyField(Commit, related_name="+")
+    requested_by = models.CharField(max_length=200, blank=True, help_text="Blank if the site began it.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.id}"
+
+
+class Job(models.Model):
+    """The fields of `contract.lab.Work` are null where it has null."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        BUILD_FAILED = "build_failed", "build failed"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (State.QUEUED, State.RUNNING)
+
+    machine = models.ForeignKey(Machine, models.CASCADE, related_name="jobs")
+    purpose = models.CharField(max_length=16, choices=Run.Purpose)
+    revision = models.CharField(max_length=200, null=True)
+    branch = models.CharField(max_length=200, null=True)
+    pull_request = models.PositiveIntegerField(null=True)
+    device = models.CharField(max_length=200, null=True)
+    driver = models.CharField(max_length=200, null=True)
+    variant = models.CharField(max_length=200, null=True)
+    run_as = models.CharField(max_length=200, null=True)
+    benchmarks = models.JSONField(default=list)
+
+    wide = models.BooleanField(default=False, help_text="It has all of an alert's benchmarks on a testbed.")
+    reason = models.CharField(max_length=300)
+    occasion = models.CharField(max_length=200, null=True, help_text="Null unless an agent follows it.")
+    investigation = models.ForeignKey(Investigation, models.CASCADE, null=True, related_name="jobs")
+    priority = models.PositiveIntegerField(help_text="It counts as having waited this many minutes longer.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
+    attempts = models.PositiveIntegerField(default=0)
+    host = models.CharField(max_length=200, blank=True)
+    lease = models.CharField(max_length=32, blank=True, db_index=True)
+    held_until = models.DateTimeField(
+        default=timezone.now, help_text="The end of its lease, or of the pause before another try."
+    )
+    finished_at = models.DateTimeField(null=True)
+    message = models.TextField(blank=True)
+    log = models.TextField(blank=True)
+    runs = models.ManyToManyField(Run, related_name="jobs")
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "machine"]), models.Index(fields=["machine", "occasion"])]
+
+    def __str__(self) -> str:
+        return f"job {self.id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("job", args=[self.machine.project.slug, self.id])
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state in Job.UNFINISHED

@@ -1,0 +1,73 @@
+"""What maintainers ask of the lab, from a page or through the API."""
+
+from django.db import transaction
+
+from benchsite.lab import investigations, planning, queue
+from benchsite.lab.models import Investigation, Job
+from benchsite.projects.models import Project
+from benchsite.regressions import queries
+from benchsite.results.ingest import known_machine
+from benchsite.results.models import Run
+from benchsite.runs import DocumentError
+
+# A short one could be matched by a commit that was pushed after the review.
+NOT_A_FULL_HASH = "give the commit's full hash, in lower case"
+
+
+@transaction.atomic
+def investigate(project: Project, alert_id: int, kind: str, actor: str) -> Investigation:
+    project.lock()
+    alert = queries.resolve(project, alert_id)
+    if running := investigations.of_alert(alert).filter(state=Investigation.State.RUNNING).first():
+        raise DocumentError(f"{running} of this alert is under way: cancel that first")
+    change = investigations.subject(alert, planning.present_agents(project))
+    if change is None:
+        raise DocumentError("no machine of this alert has an agent that can measure its commits")
+    if kind == Investigation.Kind.BISECT and not project.bisect_budget:
+        raise DocumentError("the project's `bisect_budget` is 0", "kind")
+    return investigations.start(change, kind, actor)
+
+
+@transaction.atomic
+def cancel_investigation(project: Project, investigation_id: int, actor: str) -> Investigation:
+    project.lock()
+    investigation = project.investigations.get(id=investigation_id)
+    investigations.cancel(investigation, f"{actor} asked for that")
+    return investigation
+
+
+@transaction.atomic
+def cancel_job(project: Project, job_id: int, actor: str) -> None:
+    """That ends its rerun or bisection too."""
+    project.lock()
+    queue.cancel(Job.objects.filter(id=queue.jobs_of(project).get(id=job_id).id), f"{actor} asked for that")
+    planning.plan(project)
+
+
+@transaction.atomic
+def measure(
+    project: Project,
+    actor: str,
+    revision: str,
+    pull_request: int | None = None,
+    branch: str = "",
+    machine: str = "",
+    benchmarks: list[str] | None = None,
+) -> list[Job]:
+    """A job for each machine that can do it. Asking again while it waits adds none."""
+    project.lock()
+    branch, agents = branch or project.default_branch, planning.present_agents(project)
+    if machine:
+        agents = agents.filter(machine=known_machine(project, machine))
+    able = {agent.machine for agent in agents if queue.can_do(agent, branch, revision, pull_request)}
+    if not able:
+        allowing = "" if pull_request is None else " and allows pull requests"
+        raise DocumentError(f"no agent{machine and f' of {machine}'} builds the branch {branch}{allowing}")
+    purpose = Run.Purpose.TREND if pull_request is None else Run.Purpose.EXPERIMENT
+    work = {"revision": revision, "branch": branch, "pull_request": pull_request, "purpose": purpose}
+    asked = {"reason": f"Asked for by {actor}", "priority": queue.PRIORITIES[purpose] + queue.ASKED_FOR}
+    jobs = []
+    for one in sorted(able, key=str):
+        waiting = one.jobs.filter(**work, state__in=Job.UNFINISHED, benchmarks=benchmarks or []).first()
+        jobs.append(waiting or one.jobs.create(**work, **asked, benchmarks=benchmarks or []))
+    return jobs

@@ -1,0 +1,1 @@
+"""The resident collector: it follows branches, and does the jobs that it pulls from the site."""

@@ -1,0 +1,61 @@
+"""What the agent wants measured: the heads of its branches, at once or at times of day."""
+
+import time
+from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
+
+from benchsite.contract.lab import MOST_BRANCHES, Head
+from benchsite.runs import BranchDocument
+from benchsite_collector.config import Config
+from benchsite_collector.errors import SettingsError
+from benchsite_collector.source import revision
+from benchsite_collector.source.git import GitError
+from benchsite_collector.terminal import Terminal
+
+
+class Follower:
+    """`branches` gives the head of each that it follows, as of the last `look`."""
+
+    def __init__(self, config: Config, terminal: Terminal) -> None:
+        self.branches: dict[str, str] = {}
+        self._config, self._terminal = config, terminal
+        self._recent: dict[str, list[str]] = {}
+        self._next_look = 0.0
+
+    def look(self) -> list[BranchDocument]:
+        """Fetches, if it is time to. Gives the branches that have moved."""
+        repository, settings = self._config.repository, self._config.agent
+        if repository is None or time.monotonic() < self._next_look:
+            return []
+        first, self._next_look = not self._next_look, time.monotonic() + settings.poll
+        clone, patterns = revision.clone_of(repository), settings.branches or [repository.branch]
+        try:
+            clone.fetch("+refs/heads/*", f"refs/remotes/{repository.remote}/*")
+        except GitError as error:
+            self._terminal.warn(str(error))
+        heads = clone.branch_heads()
+        names = [name for name in heads if any(fnmatchcase(name, glob) for glob in patterns)][:MOST_BRANCHES]
+        if first and not names:
+            raise SettingsError(f"{repository.path} has no branch {' or '.join(patterns)}")
+        moved = [name for name in names if heads[name] != self.branches.get(name)]
+        documents = [one for name in moved if (one := revision.branch_as_it_stands(repository, name))]
+        self._recent |= {
+            one.branch: [commit.hash for commit in one.commits[-settings.catch_up :]] for one in documents
+        }
+        self.branches = {name: heads[name] for name in names}
+        return documents
+
+    def heads(self, now: datetime) -> list[Head]:
+        slot = latest_slot(self._config.agent.at, now)
+        if self._config.repository is None:
+            return [Head(occasion=slot)]
+        if slot:
+            return [Head(name, commit, slot) for name, commit in self.branches.items()]
+        return [Head(name, commit, commit) for name in self.branches for commit in self._recent.get(name, [])]
+
+
+def latest_slot(times: list[str], now: datetime) -> str:
+    """The last of the daily times that has come, with its date. Empty without a schedule."""
+    days = now.date(), now.date() - timedelta(days=1)
+    slots = (f"{day} {time_of_day}" for day in days for time_of_day in times)
+    return max((slot for slot in slots if slot <= f"{now:%Y-%m-%d %H:%M}"), default="")

@@ -1,0 +1,68 @@
+"""Doing one job. The site is trusted with no more than a choice among what the config allows."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from benchsite.contract.lab import Work
+from benchsite.runs import RunDocument
+from benchsite_collector.assignment import Assignment, Scope
+from benchsite_collector.config import Config, Repository, Variant
+from benchsite_collector.errors import SettingsError
+from benchsite_collector.measuring import Measurement
+from benchsite_collector.source import revision
+from benchsite_collector.terminal import Terminal
+
+_PULL_REQUEST_REF = "refs/benchsite/pull-request"
+
+
+@dataclass(frozen=True)
+class Worker:
+    config: Config
+    terminal: Terminal
+
+    def carry_out(self, work: Work, branches: Collection[str], keep: Callable[[RunDocument], None]) -> None:
+        """Raises `SettingsError` for a job that this agent may not or cannot do."""
+        variant = work.variant if work.run_as is None else work.run_as
+        config = replace(self.config, variant=self._variants(variant))
+        scope = Scope(work.device, work.driver, variant)
+        with revision.prepared(self._wanted(work, branches), config.repository, self.terminal) as ready:
+            assignment = Assignment(config, work.benchmarks, work.purpose, ready, scope=scope)
+            for run in Measurement(assignment, self.terminal):
+                run.variant = run.variant if work.variant is None else work.variant
+                keep(run)
+                self.terminal.show(run)
+
+    def _variants(self, name: str | None) -> list[Variant]:
+        """A run's variant may add the name of an install, or one that a tool gave, to that in the config."""
+        declared = self.config.variant
+        if name is None or not declared:
+            return declared
+        fitting = [one for one in declared if f"{name} ".startswith(f"{one.name} ") or not one.name]
+        if not fitting:
+            raise SettingsError(f"the config has no variant {name!r}")
+        return [max(fitting, key=lambda one: len(one.name))]
+
+    def _wanted(self, work: Work, branches: Collection[str]) -> revision.Wanted:
+        repository = self.config.repository
+        if repository is None and work.revision is None:
+            return revision.Wanted(no_commit=True)
+        if repository is None:
+            raise SettingsError("the config has no [repository] to build a commit from")
+        if not re.fullmatch(r"[0-9a-f]{7,64}", work.revision or "") or work.branch not in branches:
+            raise SettingsError("the job is not for a commit of a branch that this agent follows")
+        if work.pull_request is not None:
+            self._fetch_pull_request(repository, work.pull_request, str(work.revision))
+        return revision.Wanted(
+            work.revision, branch=work.branch, pull_request=work.pull_request, into=work.branch
+        )
+
+    def _fetch_pull_request(self, repository: Repository, number: int, commit: str) -> None:
+        if not (template := self.config.agent.pull_requests):
+            raise SettingsError("the config does not allow pull requests")
+        clone, reference = revision.clone_of(repository), template.replace("{number}", str(number))
+        clone.fetch(f"+{reference}", _PULL_REQUEST_REF)
+        if not clone.is_ancestor(commit, _PULL_REQUEST_REF if repository.remote else reference):
+            raise SettingsError(f"{commit[:12]} is not a commit of pull request {number}")
