@@ -29,6 +29,8 @@ def of_alert(alert: Alert) -> QuerySet[Investigation]:
 def subject(alert: Alert, agents: Iterable[Agent]) -> Change | None:
     """The clearest of the alert's changes that an agent can measure."""
     by_machine = {agent.machine_id: agent for agent in agents}
+    if not by_machine:
+        return None
     changes = alert.changes.filter(
         withdrawn=False,
         provisional=alert.status == Alert.Status.PROVISIONAL,

@@ -5,7 +5,7 @@ Commits are numbered from 0, which is known to be good, to `last`, which is know
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +16,7 @@ CERTAINTY = 0.99
 _MOST_WEIGHT = math.log(100)
 _ENDS_DIFFER, _ENDS_ALIKE = 4.5, -7.0
 _MOST_READINGS_OF_AN_END = 5
+_READINGS_OF_A_NEW_LEVEL = 3
 # The levels of the trend count as this many readings, as long as today's readings agree with them.
 _WEIGHT_OF_HISTORY = 5
 
@@ -78,7 +79,7 @@ def next_move(
     if not differ:
         return NoStep(bool(step.weights([*goods, *bads]).sum() > 0))
     today = _todays_step(step, goods, bads)
-    if len(goods) < 2 and not _as_in_history(step, goods, bads):
+    if len(goods) < _READINGS_OF_A_NEW_LEVEL and not _as_in_history(step, goods, bads):
         return Probe(0)
 
     evidence = np.zeros(last + 1)
@@ -99,12 +100,17 @@ def next_move(
     return Probe(int(inner[worth.argmax()]))
 
 
+def _scale(step: Step, goods: Sequence[float], bads: Sequence[float]) -> float:
+    """On another setup the level may be another. The step and the noise are taken to have scaled with it."""
+    then = step.before + step.after
+    ratio = float(np.median(goods) + np.median(bads)) / then if then else 1
+    return ratio if ratio > 0 else 1
+
+
 def _ends_differ(step: Step, goods: Sequence[float], bads: Sequence[float]) -> bool | None:
     if not goods:
         return None
-    # On another setup the levels may be others, and the step is taken to have scaled with them.
-    scale = float(np.median(goods)) / step.before if step.before else 1
-    scale = scale if scale > 0 else 1
+    scale = _scale(step, goods, bads)
     gap = Step(0, (step.after - step.before) * scale, step.noise * scale * math.sqrt(2))
     odds = gap.weights(np.subtract(bads, goods)).sum()
     undecided = _ENDS_ALIKE < odds < _ENDS_DIFFER and len(goods) < _MOST_READINGS_OF_AN_END
@@ -122,7 +128,7 @@ def _todays_step(step: Step, goods: Sequence[float], bads: Sequence[float]) -> S
         float(np.average([level, np.median(values)], weights=[history, len(values)]))
         for level, values in ((step.before, goods), (step.after, bads))
     )
-    return step if before == after else replace(step, before=before, after=after)
+    return step if before == after else Step(before, after, step.noise * _scale(step, goods, bads))
 
 
 def _chance_to_build(commits: np.ndarray, readings: Readings, unmeasurable: Collection[int]) -> Floats:

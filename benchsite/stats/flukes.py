@@ -60,19 +60,24 @@ class Flukes:
         # One freak run must not delay every later alert, so each series is forgiven one.
         in_a_row = (max(seen - 1, 0) / known) ** strays
         if self.series_count > 1:
-            noise = math.sqrt(home.variance)
-            in_a_row = max(in_a_row, self._among_others(step, noise, strays, seen, known))
+            noise, newest = math.sqrt(home.variance), start == track.size - 1
+            in_a_row = max(in_a_row, self._among_others(step, noise, strays, seen, known, newest))
         # Few series have a habit, so the rivals do not multiply its chance.
         habit = _by_habit(track, start, stop, home.mean, step)
         return max(rivals * math.comb(size, strays) * in_a_row, habit)
 
-    def _among_others(self, step: float, noise: float, strays: int, seen: int, known: int) -> float:
+    def _among_others(
+        self, step: float, noise: float, strays: int, seen: int, known: int, newest: bool
+    ) -> float:
         """A short clean record proves little if series that look just as calm do stray."""
         reach = ALIKE * step
         edge = int(self._far_offsets.searchsorted(reach / 2))
         beyond = slice(edge, None) if step > 0 else slice(edge)
         # Far in both senses: neither a noisy series' scatter nor a counter's tiny ticks are a precedent.
         alike = self._far_sigmas[beyond] >= abs(reach) / noise
+        if newest:
+            # Others that jump in the same run are no precedent: one commit often slows a few benchmarks.
+            alike &= self._far_columns[beyond] < self._run_count - 1
         rows, columns = self._far_rows[beyond][alike], self._far_columns[beyond][alike]
         if not len(rows):
             return 0.0

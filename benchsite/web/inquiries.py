@@ -31,14 +31,17 @@ class Inquiry(NamedTuple):
 
 
 def inquiries(alert: Alert) -> list[Inquiry]:
-    shown = investigations.of_alert(alert).select_related("change__series", "good__commit", "bad__commit")
+    shown = investigations.of_alert(alert).select_related(
+        "project", "change__series", "good__commit", "bad__commit"
+    )
     return list(map(_inquiry, shown[:MOST_SHOWN]))
 
 
 def offered(alert: Alert) -> dict[str, bool]:
     """Which kinds the lab could start now."""
-    change = investigations.subject(alert, planning.present_agents(alert.project))
-    if change is None or investigations.of_alert(alert).filter(state=Investigation.State.RUNNING).exists():
+    if investigations.of_alert(alert).filter(state=Investigation.State.RUNNING).exists():
+        return {}
+    if (change := investigations.subject(alert, planning.present_agents(alert.project))) is None:
         return {}
     return {"confirm": True, "bisect": bool(bisection.span(change.last_good, change.first_bad))}
 

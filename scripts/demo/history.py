@@ -22,6 +22,9 @@ EDITS = [
     ("Name the bottom row", "below", "bottom"),
     ("Say what range pixels have", "of an image.", "of an image whose pixels lie between 0 and 1."),
 ]
+# So many commits are measured one by one. After them, test images pad the history out to a range of 64.
+BASELINE = 8
+_IMAGES_AFTER_EACH_EDIT = [0] * (BASELINE - 1) + [12, 11, 12, 12, 12, 0]
 
 
 def create(repository: Path) -> list[tuple[str, str]]:
@@ -45,7 +48,10 @@ def create(repository: Path) -> list[tuple[str, str]]:
     git("init", "--quiet", "--initial-branch", "main")
     commits = [commit("Add blur and invert")]
     kernels = repository / "blur.cl"
-    for subject, old, new in EDITS:
+    for (subject, old, new), images in zip(EDITS, _IMAGES_AFTER_EACH_EDIT, strict=True):
         kernels.write_text(kernels.read_text().replace(old, new))
         commits.append(commit(subject))
+        for grey in range(len(commits), len(commits) + images):
+            (repository / f"grey-{grey}.pgm").write_text(f"P2 1 1 255 {grey}\n")
+            commits.append(commit(f"Add a test image of grey {grey}"))
     return commits

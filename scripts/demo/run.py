@@ -1,4 +1,4 @@
-"""`make demo`: a throwaway site, and this machine really measured through a short history of commits."""
+"""`make demo`: a throwaway site, and this machine really measured until the lab has found a slow commit."""
 
 import os
 import signal
@@ -98,15 +98,36 @@ def measure_history(folder: Path, api: httpx.Client) -> None:
     config = folder / "collector.toml"
     config.write_text(CONFIG)
     commits = history.create(folder / "image-library")
-    print(f"\nMeasuring this machine at each of {len(commits)} commits of a small image library:", flush=True)
-    for commit, subject in commits:
-        collect = [str(BIN / "benchsite-collector"), "run", "--config", str(config), "--commit", commit]
-        collector = subprocess.run(collect, capture_output=True, text=True)
-        newest = api.get("runs/", params={"limit": 1}).json()["results"]
-        if not newest or newest[0]["commit"] != commit:
-            sys.exit(f"The collector failed:\n{collector.stdout}{collector.stderr}")
-        results = api.get(f"runs/{newest[0]['id']}/").json()["results"]
-        print(f"  {commit[:10]}  {subject:34}", *map(figure, results), flush=True)
+    subjects = dict(commits)
+
+    def collect(*arguments: str) -> subprocess.Popen[str]:
+        command = [str(BIN / "benchsite-collector"), *arguments, "--config", str(config)]
+        return subprocess.Popen(command, stdout=log, stderr=log, text=True, preexec_fn=end_with_parent)
+
+    def follow(collector: subprocess.Popen[str]) -> None:
+        """Prints each run as it arrives."""
+        ended = False
+        while not ended:
+            with suppress(subprocess.TimeoutExpired):
+                ended = collector.wait(1) is not None
+            for run in reversed(api.get("runs/").json()["results"]):
+                if run["id"] not in shown:
+                    shown.add(run["id"])
+                    results = api.get(f"runs/{run['id']}/").json()["results"]
+                    name = f"  {run['purpose']:8}{run['commit'][:10]}  {subjects[run['commit']]:34}"
+                    print(name, *map(figure, results), flush=True)
+        if collector.returncode:
+            sys.exit(f"The collector failed:\n{Path(log.name).read_text()[-3000:]}")
+
+    shown: set[str] = set()
+    with (folder / "collector.log").open("a") as log:
+        print(f"\nMeasuring this machine at {history.BASELINE} commits of a small image library:", flush=True)
+        for commit, _ in commits[: history.BASELINE]:
+            follow(collect("run", "--commit", commit))
+        print(f"\nAnd once more, {len(commits) - history.BASELINE - 1} commits later:", flush=True)
+        follow(collect("run", "--commit", commits[-2][0]))
+        print("\nThe agent takes over, and does what the site asks:", flush=True)
+        follow(collect("agent", "--until-idle"))
 
 
 def figure(result: dict[str, Any]) -> str:

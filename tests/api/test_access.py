@@ -22,10 +22,13 @@ READS = {
     for method, route in CALLS
     if method == "GET" and not re.match("channels|tokens|members", route)
 }
-UPLOADS = {("POST", "runs/"), ("POST", "commits/")}
+UPLOADS = {
+    ("POST", route) for route in ("runs/", "commits/", "agents/claim/", "agents/heartbeat/", "jobs/1/report/")
+}
 MAINTENANCE = {
     *(("PATCH", route) for route in ("runs/1/", "series/1/", "alerts/", "alerts/1/")),
-    *(("POST", f"{things}/") for things in ("rules", "notes")),
+    *(("PATCH", route) for route in ("machines/", "jobs/1/", "investigations/1/")),
+    *(("POST", f"{things}/") for things in ("rules", "notes", "jobs", "alerts/1/investigations")),
     *(("DELETE", f"{things}/1/") for things in ("rules", "notes")),
     *(("POST", f"{things}/merge/") for things in ("machines", "benchmarks")),
     *(("DELETE", f"{things}/aliases/1/") for things in ("machines", "benchmarks")),

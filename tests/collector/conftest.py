@@ -1,13 +1,12 @@
 import gzip
 import json
-import subprocess
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support.needs import program
+from tests.support.git import Clone, isolate_git
 
 
 @dataclass
@@ -71,32 +70,9 @@ def site(down_site):
     return down_site
 
 
-class Clone:
-    def __init__(self, path):
-        self.path = path
-
-    def git(self, *arguments):
-        return subprocess.check_output(["git", *map(str, arguments)], cwd=self.path, text=True).strip()
-
-    def commit(self, subject, **files):
-        for name, text in files.items():
-            (self.path / name).write_text(text)
-        self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", subject)
-        return self.git("rev-parse", "HEAD")
-
-
 @pytest.fixture
 def clone(tmp_path, monkeypatch):
-    """A repository with no commits yet, out of reach of the developer's git settings."""
-    program("git", "git")
-    settings = tmp_path / "gitconfig"
-    settings.write_text("[user]\nname = Test\nemail = test@example.com\n")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(settings))
+    """A repository with no commits yet."""
+    isolate_git(tmp_path, monkeypatch)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    for redirecting in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"):
-        monkeypatch.delenv(redirecting, raising=False)
-    made = Clone(tmp_path / "the clone")
-    made.path.mkdir()
-    made.git("init", "-q", "-b", "main")
-    return made
+    return Clone.new(tmp_path / "the clone")

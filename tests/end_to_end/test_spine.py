@@ -1,4 +1,4 @@
-"""Collector, web server, worker, mail server and webhook, as real processes and sockets.
+"""Collector, agent, web server, worker, mail server and webhook, as real processes and sockets.
 
 This site runs on PostgreSQL and Redis, and those of the tests beside it on SQLite.
 """
@@ -36,7 +36,7 @@ def stack(tmp_path):
         }
 
 
-def test_a_commit_that_really_slows_a_kernel_becomes_one_alert_one_email_and_one_slack_message(
+def test_a_commit_that_really_slows_a_kernel_is_found_among_64_with_one_alert_and_one_follow_up(
     tmp_path, stack
 ):
     pocl_library()
@@ -61,21 +61,28 @@ def test_a_commit_that_really_slows_a_kernel_becomes_one_alert_one_email_and_one
             api.patch("", json={"least_effect": 150})
             api.post("channels/", json={"kind": "email", "to": ["team@example.com"]})
             api.post("channels/", json={"kind": "slack", "url": slack.url})
-            for commit, _ in commits[1:]:
+            measured = [commit for commit, _ in commits[: history.BASELINE] + commits[-2:]]
+            for commit in measured[1:]:
                 measure(commit)
             settle(api)
+            (vague,) = api.get("alerts/", params={"state": "open"}).json()["results"]
+            assert len(api.get(f"alerts/{vague['id']}/").json()["commits"]) == 64
+            site.command("benchsite-collector", "agent", "--config", "collector.toml", "--until-idle")
+            settle(api)
+            trend = {run["id"] for run in api.get("runs/", params={"purpose": "trend"}).json()["results"]}
             series = api.get("series/").json()["results"][0]
             points = api.get(f"series/{series['id']}/points/").json()["results"]
             (alert,) = api.get("alerts/", params={"state": "open"}).json()["results"]
 
-    assert [point["commit"] for point in points] == [commit for commit, _ in commits]
-    assert (alert["kind"], alert["first_bad"]["commit"], alert["suspects"]) == (
-        "regression",
+    assert [point["commit"] for point in points if point["run"] in trend] == measured
+    assert (alert["id"], alert["first_bad"]["commit"], alert["suspects"]) == (
+        vague["id"],
         culprit,
         ["commit"],
     )
-    (mail,), (message,) = smtp.messages, slack.messages
-    for text in (mail.get_body(("plain",)).get_content(), json.dumps(message)):
-        assert all(part in text for part in ("Blur", culprit[:10], history.CULPRIT, alert["page"]))
+    mails = [mail.get_body(("plain",)).get_content() for mail in smtp.messages]
+    for announcement, follow_up in (mails, map(json.dumps, slack.messages)):
+        assert all(part in announcement for part in ("Blur", measured[-2][:10], alert["page"]))
+        assert all(part in follow_up for part in ("Blur", culprit[:10], history.CULPRIT, alert["page"]))
     assert "Traceback" not in site.log.read_text()
     assert not (tmp_path / "site" / "benchsite.sqlite3").exists()

@@ -177,3 +177,11 @@ def test_a_malformed_line_is_refused_by_number(slots, values, complaint):
     good = Line(np.arange(3), np.ones(3), higher_is_better=False)
     with pytest.raises(ValueError, match=rf"lines\[1\].*{complaint}"):
         detect_together([good, Line(np.array(slots), np.array(values, float), higher_is_better=False)])
+
+
+@pytest.mark.parametrize("jumping", [1, 2, 3, 4])
+def test_series_that_jump_in_the_newest_run_are_provisional_however_few_they_are(jumping):
+    values = np.random.default_rng(0).normal(10, 0.04, (5, 21))
+    values[:jumping, -1] = 13
+    found = detect_together([Line(np.arange(21), row, False) for row in values])
+    assert [[change.provisional for change in changes] for changes in found[:jumping]] == [[True]] * jumping

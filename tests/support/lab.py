@@ -4,6 +4,7 @@ import json
 
 from django.test import Client
 
+from benchsite.lab import planning
 from benchsite.notifications import outbox, sending
 from benchsite.projects import tokens
 from benchsite.projects.models import Project
@@ -56,6 +57,7 @@ class Lab:
         outbox.fill(self.project)
         for channel in self.project.channels.all():
             sending.send_pending(channel.id)
+        planning.plan(self.project)
 
     def alerts(self, kind="regression"):
         return [self.get(f"alerts/{alert['id']}/") for alert in self.all(f"alerts/?kind={kind}")]

@@ -4,6 +4,7 @@ import re
 
 from benchsite.projects.models import User
 from benchsite.web.urls import project_pages, settings_pages
+from tests.support.agent import Agent
 from tests.support.documents import history, step
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -35,6 +36,10 @@ def furnish(lab, text="plain"):
     lab.ok("POST", "notes/", {"run": "r20", "text": text})
     lab.ok("POST", "rules/", {"benchmark": f"{text}!", "muted": True})
     lab.ok("POST", "tokens/", {"scope": "read", "name": text})
+    agent = Agent(lab, machine=text, host=text, branches=["main", text])
+    agent.claim(drivers=text)
+    lab.ok("POST", f"alerts/{lab.only_alert()['id']}/investigations/", {"kind": "confirm"})
+    agent.report(agent.claim(), "build_failed", message=text, log=text)
     lab.project.memberships.create(user=User.objects.create(username="spare"), role="viewer")
     lab.settle()
 
@@ -53,6 +58,8 @@ def every_address(lab):
         "token_id": project.tokens.last().id,
         "channel_id": project.channels.first().id,
         "kind": "slack",
+        "job_id": lab.all("jobs/")[-1]["id"],
+        "investigation_id": project.investigations.first().id,
     }
     filled = (re.sub(r"<\w+:(\w+)>", lambda found: str(values[found[1]]), pattern) for pattern in _PATTERNS)
     return [f"/projects/{project.slug}/{route}" for route in filled]
@@ -69,7 +76,7 @@ def every_view(lab):
         f"compare/?by=driver&base={old['driver_version']}&head={new['driver_version']}",
         f"compare/?by=device&base={series['testbed']}&head={series['testbed']}&verdict=same&verdict=unsure",
     ]
-    actions = re.compile(r"(delete|revoke|test|notes|members/\d+)/$")
+    actions = re.compile(r"(delete|revoke|retire|investigate|cancel|test|notes|members/\d+)/$")
     return [page for page in every_address(lab) if not actions.search(page)] + [
         root + state for state in states
     ]

@@ -27,6 +27,8 @@ def test_a_higher_least_effect_or_a_rule_withdraws_an_alert(lab, admin):
         "default_branch": "main",
         "tracked_branches": "a/*\r\n\r\nb",
         "least_effect": 50,
+        "bisect_budget": 30,
+        "silence_minutes": 15,
     }
     admin.post(ROOT, general)
     lab.settle()

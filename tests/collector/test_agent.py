@@ -1,0 +1,120 @@
+"""What an agent wants, and what it will do for a job. tests/end_to_end has it as a process."""
+
+from datetime import datetime
+
+import pytest
+from msgspec.structs import replace
+
+from benchsite.contract.lab import Head, Work
+from benchsite_collector import config as configs
+from benchsite_collector.agent.following import Follower, latest_slot
+from benchsite_collector.agent.work import Worker
+from benchsite_collector.errors import NoMatchError, SettingsError
+from benchsite_collector.terminal import Terminal
+from tests.support.docs import ROOT
+from tests.support.opencl import collect
+
+CONFIG = """
+suite = "none"
+[repository]
+path = "the clone"
+[[variant]]
+name = "new"
+env = { COST = 2 }
+[[variant]]
+name = "old"
+env = { COST = 1 }
+[[external]]
+command = "echo name,value,unit; echo launch,$COST,us; echo copy,5,us"
+device = "gpu0"
+driver = "acme"
+[agent]
+"""
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    for name in ("XDG_STATE_HOME", "BENCHSITE_LOCK_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+
+    def loaded(agent=""):
+        (tmp_path / "lab.toml").write_text(CONFIG + agent)
+        return configs.load(tmp_path / "lab.toml")
+
+    return loaded
+
+
+@pytest.fixture
+def work(clone):
+    return Work(1, "bisect", clone.commit("First"), "main", None, "gpu0", "acme", "new", None, ["launch"])
+
+
+def carried_out(config, work):
+    runs = []
+    Worker(config, Terminal()).carry_out(work, ["main"], runs.append)
+    return [(run.variant, [(one.benchmark, one.number) for one in run.results]) for run in runs]
+
+
+def test_a_job_measures_only_its_testbed_and_benchmarks_with_the_driver_that_it_names(load, work):
+    assert carried_out(load(), work) == [("new", [("launch", 2)])]
+    assert carried_out(load(), replace(work, run_as="old")) == [("new", [("launch", 1)])]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "says"),
+    [
+        ({"revision": "--upload-pack=touch x"}, "not for a commit"),
+        ({"revision": "main"}, "not for a commit"),
+        ({"revision": None}, "not for a commit"),
+        ({"branch": "topic"}, "branch that this agent follows"),
+        ({"pull_request": 7}, "does not allow pull requests"),
+        ({"variant": "other"}, "has no variant"),
+        ({"device": "gpu1"}, "no benchmark matches"),
+        ({"benchmarks": ["$(touch x)"]}, "no benchmark matches"),
+    ],
+)
+def test_a_job_outside_the_config_is_refused(load, work, wrong, says):
+    with pytest.raises((SettingsError, NoMatchError), match=says):
+        carried_out(load(), replace(work, **wrong))
+
+
+@pytest.mark.parametrize(
+    ("now", "slot"),
+    [("05-02 01:59", "05-01 14:30"), ("05-02 02:00", "05-02 02:00"), ("05-02 23:00", "05-02 14:30")],
+)
+def test_a_schedule_gives_the_last_time_that_has_come(load, now, slot):
+    times = load('at = ["14:30", "2:00"]').agent.at
+    assert latest_slot(times, datetime.fromisoformat(f"2026-{now}")) == f"2026-{slot}"
+
+
+def test_branches_are_followed_by_pattern(load, clone):
+    first, now = clone.commit("First"), datetime.fromisoformat("2026-05-02 03:00")
+    for name in ("release/1", "topic"):
+        clone.git("branch", name)
+    follower = Follower(load('branches = ["main", "release/*"]\nat = ["02:00"]'), Terminal())
+    assert [document.branch for document in follower.look()] == ["main", "release/1"]
+    assert follower.heads(now) == [Head(name, first, "2026-05-02 02:00") for name in ("main", "release/1")]
+
+
+@pytest.mark.parametrize(
+    ("agent", "says"),
+    [
+        ('at = ["2 am"]', "times of day"),
+        ('pull_requests = "yes"', "refs/pull"),
+        ("brnches = []", "'branches'"),
+    ],
+)
+def test_a_wrong_setting_says_what_is_expected(load, agent, says):
+    with pytest.raises(SettingsError, match=says):
+        load(agent)
+
+
+def test_the_service_runs_a_command_that_exists_and_a_site_that_is_down_ends_a_short_agent(
+    load, work, down_site, tmp_path
+):
+    load()
+    unit = (ROOT / "examples/benchsite-agent.service").read_text()
+    *words, _ = unit.partition("benchsite-collector ")[2].partition("\n")[0].split()
+    site = {"BENCHSITE_URL": down_site.url, "BENCHSITE_PROJECT": "lab", "BENCHSITE_TOKEN": "t"}
+    done = collect(tmp_path, *words, "lab.toml", "--until-idle", "--retry-for", 0, **site)
+    assert (done.returncode, "cannot be reached" in done.stderr) == (4, True)

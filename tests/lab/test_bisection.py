@@ -1,0 +1,169 @@
+"""Commits 10 to 42 hold the step, and none between them was measured."""
+
+import pytest
+
+from tests.support.agent import BROKEN, Agent, investigations, with_gap
+from tests.support.documents import history, noisy, run, sha, step
+from tests.support.lab import blames
+
+
+def upgrade(n):
+    return {"version": "2.0" if n > 10 else "1.0"}
+
+
+@pytest.fixture
+def alert(lab, slack):
+    with_gap(lab, history(46, step(27)), 10, 42)
+    return lab.only_alert()
+
+
+def test_the_same_alert_names_the_commit_with_one_more_message(lab, slack, alert):
+    agent = Agent(lab, step(27))
+    assert len(agent.work()) <= 9
+    found = lab.only_alert()
+    assert (found["id"], blames(found, 26, 27), found["suspects"]) == (alert["id"], True, ["commit"])
+    assert (
+        found["finding"] == found["reasoning"] == f"Bisection found the commit: {sha(27)[:10]} “Change 27”."
+    )
+    assert [one["commits"] for one in investigations(lab, alert)] == [[sha(27)]]
+    lab.upload(history(50, step(27), start=46))
+    assert (agent.work(), [message["text"].split(":")[0] for message in slack]) == (
+        [],
+        ["[lab] Regression", "[lab] Bisected"],
+    )
+
+
+def test_a_fix_is_still_told_after_the_finding(lab, slack, alert):
+    Agent(lab, step(27)).work()
+    lab.upload(history(52, start=46))
+    assert (len(slack), "Fixed" in slack[-1]["text"]) == (3, True)
+
+
+def test_an_announcement_that_was_held_up_tells_the_finding_itself(lab, hook, slack):
+    hook.refusals.append((429, {"Retry-After": "600"}))
+    with_gap(lab, history(46, step(27)), 10, 42)
+    Agent(lab, step(27)).work()
+    lab.project.channels.update(paused_until=lab.project.created_at)
+    lab.settle()
+    assert (len(slack), "Bisection found" in str(slack[0])) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("broken", "good", "bad"), [({18, 34, 30}, 26, 27), ({26}, 25, 27), ({27, 28}, 26, 29)]
+)
+def test_commits_that_do_not_build_are_stepped_around(lab, alert, broken, good, bad):
+    Agent(lab, lambda n: BROKEN if n in broken else step(27)(n)).work()
+    assert blames(lab.only_alert(), good, bad)
+    assert investigations(lab, alert)[0]["commits"] == [sha(n) for n in range(good + 1, bad + 1)]
+
+
+def test_it_gives_up_if_an_end_does_not_build_and_does_not_start_over(lab, slack, alert):
+    assert Agent(lab, lambda _: BROKEN).work() == [10]
+    (ended,) = investigations(lab, alert)
+    assert (ended["state"], ended["conclusion"]) == ("inconclusive", "The last good commit does not build.")
+    assert len(slack) == 1
+
+
+def test_it_keeps_to_its_budget(lab, alert):
+    lab.ok("PATCH", "", {"bisect_budget": 4})
+    assert len(Agent(lab, step(27)).work()) == 4
+    assert (investigations(lab, alert)[0]["state"], lab.only_alert()["finding"]) == ("inconclusive", "")
+
+
+def test_a_later_driver_with_other_levels_still_finds_the_commit_and_leaves_the_line_alone(lab, alert):
+    agent, before = Agent(lab, lambda n: 2 * step(27)(n)), lab.points()
+    agent.setup = {"version": "3.0"}
+    agent.work()
+    assert (blames(lab.only_alert(), 26, 27), lab.points()) == (True, before)
+    (line,) = lab.get(f"timeline/?line={lab.series()['id']}")["lines"]
+    assert [mark["alert"] for mark in line["marks"]] == [alert["id"]]
+
+
+def test_an_upgrade_in_mid_search_makes_it_start_again(lab, alert):
+    agent = Agent(lab, step(33))
+    agent.work(most=3)
+    agent.setup, agent.level = {"version": "3.0"}, lambda n: 1.3 * step(33)(n)
+    agent.work()
+    assert blames(lab.only_alert(), 32, 33)
+
+
+def test_a_machine_that_got_slower_is_not_taken_for_the_first_commit(lab, slack, alert):
+    assert Agent(lab, lambda _: 13).work() == [10, 42, 10, 42]
+    found = lab.only_alert()
+    assert (found["id"], found["suspects"], "clears the commit" in found["finding"]) == (
+        alert["id"],
+        [],
+        True,
+    )
+    assert len(slack) == 2
+
+
+def test_a_finding_falls_with_the_run_that_it_rests_on(lab, alert):
+    Agent(lab, step(27)).work()
+    lab.ok("PATCH", f"runs/{lab.only_alert()['first_bad']['run']}/", {"invalid": True})
+    lab.settle()
+    assert lab.only_alert()["finding"] == ""
+
+
+def test_a_failure_is_bisected_too(lab):
+    with_gap(lab, history(46, step(27, to=None)), 10, 42)
+    Agent(lab, step(27, to=None)).work()
+    assert blames(lab.only_alert("failure"), 26, 27)
+
+
+def test_two_culprits_in_one_range_end_as_two_alerts(lab):
+    def world(n):
+        return {"launch": step(20, to=20)(n), "copy": step(35)(n), "fill": step(20, to=12)(n)}
+
+    documents = [run(n, {name: noisy(level, name, n) for name, level in world(n).items()}) for n in range(46)]
+    with_gap(lab, documents, 10, 42)
+    assert lab.only_alert()["change_count"] == 3
+    Agent(lab, world).work()
+    assert {(one["first_bad"]["commit"], one["change_count"]) for one in lab.alerts()} == {
+        (sha(20), 2),
+        (sha(35), 1),
+    }
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "suspects", "says"),
+    [
+        (lambda _: 13, 10, ["driver"], "On driver 1.0 it does not show."),
+        (step(27), 13, ["commit"], "It shows on driver 1.0 too."),
+        (step(27), 10, ["commit"], "It takes the new driver too"),
+    ],
+)
+def test_with_both_drivers_at_hand_the_crossed_pair_is_measured(lab, new, old, suspects, says):
+    with_gap(lab, history(46, step(27), setup=upgrade), 10, 42)
+    lab.upload([run(0, {"launch": 10}, at=900, variant="1.0")])
+    assert set(lab.only_alert()["suspects"]) == {"commit", "driver"}
+    agent = Agent(lab, lambda n, variant=None: old if variant else new(n))
+    agent.setup = {"version": "2.0"}
+    agent.work()
+    found = lab.only_alert()
+    assert (found["suspects"], says in found["reasoning"], lab.alerts("improvement")) == (suspects, True, [])
+
+
+@pytest.mark.parametrize("why", ["dismissed", "off", "old news", "fixed", "one commit", "better"])
+def test_what_needs_no_bisection_gets_none(lab, why):
+    level = {"fixed": step(27, until=46), "better": step(27, to=7)}.get(why, step(27))
+    setup = (lambda n: {"at": n - 20_000}) if why == "old news" else (lambda n: {})
+    with_gap(lab, history(52, level, setup=setup), *((26, 27) if why == "one commit" else (10, 42)))
+    if why == "dismissed":
+        lab.ok("PATCH", f"alerts/{lab.only_alert()['id']}/", {"state": "expected"})
+    lab.ok("PATCH", "", {"bisect_budget": 0 if why == "off" else 30})
+    assert (bool(lab.all("alerts/")), Agent(lab).claim()) == (True, None)
+
+
+@pytest.mark.parametrize("what", ["investigation", "job", "alert"])
+def test_a_cancelled_one_stays_so_until_a_person_starts_it_again(lab, alert, what):
+    agent, route = Agent(lab, step(27)), f"alerts/{alert['id']}/investigations/"
+    job = agent.claim()
+    assert "under way" in lab.call("POST", route, {"kind": "bisect"}).text
+    cancelled = {"investigation": investigations(lab, alert)[0], "job": job, "alert": alert}[what]
+    lab.ok("PATCH", f"{what}s/{cancelled['id']}/", {"state": "noise" if what == "alert" else "cancelled"})
+    lab.settle()
+    assert (agent.beat(agent.lease)["withdrawn"], agent.work()) == (True, [])
+    lab.ok("POST", route, {"kind": "bisect"})
+    agent.work()
+    assert [one["state"] for one in investigations(lab, alert)] == ["cancelled", "done"]

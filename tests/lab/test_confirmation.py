@@ -1,0 +1,82 @@
+import pytest
+
+from tests.support.agent import Agent, investigations, push
+from tests.support.documents import history, noisy, run, step
+from tests.support.lab import blames
+
+
+def levels(level):
+    return lambda number: {"launch": level(number), "copy": level(number), "steady": 5}
+
+
+@pytest.fixture
+def provisional(lab):
+    push(lab, 20)
+    world = levels(step(20))
+    lab.upload([run(n, {name: noisy(value, name, n) for name, value in world(n).items()}) for n in range(21)])
+    alert = lab.only_alert()
+    assert alert["state"] == "provisional"
+    return alert
+
+
+def test_only_the_affected_benchmarks_are_rerun_and_a_real_step_is_announced(lab, slack, provisional):
+    assert Agent(lab, levels(step(20))).work() == [19, 20]
+    assert {tuple(job["benchmarks"]) for job in lab.all("jobs/")} == {("copy", "launch")}
+    alert = lab.only_alert()
+    assert (alert["id"], alert["state"], alert["suspects"]) == (provisional["id"], "open", ["commit"])
+    assert (blames(alert, 19, 20), len(slack)) == (True, 1)
+
+
+def test_a_fluke_is_withdrawn_and_nobody_hears_of_it(lab, slack, provisional):
+    assert Agent(lab, levels(lambda _: 10)).work() == [19, 20]
+    assert (lab.alerts(), lab.alerts("improvement"), slack) == ([], [], [])
+    assert investigations(lab, provisional)[0]["conclusion"] == "The change did not show again."
+
+
+def test_the_commit_is_cleared_if_the_old_one_is_now_slow_too(lab, slack, provisional):
+    Agent(lab, levels(lambda _: 13)).work()
+    alert = lab.only_alert()
+    assert (alert["id"], alert["state"], alert["suspects"]) == (provisional["id"], "open", [])
+    assert (len(slack), "clears the commit" in str(slack[0])) == (1, True)
+
+
+@pytest.mark.parametrize(("level", "suspects"), [(lambda _: 13, ["driver"]), (step(20), ["commit"])])
+def test_the_rerun_settles_a_commit_that_came_with_a_driver(lab, level, suspects):
+    lab.upload(history(21, step(20), setup=lambda n: {"version": "2.0" if n == 20 else "1.0"}))
+    agent = Agent(lab, level)
+    agent.setup = {"version": "2.0"}
+    assert (agent.work(), lab.only_alert()["suspects"]) == ([19, 20], suspects)
+
+
+def test_a_failure_is_rerun_too(lab):
+    lab.upload(history(11, step(10, to=None)))
+    Agent(lab, step(10, to=None)).work()
+    assert lab.only_alert("failure")["state"] == "open"
+
+
+def test_a_lab_without_commits_reruns_once(lab):
+    lab.upload(history(21, step(20), commit=None))
+    assert Agent(lab, lambda _: 13).work() == []
+    assert (Agent(lab, lambda _: 13, branches=[]).work(), lab.only_alert()["state"]) == ([None], "open")
+
+
+def test_nothing_is_queued_for_a_machine_without_an_agent(lab, provisional):
+    Agent(lab, machine="lab-2").claim()
+    assert lab.all("jobs/") == []
+    assert (
+        "has an agent"
+        in lab.call("POST", f"alerts/{provisional['id']}/investigations/", {"kind": "confirm"}).text
+    )
+
+
+def test_comparisons_do_not_take_a_rerun_of_some_benchmarks_for_a_whole_run(lab, provisional):
+    Agent(lab, levels(step(20))).work()
+    lab.upload([run(21, levels(step(20))(21))])
+    compared = lab.get("compare/?head=lab-1-21")
+    assert (compared["base"], compared["verdicts"]["missing"]) == ("lab-1-20", 0)
+
+
+def test_an_old_commit_is_asked_for_a_benchmark_by_its_former_name_too(lab, provisional):
+    lab.ok("POST", "benchmarks/merge/", {"old": "copy", "new": "memcpy"})
+    lab.settle()
+    assert Agent(lab).claim()["benchmarks"] == ["copy", "launch", "memcpy"]

@@ -1,0 +1,75 @@
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from benchsite.stats.bisection import Found, NoStep, Probe, Step, next_move
+
+BUDGET = 30
+
+
+def search(measure, step, last=64, broken=()):
+    """The outcome, or None once the budget is spent, and the commits that it took."""
+    readings, unmeasurable, asked = defaultdict(list), set(), []
+    while isinstance(move := next_move(step, last, dict(readings), unmeasurable), Probe):
+        if len(asked) == BUDGET:
+            return None, asked
+        asked.append(move.commit)
+        if move.commit in broken:
+            unmeasurable.add(move.commit)
+        else:
+            readings[move.commit].append(measure(move.commit))
+    return move, asked
+
+
+def trial(seed, sigmas=3, flukes=0.0, scale=1.0):
+    """As on the site, the levels and the noise are themselves estimates, from ten runs on either side."""
+    rng = np.random.default_rng(seed)
+    culprit, old, new = int(rng.integers(1, 65)), rng.normal(100, 1, 10), rng.normal(100 + sigmas, 1, 10)
+    noise = float(np.sqrt((old.var(ddof=1) + new.var(ddof=1)) / 2))
+
+    def measure(commit):
+        return scale * (rng.normal(100 + sigmas * (commit >= culprit)) + 50 * (rng.random() < flukes))
+
+    outcome, asked = search(measure, Step(np.median(old), np.median(new), noise))
+    return outcome == Found(culprit - 1, culprit), len(asked)
+
+
+def test_a_step_of_three_sigmas_among_64_commits_is_named_in_95_of_100_trials():
+    assert sum(trial(seed)[0] for seed in range(100)) >= 95
+
+
+def test_it_still_mostly_is_on_a_setup_twice_as_slow():
+    assert sum(trial(seed, scale=2)[0] for seed in range(100)) >= 90
+
+
+def test_one_reading_in_twenty_far_off_rarely_misleads_it():
+    assert sum(trial(seed, sigmas=20, flukes=0.05)[0] for seed in range(100)) >= 95
+
+
+@pytest.mark.parametrize("step", [Step(10, 13, 0.05), Step(10, 7, 0.05), Step(0, 1, 0), Step(-4, 4, 0.1)])
+@pytest.mark.parametrize("culprit", [1, 2, 37, 64])
+def test_a_clear_step_takes_the_ends_six_halvings_and_a_second_look(step, culprit):
+    outcome, asked = search(lambda commit: step.after if commit >= culprit else step.before, step)
+    assert (outcome, asked[:2]) == (Found(culprit - 1, culprit), [0, 64])
+    assert len(asked) <= 11
+
+
+@pytest.mark.parametrize(
+    ("broken", "found"),
+    [
+        ({32, 16, 24}, Found(19, 20)),
+        ({19}, Found(18, 20)),
+        ({20, 21}, Found(19, 22)),
+        (range(25, 50), Found(19, 20)),
+    ],
+)
+def test_commits_that_do_not_build_are_stepped_around(broken, found):
+    outcome, asked = search(lambda commit: 13 if commit >= 20 else 10, Step(10, 13, 0.05), broken=broken)
+    assert outcome == found
+    assert sum(commit in broken for commit in asked) <= 3
+
+
+@pytest.mark.parametrize(("level", "both_bad"), [(13, True), (10, False)])
+def test_ends_that_are_alike_today_name_no_commit(level, both_bad):
+    assert search(lambda _: level, Step(10, 13, 0.05)) == (NoStep(both_bad), [0, 64, 0, 64])

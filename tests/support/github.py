@@ -1,0 +1,105 @@
+"""A stand-in for GitHub Enterprise's REST API, with the paging, limits and errors that GitHub documents."""
+
+import json
+import re
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+TOKEN = "ghp_SECRET-TOKEN"
+_REPOSITORY = "/api/v3/repos/acme/driver"
+
+
+class GitHub:
+    """It has pull request 7. `faults` maps a method to the replies to give instead, in turn."""
+
+    def __init__(self):
+        self.comments, self.statuses, self.calls, self.faults = [], [], [], {}
+        self.remaining, self.reset_at = 5000, int(time.time()) + 900
+        self.unknown_commits, self.drop_next_receipt = set(), False
+
+    def comment(self, body):
+        self.comments.append({"id": 2**32 + len(self.calls) + len(self.comments), "body": body})
+        return self.comments[-1]
+
+    def answer(self, method, address, headers, body):
+        path, query = urlsplit(address).path, parse_qs(urlsplit(address).query)
+        self.calls.append((method, path.removeprefix(_REPOSITORY)))
+        if not headers["User-Agent"]:
+            return 403, {"message": "Request forbidden by administrative rules."}, {}
+        if headers["Authorization"] != f"Bearer {TOKEN}":
+            return 401, {"message": "Bad credentials"}, {}
+        if not self.remaining:
+            return 403, {"message": "API rate limit exceeded"}, {}
+        self.remaining -= 1
+        if self.faults.get(method):
+            return self.faults[method].pop(0)
+        if len(body.get("body", "")) > 65_536:
+            return 422, {"message": "Validation Failed"}, {}
+        return self._route(method, path, query, body)
+
+    def _route(self, method, path, query, body):
+        route = f"{method} {path.removeprefix(_REPOSITORY)}"
+        if route == "GET ":
+            return 200, {"full_name": "acme/driver"}, {}
+        if route == "GET /issues/7/comments":
+            size, page = min(int(query.get("per_page", [30])[0]), 100), int(query.get("page", [1])[0])
+            link = (
+                f'<{self.url}/repositories/1/issues/7/comments?per_page={size}&page={page + 1}>; rel="next"'
+            )
+            more = {"Link": link} if len(self.comments) > size * page else {}
+            return 200, self.comments[size * (page - 1) : size * page], more
+        if route == "POST /issues/7/comments":
+            return 201, self.comment(body["body"]), {}
+        for comment in self.comments:
+            if route == f"PATCH /issues/comments/{comment['id']}":
+                comment.update(body)
+                return 200, comment, {}
+        if status := re.fullmatch(r"POST /statuses/(\w+)", route):
+            return self._status(status[1], body)
+        return 404, {"message": "Not Found"}, {}
+
+    def _status(self, commit, body):
+        if commit in self.unknown_commits:
+            return 422, {"message": f"No commit found for SHA: {commit}"}, {}
+        fits = len(body["description"]) <= 140 and max(body["description"]) <= "\uffff"
+        if not fits or body["state"] not in ("error", "failure", "pending", "success"):
+            return 422, {"message": "Validation Failed"}, {}
+        self.statuses.append({"commit": commit, **body})
+        return 201, body, {}
+
+
+@contextmanager
+def github_server():
+    github = GitHub()
+
+    class Handler(BaseHTTPRequestHandler):
+        def handle_any(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+            status, reply, headers = github.answer(self.command, self.path, self.headers, body)
+            if status == 201 and github.drop_next_receipt:
+                github.drop_next_receipt = False
+                return
+            content = json.dumps(reply).encode()
+            limits = {"x-ratelimit-remaining": github.remaining, "x-ratelimit-reset": github.reset_at}
+            self.send_response(status)
+            for name, value in (limits | headers | {"Content-Length": len(content)}).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = do_PATCH = handle_any  # noqa: N815
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        github.url = f"http://127.0.0.1:{server.server_port}/api/v3"
+        github.channel = {"kind": "github", "repository": "acme/driver", "secret": TOKEN, "url": github.url}
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield github
+        finally:
+            server.shutdown()
