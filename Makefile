@@ -31,7 +31,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # The rest mostly repeats the same SQL, and is left to `make test-postgresql`.
-ALSO_ON_POSTGRESQL := api reports results storage web/test_pages.py notifications/test_delivery.py \
+ALSO_ON_POSTGRESQL := api lab/test_queue.py lab/test_silence.py reports results storage web/test_pages.py notifications/test_delivery.py \
 	regressions/test_life.py regressions/test_merges.py
 ON_POSTGRESQL := BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist worksteal -m django_db
 
