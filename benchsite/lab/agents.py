@@ -13,6 +13,7 @@ from benchsite.results.ingest import machine_named
 
 # Hosts of a pool come and go.
 _FORGET_AFTER = timedelta(days=7)
+_PLANS_APART = timedelta(seconds=30)
 
 
 @transaction.atomic
@@ -31,7 +32,10 @@ def claim(project: Project, asked: Claim) -> tuple[Job | None, bool]:
     if agent.machine.retired:
         return None, False
     following.follow(agent, asked.heads, asked.drivers)
-    planning.plan(project)
+    queue.reclaim(project)
+    if _is_time_to_plan(project, agent):
+        planning.plan(project)
+        Agent.objects.filter(id=agent.id).update(planned_at=timezone.now())
     job = queue.take(agent, asked.lease)
     # Marks are deleted under the project's lock, along with the writing of the alerts that they lead to.
     unanalysed = project.analysis_marks.filter(run__testbed__device__machine=agent.machine)
@@ -45,6 +49,12 @@ def finish(project: Project, job_id: int, report: Report) -> Job:
     queue.finish(job, report)
     planning.plan(project)
     return job
+
+
+def _is_time_to_plan(project: Project, agent: Agent) -> bool:
+    """Each analysis plans too. This is for a new agent, one that is about to leave, and a plan that was lost."""
+    lately = Agent.objects.filter(machine__project=project, planned_at__gt=timezone.now() - _PLANS_APART)
+    return agent.planned_at is None or not agent.resident or not lately.exists()
 
 
 def _check_in(project: Project, caller: Caller) -> Agent:

@@ -22,6 +22,16 @@ def span(good: Run, bad: Run) -> list[Commit]:
     return [good.commit, *between] if good.commit and between else []
 
 
+def plausible_ends(change: Change) -> tuple[Run, Run]:
+    """A faint step may lie some runs off where it seems to."""
+    wide = change.earliest_good, change.latest_bad
+    return wide if span(*wide) else (change.last_good, change.first_bad)
+
+
+def plausible_span(change: Change) -> list[Commit]:
+    return span(change.earliest_good, change.latest_bad) or span(change.last_good, change.first_bad)
+
+
 def next_step(investigation: Investigation, taken: list[Reading]) -> Order | Conclusion:
     commits = span(investigation.good, investigation.bad)
     if not commits or investigation.bad.dropped:
@@ -59,7 +69,8 @@ def _search(investigation: Investigation, commits: list[Commit], taken: list[Rea
     if order := _look_at_the_others(investigation, (good, bad), own):
         return order
     suspects = commits[move.good + 1 : move.bad + 1]
-    found = Conclusion(_named(suspects), True, suspects, newest[good.hash], newest[bad.hash])
+    first_bad = next(one.run for one in own if one.job.revision == bad.hash and one.value is not None)
+    found = Conclusion(_named(suspects), True, suspects, newest[good.hash], first_bad)
     return _crossed(investigation, found, bad, taken)
 
 

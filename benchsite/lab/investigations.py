@@ -50,10 +50,8 @@ def subject(alert: Alert, agents: Iterable[Agent]) -> Change | None:
 def start(change: Change, kind: str, requested_by: str = "") -> Investigation:
     good, bad = change.last_good, change.first_bad
     if kind == Investigation.Kind.BISECT:
-        # A faint step may lie some runs off where it seems to.
-        if bisection.span(change.earliest_good, change.latest_bad):
-            good, bad = change.earliest_good, change.latest_bad
-        elif not bisection.span(good, bad):
+        good, bad = bisection.plausible_ends(change)
+        if not bisection.span(good, bad):
             raise DocumentError("the site knows no commits between its last good and first bad run", "kind")
     step = evidence.FAILING
     if change.kind != Kind.FAILURE and change.before is not None and change.after is not None:

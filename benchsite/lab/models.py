@@ -19,6 +19,7 @@ class Agent(models.Model):
     resident = models.BooleanField(default=True)
     drivers = models.TextField(blank=True)
     seen_at = models.DateTimeField(default=timezone.now)
+    planned_at = models.DateTimeField(null=True, help_text="When a call of its own last had jobs planned.")
 
     def __str__(self) -> str:
         return f"agent of {self.machine} on {self.host}"

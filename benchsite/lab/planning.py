@@ -42,7 +42,7 @@ def plan(project: Project) -> None:
                 investigations.start(change, Investigation.Kind.CONFIRM)
         for alert in _not_yet(project, Investigation.Kind.BISECT).filter(status=Alert.Status.OPEN):
             if (
-                _may_be_a_commit(alert)
+                _commit_is_in_doubt(alert)
                 and (change := investigations.subject(alert, agents))
                 and _can_be_narrowed(change)
             ):
@@ -91,18 +91,21 @@ def _not_yet(project: Project, kind: str) -> QuerySet[Alert]:
         alerts = alerts.filter(first_bad__purpose=Run.Purpose.TREND, first_bad__received_at__gt=recently)
     else:
         same, alerts = Q(kind=kind), alerts.filter(news_at__gt=recently, finding="")
+        alerts = alerts.select_related(
+            *(f"clearest__{run}__commit" for run in ("earliest_good", "first_bad", "latest_bad"))
+        )
     return alerts.exclude(Exists(earlier.filter(same | Q(state=Investigation.State.RUNNING)))).order_by(
         "-rank"
     )
 
 
-def _may_be_a_commit(alert: Alert) -> bool:
-    if not (alert.project.bisect_budget and COMMIT in alert.suspects and alert.last_good and alert.first_bad):
+def _commit_is_in_doubt(alert: Alert) -> bool:
+    if not (alert.project.bisect_budget and COMMIT in alert.suspects and alert.clearest):
         return False
     # The runs of a rerun may be about to clear the commit.
-    waiting = alert.project.analysis_marks.filter(run__testbed=alert.first_bad.testbed_id)
-    commits = bisection.span(alert.last_good, alert.first_bad)
-    return len(commits) > (1 if len(alert.suspects) > 1 else 2) and not waiting.exists()
+    waiting = alert.project.analysis_marks.filter(run__testbed=alert.clearest.first_bad.testbed_id)
+    candidates = len(bisection.plausible_span(alert.clearest)[1:])
+    return candidates > (0 if len(alert.suspects) > 1 else 1) and not waiting.exists()
 
 
 def _can_be_narrowed(change: Change) -> bool:
@@ -114,6 +117,6 @@ def _can_be_narrowed(change: Change) -> bool:
     )
     return (
         not (change.gradual or change.recovered_by_id)
-        and bool(bisection.span(change.last_good, change.first_bad))
+        and bool(bisection.plausible_span(change))
         and overlapping.count() < _MOST_OF_ONE_RANGE
     )

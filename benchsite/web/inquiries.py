@@ -43,7 +43,7 @@ def offered(alert: Alert) -> dict[str, bool]:
         return {}
     if (change := investigations.subject(alert, planning.present_agents(alert.project))) is None:
         return {}
-    return {"confirm": True, "bisect": bool(bisection.span(change.last_good, change.first_bad))}
+    return {"confirm": True, "bisect": bool(bisection.plausible_span(change))}
 
 
 def _inquiry(investigation: Investigation) -> Inquiry:

@@ -167,3 +167,13 @@ def test_a_cancelled_one_stays_so_until_a_person_starts_it_again(lab, alert, wha
     lab.ok("POST", route, {"kind": "bisect"})
     agent.work()
     assert [one["state"] for one in investigations(lab, alert)] == ["cancelled", "done"]
+
+
+def test_a_faint_step_that_noise_has_put_beside_the_gap_is_still_bisected(lab):
+    level = step(27, to=10.3)
+    documents = [run(n, {"launch": noisy(level(n), n, noise=0.008)}) for n in range(62)]
+    documents[10] = run(10, {"launch": 10.25})
+    with_gap(lab, documents, 10, 42)
+    assert blames(lab.only_alert(), 9, 10)
+    Agent(lab, level, noise=0.008).work()
+    assert blames(lab.only_alert(), 26, 27)

@@ -38,9 +38,14 @@ def trial(seed, sigmas):
 if __name__ == "__main__":
     sigmas, trials = (int(word) for word in [*sys.argv[1:], *["3", "100"][len(sys.argv) - 1 :]])
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(BENCHSITE_DATA_DIR=folder, BENCHSITE_ALLOWED_HOSTS="testserver")
+        os.environ.update(
+            BENCHSITE_DATA_DIR=folder, BENCHSITE_DATABASE_URL="", BENCHSITE_ALLOWED_HOSTS="testserver"
+        )
         ready_site()
         # There is no worker to hurry.
         with patch("benchsite.api.base.hurry"):
             outcomes = [trial(seed, sigmas) for seed in range(trials)]
-    print(dict(Counter(outcome for outcome, _ in outcomes)), f"in {mean(jobs for _, jobs in outcomes):.0f} jobs on average")
+    print(
+        dict(Counter(outcome for outcome, _ in outcomes)),
+        f"in {mean(jobs for _, jobs in outcomes):.0f} jobs on average",
+    )
