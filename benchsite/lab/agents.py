@@ -52,7 +52,7 @@ def finish(project: Project, job_id: int, report: Report) -> Job:
 
 
 def _is_time_to_plan(project: Project, agent: Agent) -> bool:
-    """Each analysis plans too. This is for a new agent, one that is about to leave, and a plan that was lost."""
+    """Each analysis plans too. This is for a new agent, one about to leave, and a plan that was lost."""
     lately = Agent.objects.filter(machine__project=project, planned_at__gt=timezone.now() - _PLANS_APART)
     return agent.planned_at is None or not agent.resident or not lately.exists()
 
@@ -61,6 +61,8 @@ def _check_in(project: Project, caller: Caller) -> Agent:
     machine = machine_named(project, caller.machine)
     agent = machine.agents.filter(host=caller.host).order_by("id").last()
     agent = agent or Agent(machine=machine, host=caller.host)
+    if agent.branches != caller.branches:
+        agent.planned_at = None
     agent.branches, agent.pull_requests, agent.resident = (
         caller.branches,
         caller.pull_requests,

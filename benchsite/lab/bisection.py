@@ -1,87 +1,109 @@
 """Turning the search of `stats.bisection` into jobs, and its outcome into words."""
 
+from collections import Counter
 from dataclasses import replace
+from statistics import median
 
 from benchsite.lab import evidence
-from benchsite.lab.evidence import Conclusion, Order, Reading
+from benchsite.lab.evidence import Conclusion, Finding, Order, Reading
 from benchsite.lab.models import Investigation
+from benchsite.lab.ranges import span
 from benchsite.regressions.models import Change
-from benchsite.results.commits import commits_between
 from benchsite.results.models import Commit, Run
 from benchsite.results.setups import differences
 from benchsite.results.trend import analysable_runs
-from benchsite.stats.bisection import NoStep, Probe, next_move
+from benchsite.stats.bisection import Found, NoStep, Probe, next_move
 
-MOST_COMMITS = 5000
 _MOST_NAMED = 3
-
-
-def span(good: Run, bad: Run) -> list[Commit]:
-    """The good commit and all up to the bad one. Empty if the site does not know what lies between."""
-    between = commits_between(good.commit, bad.commit, MOST_COMMITS)
-    return [good.commit, *between] if good.commit and between else []
-
-
-def plausible_ends(change: Change) -> tuple[Run, Run]:
-    """A faint step may lie some runs off where it seems to."""
-    wide = change.earliest_good, change.latest_bad
-    return wide if span(*wide) else (change.last_good, change.first_bad)
-
-
-def plausible_span(change: Change) -> list[Commit]:
-    return span(change.earliest_good, change.latest_bad) or span(change.last_good, change.first_bad)
+# No other commit can stand in for an end.
+_TRIES_OF_AN_END = 2
+# In steps, from the earlier level.
+_OVERSHOOT = 2.5
 
 
 def next_step(investigation: Investigation, taken: list[Reading]) -> Order | Conclusion:
     commits = span(investigation.good, investigation.bad)
     if not commits or investigation.bad.dropped:
         return Conclusion("The commits are no longer on the branch.", conclusive=False)
-    step = _search(investigation, commits, taken)
+    step = _try_the_known_culprit(investigation, commits, taken) or _search(investigation, commits, taken)
     if isinstance(step, Order) and len(taken) >= investigation.project.bisect_budget:
         return Conclusion(f"The budget of {len(taken)} jobs was spent first.", conclusive=False)
     return step
 
 
+def _try_the_known_culprit(
+    investigation: Investigation, commits: list[Commit], taken: list[Reading]
+) -> Order | Conclusion | None:
+    """Where another change of the alert has been bisected, two jobs tell whether this one has its cause."""
+    change = investigation.change
+    others = Change.objects.filter(alert=change.alert_id, withdrawn=False, bisected=True).exclude(
+        id=change.id
+    )
+    known = others.exclude(bisected_bad=None).order_by("id").first()
+    if known is None or change.bisected or any(not one.job.wide for one in taken):
+        return None
+    found = span(known.last_good, known.first_bad)
+    if not found or found[0] not in commits or found[-1] not in commits:
+        return None
+    outcome = _both_sides(change, found[0], found[-1], taken)
+    if isinstance(outcome, Order):
+        return outcome
+    shares_it = any(one.change_id == change.id for one in outcome)
+    return Conclusion(known.finding, True, found[1:], outcome) if shares_it else None
+
+
 def _search(investigation: Investigation, commits: list[Commit], taken: list[Reading]) -> Order | Conclusion:
     own = evidence.on_the_present_setup([one for one in taken if one.job.run_as is None])
-    values, numbers = evidence.values_by_revision(own), {one.hash: at for at, one in enumerate(commits)}
-    failed = {one.job.revision: one for one in own if one.job.revision not in values}
-    for name, end in (("last good", commits[0]), ("first bad", commits[-1])):
-        if end.hash in failed:
-            return Conclusion(f"The {name} commit {evidence.why_not(failed[end.hash])}.", conclusive=False)
+    numbers, last = {one.hash: at for at, one in enumerate(commits)}, len(commits) - 1
+    placed = [(numbers[one.job.revision], one) for one in own if one.job.revision in numbers]
+    history = [(at, one.value) for at, one in placed if one.value is not None]
+    failures = Counter(at for at, one in placed if one.value is None)
+    for name, end in (("last good", 0), ("first bad", last)):
+        if failures[end] >= _TRIES_OF_AN_END:
+            why = evidence.why_not(next(one for at, one in placed if at == end and one.value is None))
+            return Conclusion(f"The {name} commit {why}.", conclusive=False)
 
-    move = next_move(
-        evidence.step_of(investigation),
-        len(commits) - 1,
-        {at: values[name] for name, at in numbers.items() if name in values},
-        {at for name, at in numbers.items() if name in failed},
-    )
+    unmeasurable = failures.keys() - {0, last} - {at for at, _ in history}
+    move = next_move(evidence.step_of(investigation), last, history, unmeasurable)
     if isinstance(move, Probe):
         return Order(commits[move.commit])
-    newest = {one.job.revision: one.run for one in own if one.value is not None}
+    measured = [(at, one.run) for at, one in placed if one.run and one.value is not None]
     if isinstance(move, NoStep):
         if not move.both_bad:
             return Conclusion("The change does not show any more, at either end.", conclusive=False)
         text = "The last good commit now shows the change too, which clears the commit."
-        return _crossed(investigation, Conclusion(text, good=newest[commits[0].hash]), commits[-1], taken)
+        cleared = Conclusion(text, findings=[Finding(investigation.change_id, dict(measured)[0], None)])
+        return _crossed(investigation, cleared, commits[-1], taken)
 
-    good, bad = commits[move.good], commits[move.bad]
-    if order := _look_at_the_others(investigation, (good, bad), own):
-        return order
+    change, good, bad = investigation.change, commits[move.good], commits[move.bad]
+    others = _both_sides(change, good, bad, own) if companions(change) else []
+    if isinstance(others, Order):
+        return others
+    finding = Finding(change.id, dict(measured)[move.good], dict(reversed(measured))[move.bad])
     suspects = commits[move.good + 1 : move.bad + 1]
-    first_bad = next(one.run for one in own if one.job.revision == bad.hash and one.value is not None)
-    found = Conclusion(_named(suspects), True, suspects, newest[good.hash], first_bad)
-    return _crossed(investigation, found, bad, taken)
+    text = _named(suspects) + _overshoot(investigation, move, history)
+    return _crossed(investigation, Conclusion(text, True, suspects, [*others, finding]), bad, taken)
 
 
-def _look_at_the_others(
-    investigation: Investigation, sides: tuple[Commit, Commit], taken: list[Reading]
-) -> Order | None:
-    """The alert's other benchmarks may have another culprit. If so, these runs split them off."""
-    if not companions(investigation.change):
-        return None
-    done = {one.job.revision for one in taken if one.job.wide}
-    return next((Order(commit, wide=True) for commit in sides if commit.hash not in done), None)
+def _both_sides(change: Change, good: Commit, bad: Commit, taken: list[Reading]) -> Order | list[Finding]:
+    """Measures all of the alert's benchmarks on the testbed. Some may have another culprit."""
+    runs = {one.job.revision: one.run for one in taken if one.job.wide}
+    for commit in (good, bad):
+        if commit.hash not in runs:
+            return Order(commit, wide=True)
+    old, new = runs[good.hash], runs[bad.hash]
+    changes = [change, *(one for one in companions(change) if not one.bisected)]
+    return evidence.moved_between(changes, old, new) if old and new else []
+
+
+def _overshoot(investigation: Investigation, found: Found, history: list[tuple[int, float]]) -> str:
+    bad, end = (
+        median(value for at, value in history if at == place) for place in (found.bad, max(history)[0])
+    )
+    good = median(value for at, value in history if at == found.good)
+    if end != good and (bad - good) / (end - good) > _OVERSHOOT:
+        return " Later commits undo much of its effect, so one of them may be at fault for what is left."
+    return ""
 
 
 def companions(change: Change) -> list[Change]:

@@ -1,7 +1,8 @@
 """A rerun of both sides of a step. The runs join the trend, and the analysis draws its own conclusions."""
 
-from benchsite.lab.evidence import Conclusion, Order, Reading, step_of, why_not
+from benchsite.lab.evidence import Conclusion, Finding, Order, Reading, step_of, why_not
 from benchsite.lab.models import Investigation
+from benchsite.lab.ranges import span
 
 
 def next_step(investigation: Investigation, taken: list[Reading]) -> Order | Conclusion:
@@ -12,17 +13,29 @@ def next_step(investigation: Investigation, taken: list[Reading]) -> Order | Con
     if len(taken) < len(commits):
         return Order(commits[len(taken)], wide=True)
 
-    *earlier, suspect = taken
-    step = step_of(investigation)
+    step, suspect = step_of(investigation), taken[len(commits) - 1]
     if suspect.value is None:
         return Conclusion(f"The suspect {why_not(suspect)}.", conclusive=False)
     if step.weights([suspect.value])[0] <= 0:
         return Conclusion("The change did not show again.")
-    if not earlier:
+    if len(commits) == 1:
         return Conclusion("The change showed again.")
-    (good,) = earlier
+    good = taken[-1] if len(taken) > 2 else taken[0]
     if good.value is None:
         return Conclusion(f"The change showed again. The last good commit {why_not(good)}.")
-    if step.weights([good.value])[0] > 0:
-        return Conclusion("The last good commit now shows the change too, which clears the commit.")
+    if step.weights([good.value])[0] <= 0:
+        return _still_good(investigation, good, was_doubted=len(taken) > 2)
+    if len(taken) == 2:
+        return Order(commits[0], wide=True)
+    return Conclusion("The last good commit now shows the change too, which clears the commit.")
+
+
+def _still_good(investigation: Investigation, good: Reading, was_doubted: bool) -> Conclusion:
+    """People may have been told that the commit was cleared. A finding corrects that."""
+    commits = span(investigation.good, investigation.bad)[1:]
+    if was_doubted and len(commits) == 1 and good.run:
+        text = f"The last good commit was slow only once, so the commit is at fault after all: {commits[0]}."
+        return Conclusion(
+            text, True, commits, [Finding(investigation.change_id, good.run, investigation.bad)]
+        )
     return Conclusion("The change showed again, and the last good commit is still good.")

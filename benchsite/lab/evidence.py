@@ -1,17 +1,17 @@
 """What an investigation's jobs have measured, and what it may do next."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.db.models import F
 
 from benchsite.lab.models import Investigation, Job
-from benchsite.regressions.models import Kind
+from benchsite.regressions.models import Change, Kind
 from benchsite.results.models import Commit, Result, Run
 from benchsite.results.setups import same_setup
 from benchsite.stats.bisection import Step
+from benchsite.storage import bulk
 
 # A failure is bisected like any other step, as one from 0 to 1.
 FAILING = Step(0, 1, 0)
@@ -34,15 +34,26 @@ class Order:
     run_as: str | None = None
 
 
+class Finding(NamedTuple):
+    """The runs of a change on either side of its commit. `good` alone is a run that clears the commit."""
+
+    change_id: int
+    good: Run
+    bad: Run | None
+
+
 @dataclass(frozen=True)
 class Conclusion:
-    """`good` and `bad` are the runs around the `commits`. `good` alone is a run that clears the commit."""
-
     text: str
     conclusive: bool = True
-    commits: Sequence[Commit] = field(default_factory=tuple)
-    good: Run | None = None
-    bad: Run | None = None
+    commits: Sequence[Commit] = ()
+    findings: Sequence[Finding] = ()
+
+
+def step_now(change: Change) -> Step:
+    if change.before is None or change.after is None:
+        return FAILING
+    return Step(change.before, change.after, change.noise)
 
 
 def step_of(investigation: Investigation) -> Step:
@@ -56,11 +67,31 @@ def readings(investigation: Investigation) -> list[Reading]:
     results = results.filter(run__jobs__investigation=investigation).annotate(job=F("run__jobs"))
     found = {}
     for result in results.select_related("run__setup", "run__commit"):
-        failing = {Result.Status.OK.value: 0.0, Result.Status.FAILED.value: 1.0}.get(result.status)
-        number = result.value if result.status == Result.Status.OK else None
-        found[result.job] = result.run, failing if change.kind == Kind.FAILURE else number
+        found[result.job] = result.run, _value(change, result)
     jobs = investigation.jobs.exclude(state__in=Job.UNFINISHED).defer("log").order_by("id")
     return [Reading(job, *found.get(job.id, (None, None))) for job in jobs]
+
+
+def _value(change: Change, result: Result) -> float | None:
+    if change.kind == Kind.FAILURE:
+        return {Result.Status.OK.value: 0.0, Result.Status.FAILED.value: 1.0}.get(result.status)
+    return result.value if result.status == Result.Status.OK else None
+
+
+def moved_between(changes: Sequence[Change], good: Run, bad: Run) -> list[Finding]:
+    """Those of the changes that these two runs show beyond doubt."""
+    results = Result.objects.filter(
+        run__in=[good, bad], series__in=bulk.among({one.series_id for one in changes})
+    )
+    by_place = {(result.series_id, result.run_id): result for result in results}
+    findings = []
+    for change in changes:
+        sides = (by_place.get((change.series_id, run.id)) for run in (good, bad))
+        old, new = (_value(change, result) if result else None for result in sides)
+        step = step_now(change)
+        if old is not None and new is not None and step.is_clear and step.share(new - old) > 0.5:
+            findings.append(Finding(change.id, good, bad))
+    return findings
 
 
 def on_the_present_setup(taken: list[Reading]) -> list[Reading]:
@@ -72,14 +103,6 @@ def on_the_present_setup(taken: list[Reading]) -> list[Reading]:
     if len(runs) < 2 or not same_setup(runs[0], runs[1]):
         return taken
     return [one for one in taken if one.run is None or same_setup(one.run, runs[-1])]
-
-
-def values_by_revision(taken: list[Reading]) -> dict[str | None, list[float]]:
-    values = defaultdict(list)
-    for one in taken:
-        if one.value is not None:
-            values[one.job.revision].append(one.value)
-    return values
 
 
 def why_not(reading: Reading) -> str:

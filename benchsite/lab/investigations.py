@@ -1,21 +1,22 @@
 """Starting, advancing and ending reruns and bisections. Call each with the project's lock held."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from benchsite.lab import bisection, confirmation, evidence, queue
+from benchsite.lab import bisection, confirmation, evidence, queue, ranges
 from benchsite.lab.evidence import Conclusion, Order
 from benchsite.lab.models import Agent, Investigation
 from benchsite.regressions.events import clearest_first
 from benchsite.regressions.loading import with_runs
-from benchsite.regressions.models import Alert, Change, Kind
+from benchsite.regressions.models import Alert, Change
 from benchsite.results.aliases import Aliases
 from benchsite.results.identity import Case
 from benchsite.results.marks import mark_for_analysis
 from benchsite.results.models import Run, Series
 from benchsite.runs import DocumentError
-from benchsite.stats.bisection import Step
+from benchsite.storage import bulk
 
 _STRATEGIES = {"confirm": confirmation.next_step, "bisect": bisection.next_step}
 # With more, a job names benchmarks instead of cases, and then none, which means all.
@@ -26,36 +27,41 @@ def of_alert(alert: Alert) -> QuerySet[Investigation]:
     return Investigation.objects.filter(change__alert=alert).order_by("-id")
 
 
-def subject(alert: Alert, agents: Iterable[Agent]) -> Change | None:
-    """The clearest of the alert's changes that an agent can measure."""
-    by_machine = {agent.machine_id: agent for agent in agents}
+def measurable(alert: Alert, agents: Iterable[Agent], among: Q | None = None) -> list[Change]:
+    """The alert's changes that an agent can measure, clearest first."""
+    by_machine = defaultdict(list)
+    for agent in agents:
+        by_machine[agent.machine_id].append(agent)
     if not by_machine:
-        return None
+        return []
     changes = alert.changes.filter(
+        among or Q(),
         withdrawn=False,
         provisional=alert.status == Alert.Status.PROVISIONAL,
         series__testbed__device__machine__in=by_machine,
     )
-    for change in sorted(
-        with_runs(changes.select_related("series__testbed__device", "branch")),
+
+    def has_an_agent(change: Change) -> bool:
+        commit, own = change.first_bad.commit, by_machine[change.series.testbed.device.machine_id]
+        return any(queue.can_do(agent, change.branch.name, commit.hash if commit else None) for agent in own)
+
+    return sorted(
+        filter(has_an_agent, with_runs(changes.select_related("series__testbed__device", "branch"))),
         key=lambda one: (bool(one.recovered_by_id), one.id != alert.clearest_id, clearest_first(one)),
-    ):
-        commit = change.first_bad.commit
-        agent = by_machine[change.series.testbed.device.machine_id]
-        if queue.can_do(agent, change.branch.name, commit.hash if commit else None):
-            return change
-    return None
+    )
+
+
+def subject(alert: Alert, agents: Iterable[Agent]) -> Change | None:
+    return next(iter(measurable(alert, agents)), None)
 
 
 def start(change: Change, kind: str, requested_by: str = "") -> Investigation:
     good, bad = change.last_good, change.first_bad
     if kind == Investigation.Kind.BISECT:
-        good, bad = bisection.plausible_ends(change)
-        if not bisection.span(good, bad):
+        if (ends := ranges.ends_to_search(change)) is None:
             raise DocumentError("the site knows no commits between its last good and first bad run", "kind")
-    step = evidence.FAILING
-    if change.kind != Kind.FAILURE and change.before is not None and change.after is not None:
-        step = Step(change.before, change.after, change.noise)
+        good, bad = ends
+    step = evidence.step_now(change)
     investigation = change.investigations.create(
         project=change.branch.project, kind=kind, good=good, bad=bad, requested_by=requested_by, **vars(step)
     )
@@ -110,11 +116,14 @@ def _conclude(investigation: Investigation, conclusion: Conclusion) -> None:
     state = Investigation.State.DONE if conclusion.conclusive else Investigation.State.INCONCLUSIVE
     _end(investigation, state, conclusion.text)
     investigation.commits.set(conclusion.commits)
-    if conclusion.good:
-        Change.objects.filter(id=investigation.change_id).update(
-            finding=conclusion.text, bisected_good=conclusion.good, bisected_bad=conclusion.bad
+    found = {
+        one.change_id: Change(
+            id=one.change_id, finding=conclusion.text, bisected_good=one.good, bisected_bad=one.bad
         )
-        mark_for_analysis(Run.objects.filter(id=conclusion.good.id))
+        for one in conclusion.findings
+    }
+    bulk.update(Change, ["finding", "bisected_good", "bisected_bad"], found.values())
+    mark_for_analysis(Run.objects.filter(id__in={one.good.id for one in conclusion.findings}))
 
 
 def cancel(investigation: Investigation, why: str) -> None:

@@ -4,10 +4,10 @@ import logging
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from benchsite.lab import bisection, investigations, queue
+from benchsite.lab import evidence, investigations, queue, ranges
 from benchsite.lab.models import Agent, Investigation, Job
 from benchsite.projects.models import Project
 from benchsite.regressions.causes import COMMIT
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 _PRESENT_FOR = timedelta(days=2)
 # Bisections can raise alerts of their own. This ends any chain of them in one series.
 _MOST_OF_ONE_RANGE = 3
+_MOST_OF_ONE_ALERT = 10
 
 
 def present_agents(project: Project) -> QuerySet[Agent]:
@@ -37,15 +38,11 @@ def plan(project: Project) -> None:
         for investigation in _running(project).select_related("change__alert", "change__series__testbed"):
             _carry_on(investigation)
         agents = list(present_agents(project))
-        for alert in _not_yet(project, Investigation.Kind.CONFIRM).filter(status=Alert.Status.PROVISIONAL):
+        for alert in _to_confirm(project):
             if (change := investigations.subject(alert, agents)) and change.news:
                 investigations.start(change, Investigation.Kind.CONFIRM)
-        for alert in _not_yet(project, Investigation.Kind.BISECT).filter(status=Alert.Status.OPEN):
-            if (
-                _commit_is_in_doubt(alert)
-                and (change := investigations.subject(alert, agents))
-                and _can_be_narrowed(change)
-            ):
+        for alert in _to_bisect(project) if project.bisect_budget else ():
+            if change := next(filter(_can_be_narrowed, _unexplained(alert, agents)), None):
                 investigations.start(change, Investigation.Kind.BISECT)
 
 
@@ -78,45 +75,65 @@ def _moot(investigation: Investigation) -> str:
     return alert.state if over or alert.triage in Alert.DISMISSED else ""
 
 
-def _not_yet(project: Project, kind: str) -> QuerySet[Alert]:
-    """Bad news that has had no investigation of this kind, and has none of any kind under way."""
-    earlier = Investigation.objects.filter(change__alert=OuterRef("id"))
-    recently = timezone.now() - NEWS_AGE
+def _bad_news(project: Project) -> QuerySet[Alert]:
+    """Without those that the lab is at."""
     alerts = project.alerts.filter(kind__in=[Kind.REGRESSION, Kind.FAILURE]).exclude(
         triage__in=Alert.DISMISSED
     )
-    if kind == Investigation.Kind.CONFIRM:
-        # A withdrawn alert may come back with a later run. The lab's own runs are not rerun.
-        same = Q(kind=kind, bad=OuterRef("first_bad"))
-        alerts = alerts.filter(first_bad__purpose=Run.Purpose.TREND, first_bad__received_at__gt=recently)
-    else:
-        same, alerts = Q(kind=kind), alerts.filter(news_at__gt=recently, finding="")
-        alerts = alerts.select_related(
-            *(f"clearest__{run}__commit" for run in ("earliest_good", "first_bad", "latest_bad"))
-        )
-    return alerts.exclude(Exists(earlier.filter(same | Q(state=Investigation.State.RUNNING)))).order_by(
-        "-rank"
+    return alerts.exclude(Exists(_running(project).filter(change__alert=OuterRef("id")))).order_by("-rank")
+
+
+def _to_confirm(project: Project) -> QuerySet[Alert]:
+    """A withdrawn alert may come back with a later run. The lab's own runs are not rerun."""
+    done = project.investigations.filter(change__alert=OuterRef("id"), bad=OuterRef("first_bad"))
+    return _bad_news(project).filter(
+        ~Exists(done),
+        status=Alert.Status.PROVISIONAL,
+        first_bad__purpose=Run.Purpose.TREND,
+        first_bad__received_at__gt=timezone.now() - NEWS_AGE,
     )
 
 
-def _commit_is_in_doubt(alert: Alert) -> bool:
-    if not (alert.project.bisect_budget and COMMIT in alert.suspects and alert.clearest):
-        return False
-    # The runs of a rerun may be about to clear the commit.
-    waiting = alert.project.analysis_marks.filter(run__testbed=alert.clearest.first_bad.testbed_id)
-    candidates = len(bisection.plausible_span(alert.clearest)[1:])
-    return candidates > (0 if len(alert.suspects) > 1 else 1) and not waiting.exists()
+def _to_bisect(project: Project) -> list[Alert]:
+    """Once analysed: a rerun may be about to clear the commit, or a finding to split the alert."""
+    unanalysed = project.analysis_marks.values("run__testbed")
+    waiting = Change.objects.filter(alert=OuterRef("id"), series__testbed__in=unanalysed)
+    alerts = _bad_news(project).filter(
+        ~Exists(waiting), status=Alert.Status.OPEN, news_at__gt=timezone.now() - NEWS_AGE
+    )
+    runs = (f"clearest__{run}__commit" for run in ("earliest_good", "latest_bad"))
+    return [alert for alert in alerts.select_related(*runs) if COMMIT in alert.suspects]
+
+
+def _bisections() -> QuerySet[Investigation]:
+    """One of commits that were force-pushed away does not count."""
+    return Investigation.objects.filter(kind=Investigation.Kind.BISECT, bad__dropped=False)
+
+
+def _unexplained(alert: Alert, agents: list[Agent]) -> list[Change]:
+    """At first its clearest change. After a finding, those that may have another culprit."""
+    earlier = list(_bisections().filter(change__alert=alert).values_list("change", "state"))
+    if not alert.finding:
+        candidates = len(ranges.plausible_span(alert.clearest)[1:]) if alert.clearest and not earlier else 0
+        in_doubt = candidates > (0 if len(alert.suspects) > 1 else 1)
+        return investigations.measurable(alert, agents)[:1] if in_doubt else []
+    if len(earlier) >= _MOST_OF_ONE_ALERT or any(
+        state == Investigation.State.CANCELLED for _, state in earlier
+    ):
+        return []
+    wide = ~Q(first_bad__commit__parent=F("last_good__commit")) & ~Q(id__in=[change for change, _ in earlier])
+    others = investigations.measurable(alert, agents, wide & Q(bisected=False))
+    return [change for change in others if evidence.step_now(change).is_clear]
 
 
 def _can_be_narrowed(change: Change) -> bool:
-    overlapping = Investigation.objects.filter(
-        kind=Investigation.Kind.BISECT,
+    overlapping = _bisections().filter(
         change__series=change.series_id,
         good__position__lt=change.first_bad.position,
         bad__position__gt=change.last_good.position,
     )
     return (
         not (change.gradual or change.recovered_by_id)
-        and bool(bisection.plausible_span(change))
+        and bool(ranges.plausible_span(change))
         and overlapping.count() < _MOST_OF_ONE_RANGE
     )

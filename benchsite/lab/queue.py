@@ -91,6 +91,12 @@ def finish(job: Job, report: Report) -> None:
         return
     now = timezone.now()
     job.message, job.log = report.message, report.log.replace("\0", "")
+    runs = list(job.machine.project.runs.filter(key__in=report.runs).values_list("id", flat=True))
+    if report.ending == "done" and len(runs) < len(set(report.runs)):
+        report.ending, job.message = (
+            "refused",
+            "the site refused a run; the agent's spool has it, with the reason",
+        )
     job.attempts -= report.ending == "returned"
     if report.ending == "returned" or (report.ending == "failed" and job.attempts < MOST_ATTEMPTS):
         pause = RETRY_PAUSE * job.attempts if report.ending == "failed" else timedelta()
@@ -98,7 +104,7 @@ def finish(job: Job, report: Report) -> None:
     else:
         job.state, job.finished_at = _FINAL_STATES.get(report.ending, Job.State.FAILED), now
     job.save()
-    job.runs.add(*job.machine.project.runs.filter(key__in=report.runs).values_list("id", flat=True))
+    job.runs.add(*runs)
 
 
 def cancel(jobs: QuerySet[Job], why: str) -> None:

@@ -63,7 +63,9 @@ def measure(
     if not able:
         allowing = "" if pull_request is None else " and allows pull requests"
         raise DocumentError(f"no agent{machine and f' of {machine}'} builds the branch {branch}{allowing}")
-    purpose = Run.Purpose.TREND if pull_request is None else Run.Purpose.EXPERIMENT
+    # As a rerun, a run of only some benchmarks is never taken for a whole one.
+    on_trend = Run.Purpose.CONFIRM if benchmarks else Run.Purpose.TREND
+    purpose = on_trend if pull_request is None else Run.Purpose.EXPERIMENT
     work = {"revision": revision, "branch": branch, "pull_request": pull_request, "purpose": purpose}
     asked = {"reason": f"Asked for by {actor}", "priority": queue.PRIORITIES[purpose] + queue.ASKED_FOR}
     jobs = []

@@ -29,7 +29,7 @@ _MOST_FACTS = 3
 
 @dataclass(frozen=True)
 class Answer:
-    """`verdict` is short and holds no user's text, as a status takes 140 characters and no emoji."""
+    """`verdict` holds no user's text, as a status takes no emoji."""
 
     number: int
     commit: str | None
@@ -68,12 +68,15 @@ def answer(project: Project, number: int) -> Answer | None:
 
 
 def _newest_commits_runs(project: Project, number: int) -> list[Run]:
-    """The commit that was begun last. A slow machine's late run of an earlier one changes nothing."""
+    """A slow machine's late run of an earlier commit changes nothing, but a machine's return to one does."""
     own = choose.detailed(project.runs.filter(pull_request=number, invalid=False))
-    by_commit = defaultdict(list)
+    by_commit: dict[int | None, list[Run]] = {}
+    newest: list[Run] = []
     for run in reversed(own.order_by("-started_at", "-id")[:_MOST_RUNS]):
+        if run.commit_id not in by_commit or any(one.testbed_id == run.testbed_id for one in newest):
+            newest = by_commit.setdefault(run.commit_id, [])
         by_commit[run.commit_id].append(run)
-    return list(by_commit.values())[-1] if by_commit else []
+    return newest
 
 
 def _sections(runs: list[Run]) -> list[_Section]:
@@ -99,6 +102,7 @@ def _verdict(sections: Sequence[_Section]) -> tuple[str, str]:
         "better": sum(row.verdict == "better" for row in rows),
         "unsure": sum(row.verdict == "unsure" for row in rows),
         "not measured": sum(row.lost for row in rows),
+        "without a base": sum(row.verdict == "missing" and row.base is None for row in rows),
     }
     scope = (
         f"{len(rows):,} result{'s' * (len(rows) != 1)} on {len(sections)} device{'s' * (len(sections) != 1)}"

@@ -30,7 +30,7 @@ class Project(models.Model):
         help_text="For example https://github.com/acme/driver/commit/{commit}",
     )
     bisect_budget = models.PositiveSmallIntegerField(
-        default=30, validators=[MaxValueValidator(500)], help_text="Jobs for one bisection. 0 turns them off."
+        default=40, validators=[MaxValueValidator(500)], help_text="Jobs for one bisection. 0 turns them off."
     )
     silence_minutes = models.PositiveIntegerField(
         default=15,

@@ -98,7 +98,8 @@ def commit_pairs(
         if base:
             bases = _representative(measured.get((testbed_id, base.id), []))
         else:
-            bases = [ancestor] if heads and (ancestor := default_base(heads[-1])) else []
+            whole = [run for run in heads if not run.partial] or heads
+            bases = [ancestor] if whole and (ancestor := default_base(whole[-1])) else []
         if bases and heads:
             setups = {run.setup_id for run in bases}
             last = next((run for run in reversed(heads) if run.setup_id in setups), heads[-1])

@@ -4,7 +4,8 @@ Commits are numbered from 0, which is known to be good, to `last`, which is know
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +15,16 @@ from benchsite.stats.change import Floats
 CERTAINTY = 0.99
 # In log odds. However clear a reading looks, it may be a fluke, so none decides alone.
 _MOST_WEIGHT = math.log(100)
-_ENDS_DIFFER, _ENDS_ALIKE = 4.5, -7.0
+_ENDS_DIFFER, _ENDS_ALIKE = 4.5, -9.0
+# A step of this many standard deviations shows in one reading of each side.
+_CLEAR_SIGMAS = 5
 _MOST_READINGS_OF_AN_END = 5
 _READINGS_OF_A_NEW_LEVEL = 3
 # The levels of the trend count as this many readings, as long as today's readings agree with them.
 _WEIGHT_OF_HISTORY = 5
 
+# A commit and its value, oldest first.
+History = Sequence[tuple[int, float]]
 Readings = Mapping[int, Sequence[float]]
 
 
@@ -36,6 +41,18 @@ class Step:
         odds = (np.asarray(values, dtype=float) - self.before - size / 2) / noise * (size / noise)
         bounded: Floats = np.clip(odds, -_MOST_WEIGHT, _MOST_WEIGHT)
         return bounded
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(self.after - self.before) > _CLEAR_SIGMAS * self.noise
+
+    def share(self, change: float) -> float:
+        return change / (self.after - self.before)
+
+    def is_halfway(self, value: float) -> bool:
+        """In the middle half of the step, and further from both levels than noise would put it."""
+        nearest = min(abs(value - self.before), abs(value - self.after))
+        return 0.25 < self.share(value - self.before) < 0.75 and nearest > _CLEAR_SIGMAS * self.noise
 
     def has_happened(self, values: Sequence[float]) -> bool | None:
         """Whether readings of one commit are of the later level. None asks for another."""
@@ -67,24 +84,32 @@ class NoStep:
 
 
 def next_move(
-    step: Step, last: int, readings: Readings, unmeasurable: Collection[int] = ()
+    step: Step, last: int, history: History, unmeasurable: Collection[int] = ()
 ) -> Probe | Found | NoStep:
     """The ends come first: the machine may have changed, and would then lead the search to any commit."""
+    history = _since_the_machine_changed(step, history)
+    readings = _by_commit(history)
     goods, bads = readings.get(0, []), readings.get(last, [])
-    if len(bads) < len(goods):
-        return Probe(last)
-    differ = _ends_differ(step, goods, bads[: len(goods)])
-    if differ is None:
-        return Probe(0)
-    if not differ:
+    differ = _ends_differ(step, goods, bads)
+    if differ is False:
         return NoStep(bool(step.weights([*goods, *bads]).sum() > 0))
-    today = _todays_step(step, goods, bads)
-    if len(goods) < _READINGS_OF_A_NEW_LEVEL and not _as_in_history(step, goods, bads):
-        return Probe(0)
+    pairs = min(len(goods), len(bads))
+    if differ is None or (pairs < _READINGS_OF_A_NEW_LEVEL and not _as_in_history(step, goods, bads)):
+        return Probe(last if len(bads) < len(goods) else 0)
+    return _locate(_todays_step(step, goods, bads), last, history, unmeasurable)
+
+
+def _locate(step: Step, last: int, history: History, unmeasurable: Collection[int]) -> Probe | Found:
+    readings = _by_commit((commit, value) for commit, value in history if commit <= last)
+    for commit, values in sorted(readings.items()):
+        if 0 < commit < last and step.is_halfway(level := float(np.median(values))):
+            # There are two steps. This finds the first, and the trend will show the other.
+            first = Step(step.before, level, step.noise)
+            return Probe(commit) if len(values) < 2 else _locate(first, commit, history, unmeasurable)
 
     evidence = np.zeros(last + 1)
     for commit, values in readings.items():
-        evidence[commit] = today.weights(values).sum()
+        evidence[commit] = step.weights(values).sum()
     # If commit k is the first bad one, the readings from k on are of the later level.
     odds = np.cumsum(evidence[::-1])[::-1]
     odds[0] = -np.inf
@@ -94,10 +119,38 @@ def next_move(
     usable = np.setdiff1d(np.arange(last + 1), list(unmeasurable))
     between = np.diff(bad_by[usable])
     if between[best := int(between.argmax())] >= CERTAINTY:
-        return Found(int(usable[best]), int(usable[best + 1]))
+        return _checked(step, Found(int(usable[best]), int(usable[best + 1])), history)
     inner = usable[1:-1]
     worth = np.minimum(bad_by[inner], 1 - bad_by[inner]) * _chance_to_build(inner, readings, unmeasurable)
     return Probe(int(inner[worth.argmax()]))
+
+
+def _checked(step: Step, found: Found, history: History) -> Probe | Found:
+    """The good side must still be good after the bad one was bad, or the machine may just have slowed."""
+    sides = [(commit, value) for commit, value in history if commit in (found.good, found.bad)]
+    order = [commit for commit, _ in sides]
+    if found.bad not in order:
+        return Probe(found.bad)
+    since = [value for commit, value in sides[order.index(found.bad) :] if commit == found.good]
+    return found if since and step.weights(since[-1:])[0] < 0 else Probe(found.good)
+
+
+def _by_commit(history: Iterable[tuple[int, float]]) -> Readings:
+    readings = defaultdict(list)
+    for commit, value in history:
+        readings[commit].append(value)
+    return dict(readings)
+
+
+def _since_the_machine_changed(step: Step, history: History) -> History:
+    """It has if a commit that was good is far worse twice in a row."""
+    size, start = step.after - step.before, 0
+    for now, (commit, _) in enumerate(history, 1):
+        values = [value for one, value in history[start:now] if one == commit]
+        if len(values) > 2 and (commit == 0 or step.weights(values[:1])[0] < 0):
+            rises = np.subtract.outer(values[-2:], values[:-2]) * np.sign(size)
+            start = now if rises.min() > max(abs(size) / 3, _CLEAR_SIGMAS * step.noise) else start
+    return history[start:]
 
 
 def _scale(step: Step, goods: Sequence[float], bads: Sequence[float]) -> float:
@@ -108,13 +161,14 @@ def _scale(step: Step, goods: Sequence[float], bads: Sequence[float]) -> float:
 
 
 def _ends_differ(step: Step, goods: Sequence[float], bads: Sequence[float]) -> bool | None:
-    if not goods:
+    """None asks for another pair. If several leave it open, the trend is believed."""
+    if not (pairs := min(len(goods), len(bads))):
         return None
     scale = _scale(step, goods, bads)
     gap = Step(0, (step.after - step.before) * scale, step.noise * scale * math.sqrt(2))
-    odds = gap.weights(np.subtract(bads, goods)).sum()
-    undecided = _ENDS_ALIKE < odds < _ENDS_DIFFER and len(goods) < _MOST_READINGS_OF_AN_END
-    return None if undecided else bool(odds > 0)
+    odds = gap.weights(np.subtract(bads[:pairs], goods[:pairs])).sum()
+    undecided = _ENDS_ALIKE < odds < _ENDS_DIFFER and pairs < _MOST_READINGS_OF_AN_END
+    return None if undecided else bool(odds > _ENDS_ALIKE)
 
 
 def _as_in_history(step: Step, goods: Sequence[float], bads: Sequence[float]) -> bool:

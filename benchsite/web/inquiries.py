@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from benchsite.lab import bisection, evidence, investigations, planning
+from benchsite.lab import evidence, investigations, planning, ranges
 from benchsite.lab.evidence import Reading
 from benchsite.lab.models import Investigation, Job
 from benchsite.regressions.models import Alert
@@ -43,7 +43,7 @@ def offered(alert: Alert) -> dict[str, bool]:
         return {}
     if (change := investigations.subject(alert, planning.present_agents(alert.project))) is None:
         return {}
-    return {"confirm": True, "bisect": bool(bisection.plausible_span(change))}
+    return {"confirm": True, "bisect": bool(ranges.plausible_span(change))}
 
 
 def _inquiry(investigation: Investigation) -> Inquiry:
@@ -53,7 +53,7 @@ def _inquiry(investigation: Investigation) -> Inquiry:
         by_place[reading.job.revision, reading.job.run_as].append(reading)
     commits = investigation.project.commits.filter(hash__in={one.job.revision for one in taken})
     by_hash = {commit.hash: commit for commit in commits}
-    whole = bisection.span(investigation.good, investigation.bad) if investigation.kind == "bisect" else []
+    whole = ranges.span(investigation.good, investigation.bad) if investigation.kind == "bisect" else []
     numbers = {commit.hash: number for number, commit in enumerate(whole)}
     at_fault, step = set(investigation.commits.all()), evidence.step_of(investigation)
     rows, last = [], 0

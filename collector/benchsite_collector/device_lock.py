@@ -1,12 +1,14 @@
 """Keeps two collectors on one machine from measuring one device at once, whoever runs them."""
 
 import fcntl
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from benchsite_collector.errors import CollectorError
 from benchsite_collector.terminal import Terminal
 
 # Not $TMPDIR, which batch systems make private to each job.
@@ -29,6 +31,20 @@ def held(device_id: str | None, terminal: Terminal) -> Iterator[None]:
                 terminal.note(f"Waiting for another collector to finish with {device_id or 'this machine'}.")
                 fcntl.flock(descriptor, mode)
         yield
+
+
+@contextmanager
+def sole(name: str, otherwise: str) -> Iterator[None]:
+    """Raises at once if another process has the name."""
+    descriptor = _open(f"sole-{hashlib.sha256(name.encode()).hexdigest()[:24]}")
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CollectorError(otherwise) from None
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _open(name: str) -> int:

@@ -71,6 +71,17 @@ class Measurement:
             )
 
     def _runs(self) -> Iterator[RunDocument]:
+        assignment, measured = self._assignment, False
+        for run in self._runs_as_remembered():
+            measured = True
+            yield run
+        # A tool's benchmarks come and go along the history that reruns and bisections move through.
+        if not measured and assignment.purpose in ("confirm", "bisect"):
+            for variant in assignment.config.variant or [Variant(name="")]:
+                with cores.limited_to(variant.cores):
+                    yield from external_runs(assignment, variant, self._terminal, all_tools=True)
+
+    def _runs_as_remembered(self) -> Iterator[RunDocument]:
         for variant in self._assignment.config.variant or [Variant(name="")]:
             with cores.limited_to(variant.cores):
                 if self._needs_opencl:

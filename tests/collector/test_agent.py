@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from benchsite.contract.lab import Head, Work
 from benchsite_collector import config as configs
+from benchsite_collector import device_lock
 from benchsite_collector.agent.following import Follower, latest_slot
 from benchsite_collector.agent.work import Worker
 from benchsite_collector.errors import NoMatchError, SettingsError
@@ -58,6 +59,32 @@ def carried_out(config, work):
 def test_a_job_measures_only_its_testbed_and_benchmarks_with_the_driver_that_it_names(load, work):
     assert carried_out(load(), work) == [("new", [("launch", 2)])]
     assert carried_out(load(), replace(work, run_as="old")) == [("new", [("launch", 1)])]
+
+
+def test_a_benchmark_that_one_commit_lacks_is_still_looked_for_in_the_next(load, work, monkeypatch):
+    config = load()
+    config.external[0].command = "echo name,value,unit; echo $NAME,1,us"
+    monkeypatch.setenv("NAME", "copy")
+    with pytest.raises(NoMatchError):
+        carried_out(config, work)
+    monkeypatch.setenv("NAME", "launch")
+    assert carried_out(config, work) == [("new", [("launch", 1)])]
+
+
+def test_a_commit_that_was_pushed_since_the_last_poll_is_fetched(load, work, clone, tmp_path):
+    clone.git("clone", "-q", ".", tmp_path / "behind")
+    config = load()
+    config.repository = replace(config.repository, path=str(tmp_path / "behind"), remote="origin")
+    assert carried_out(config, replace(work, revision=clone.commit("New"))) == [("new", [("launch", 2)])]
+
+
+def test_a_second_agent_of_the_same_machine_is_turned_away(load, work, tmp_path, monkeypatch, down_site):
+    load()
+    monkeypatch.setenv("BENCHSITE_LOCK_DIR", str(tmp_path / "locks"))
+    site = {"BENCHSITE_URL": down_site.url, "BENCHSITE_PROJECT": "lab", "BENCHSITE_TOKEN": "t"}
+    with device_lock.sole(f"{down_site.url}/api/v1/projects/lab/ lab-1", ""):
+        done = collect(tmp_path, "agent", "--config", "lab.toml", "--machine", "lab-1", **site)
+    assert (done.returncode, "another agent" in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize(

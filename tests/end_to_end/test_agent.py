@@ -47,7 +47,7 @@ class Lab:
     def start(self, *flags):
         private = {
             name: str(self.folder / f"agent-{len(self.agents)}")
-            for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME")
+            for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME", "BENCHSITE_LOCK_DIR")
         }
         command = [BIN / "benchsite-collector", "agent", "--config", "lab.toml", *flags]
         self.agents.append(subprocess.Popen(command, cwd=self.folder, env=self.site.env | private))

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.agent import BROKEN, Agent, investigations, with_gap
-from tests.support.documents import history, noisy, run, sha, step
+from tests.support.documents import commit, history, noisy, run, sha, step
 from tests.support.lab import blames
 
 
@@ -58,7 +58,7 @@ def test_commits_that_do_not_build_are_stepped_around(lab, alert, broken, good, 
 
 
 def test_it_gives_up_if_an_end_does_not_build_and_does_not_start_over(lab, slack, alert):
-    assert Agent(lab, lambda _: BROKEN).work() == [10]
+    assert Agent(lab, lambda _: BROKEN).work() == [10, 10]
     (ended,) = investigations(lab, alert)
     assert (ended["state"], ended["conclusion"]) == ("inconclusive", "The last good commit does not build.")
     assert len(slack) == 1
@@ -111,18 +111,53 @@ def test_a_failure_is_bisected_too(lab):
     assert blames(lab.only_alert("failure"), 26, 27)
 
 
-def test_two_culprits_in_one_range_end_as_two_alerts(lab):
+def culprits(lab):
+    return {(one["first_bad"]["commit"], one["change_count"]) for one in lab.alerts() if one["finding"]}
+
+
+@pytest.mark.parametrize("todays_driver", ["1.0", "3.0"])
+def test_two_culprits_in_one_range_end_as_two_alerts(lab, todays_driver):
     def world(n):
-        return {"launch": step(20, to=20)(n), "copy": step(35)(n), "fill": step(20, to=12)(n)}
+        return {
+            "launch": step(20, to=20)(n),
+            "copy": step(35)(n),
+            "fill": step(20, to=12)(n),
+            "map": step(35)(n),
+        }
 
     documents = [run(n, {name: noisy(level, name, n) for name, level in world(n).items()}) for n in range(46)]
     with_gap(lab, documents, 10, 42)
-    assert lab.only_alert()["change_count"] == 3
-    Agent(lab, world).work()
-    assert {(one["first_bad"]["commit"], one["change_count"]) for one in lab.alerts()} == {
-        (sha(20), 2),
-        (sha(35), 1),
-    }
+    assert lab.only_alert()["change_count"] == 4
+    agent = Agent(lab, world)
+    agent.setup = {"version": todays_driver}
+    agent.work()
+    assert culprits(lab) == {(sha(20), 2), (sha(35), 2)}
+
+
+@pytest.mark.parametrize(("its_own", "found"), [(20, {(sha(20), 2)}), (35, {(sha(20), 1), (sha(35), 1)})])
+def test_another_machine_tries_the_known_culprit_first(lab, slack, its_own, found):
+    with_gap(lab, history(46, step(20, to=20)), 10, 42)
+    with_gap(lab, history(46, step(its_own), machine="lab-2"), 10, 42)
+    other = Agent(lab, step(its_own), machine="lab-2")
+    Agent(lab, step(20, to=20)).work()
+    measured = other.work()
+    assert (culprits(lab), measured[:2], len(measured) == 2) == (found, [19, 20], its_own == 20)
+    assert len(slack) == 1 + len(found)
+
+
+def test_a_slowdown_that_came_and_went_in_the_range_is_named_with_a_warning(lab, alert):
+    Agent(lab, lambda n: 30 if 22 <= n < 29 else step(33)(n)).work()
+    assert "Later commits undo much of its effect" in investigations(lab, alert)[0]["conclusion"]
+
+
+def test_it_starts_over_after_a_force_push(lab, alert):
+    agent = Agent(lab, lambda n: step(27)(n % 100))
+    agent.work()
+    rebased = [commit(111, parent=sha(10)), *map(commit, range(112, 146))]
+    lab.ok("POST", "commits/", {"branch": "main", "head": sha(145), "commits": rebased})
+    lab.upload(history(146, step(127), start=142))
+    agent.work()
+    assert culprits(lab) == {(sha(127), 1)}
 
 
 @pytest.mark.parametrize(

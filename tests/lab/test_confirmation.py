@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.agent import Agent, investigations, push
-from tests.support.documents import history, noisy, run, step
+from tests.support.documents import history, noisy, run, sha, step
 from tests.support.lab import blames
 
 
@@ -40,12 +40,25 @@ def test_the_commit_is_cleared_if_the_old_one_is_now_slow_too(lab, slack, provis
     assert (len(slack), "clears the commit" in str(slack[0])) == (1, True)
 
 
+def test_one_slow_rerun_does_not_clear_the_commit_for_good(lab, slack, provisional):
+    agent = Agent(lab, levels(lambda _: 13))
+    assert agent.work(most=2) == [19, 20]
+    agent.level = levels(step(20))
+    assert agent.work()[0] == 19
+    alert = lab.only_alert()
+    assert (alert["suspects"], blames(alert, 19, 20), "after all" in str(slack[-1])) == (
+        ["commit"],
+        True,
+        True,
+    )
+
+
 @pytest.mark.parametrize(("level", "suspects"), [(lambda _: 13, ["driver"]), (step(20), ["commit"])])
 def test_the_rerun_settles_a_commit_that_came_with_a_driver(lab, level, suspects):
     lab.upload(history(21, step(20), setup=lambda n: {"version": "2.0" if n == 20 else "1.0"}))
     agent = Agent(lab, level)
     agent.setup = {"version": "2.0"}
-    assert (agent.work(), lab.only_alert()["suspects"]) == ([19, 20], suspects)
+    assert (agent.work()[:2], lab.only_alert()["suspects"]) == ([19, 20], suspects)
 
 
 def test_a_failure_is_rerun_too(lab):
@@ -71,9 +84,11 @@ def test_nothing_is_queued_for_a_machine_without_an_agent(lab, provisional):
 
 def test_comparisons_do_not_take_a_rerun_of_some_benchmarks_for_a_whole_run(lab, provisional):
     Agent(lab, levels(step(20))).work()
+    lab.ok("POST", "jobs/", {"revision": sha(20), "benchmarks": ["launch"]})
+    Agent(lab, levels(step(20))).work()
     lab.upload([run(21, levels(step(20))(21))])
-    compared = lab.get("compare/?head=lab-1-21")
-    assert (compared["base"], compared["verdicts"]["missing"]) == ("lab-1-20", 0)
+    for query in ("head=lab-1-21", f"by=commit&head={sha(20)}"):
+        assert lab.get(f"compare/?{query}")["verdicts"]["missing"] == 0
 
 
 def test_an_old_commit_is_asked_for_a_benchmark_by_its_former_name_too(lab, provisional):

@@ -115,6 +115,11 @@ def test_a_failed_build_is_kept_with_its_log_and_not_tried_again(lab, agent):
     )
 
 
+def test_a_job_whose_run_never_arrived_has_failed(agent):
+    ended = agent.report(agent.claim(heads=[head(1)]), runs=["refused"]).json()
+    assert (ended["state"], "refused a run" in ended["message"]) == ("failed", True)
+
+
 def test_urgent_jobs_go_first_until_another_has_waited_longer_than_their_head_start(lab, agent):
     agent.report(followed := agent.claim(heads=[head(1)]), "returned")
     (asked,) = lab.ok("POST", "jobs/", {"revision": sha(9), "pull_request": 7})["results"]

@@ -65,6 +65,8 @@ def test_devices_and_new_commits_update_the_one_comment_whose_link_works(lab, gi
     lab.upload([pushed(100, SAME | {"launch": 20}, at=200, machine="lab-2")])
     assert "**No regression" in only_comment(github)
     assert (github.statuses[-1]["commit"], github.statuses[-1]["state"]) == (sha(101), "success")
+    lab.upload([pushed(100, SAME | {"launch": 20}, at=300)])
+    assert (github.statuses[-1]["commit"], github.statuses[-1]["state"]) == (sha(100), "failure")
 
 
 def test_a_burst_is_answered_once_and_counts_as_pending_until_then(lab, github):

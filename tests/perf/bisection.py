@@ -1,4 +1,4 @@
-"""How often the whole site names the right one of 64 commits: python -m tests.perf.bisection [SIGMAS] [TRIALS]
+"""How often the site names the right one of 64 commits: python -m tests.perf.bisection [SIGMAS] [TRIALS]
 
 Each trial is a new project with 20 runs on either side of the gap, and a simulated agent that calls the API.
 A step that raises no alert counts as a miss.

@@ -1,24 +1,24 @@
-from collections import defaultdict
+import itertools
 
 import numpy as np
 import pytest
 
 from benchsite.stats.bisection import Found, NoStep, Probe, Step, next_move
 
-BUDGET = 30
+BUDGET = 40
 
 
 def search(measure, step, last=64, broken=()):
     """The outcome, or None once the budget is spent, and the commits that it took."""
-    readings, unmeasurable, asked = defaultdict(list), set(), []
-    while isinstance(move := next_move(step, last, dict(readings), unmeasurable), Probe):
+    readings, unmeasurable, asked = [], set(), []
+    while isinstance(move := next_move(step, last, readings, unmeasurable), Probe):
         if len(asked) == BUDGET:
             return None, asked
         asked.append(move.commit)
         if move.commit in broken:
             unmeasurable.add(move.commit)
         else:
-            readings[move.commit].append(measure(move.commit))
+            readings.append((move.commit, measure(move.commit)))
     return move, asked
 
 
@@ -52,7 +52,7 @@ def test_one_reading_in_twenty_far_off_rarely_misleads_it():
 def test_a_clear_step_takes_the_ends_six_halvings_and_a_second_look(step, culprit):
     outcome, asked = search(lambda commit: step.after if commit >= culprit else step.before, step)
     assert (outcome, asked[:2]) == (Found(culprit - 1, culprit), [0, 64])
-    assert len(asked) <= 11
+    assert len(asked) <= 12
 
 
 @pytest.mark.parametrize(
@@ -73,3 +73,22 @@ def test_commits_that_do_not_build_are_stepped_around(broken, found):
 @pytest.mark.parametrize(("level", "both_bad"), [(13, True), (10, False)])
 def test_ends_that_are_alike_today_name_no_commit(level, both_bad):
     assert search(lambda _: level, Step(10, 13, 0.05)) == (NoStep(both_bad), [0, 64, 0, 64])
+
+
+@pytest.mark.parametrize("slows_after", range(1, 10))
+def test_a_machine_that_slows_in_mid_search_gets_no_innocent_commit_named(slows_after):
+    jobs = itertools.count(1)
+
+    def measure(commit):
+        return (13 if commit >= 45 else 10) * (1.3 if next(jobs) > slows_after else 1)
+
+    assert search(measure, Step(10, 13, 0.05))[0] == Found(44, 45)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_of_two_like_steps_the_first_is_found(seed):
+    rng = np.random.default_rng(seed)
+    outcome, _ = search(
+        lambda commit: rng.normal(10 + 1.5 * (commit >= 20) + 1.5 * (commit >= 50), 0.05), Step(10, 13, 0.05)
+    )
+    assert outcome == Found(19, 20)

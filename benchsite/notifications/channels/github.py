@@ -6,6 +6,7 @@ from typing import TypeVar
 import httpx
 import msgspec
 from django.utils.crypto import salted_hmac
+from django.utils.text import Truncator
 
 from benchsite import runs
 from benchsite.notifications.channels import http
@@ -17,6 +18,7 @@ from benchsite.notifications.pull_requests import Answer
 T = TypeVar("T")
 
 API = "https://api.github.com"
+_STATUS_CHARACTERS = 140
 _PAGE = 100
 _MOST_PAGES = 100
 _REPLY_BYTES = 32 * 2**20
@@ -92,7 +94,7 @@ def _set_status(channel: Channel, answer: Answer) -> None:
     if answer.commit:
         status = {
             "state": answer.state,
-            "description": answer.verdict,
+            "description": Truncator(answer.verdict).chars(_STATUS_CHARACTERS),
             "target_url": answer.link,
             "context": f"benchsite/{channel.project.slug}",
         }

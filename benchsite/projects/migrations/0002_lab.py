@@ -14,7 +14,7 @@ class Migration(migrations.Migration):
             model_name="project",
             name="bisect_budget",
             field=models.PositiveSmallIntegerField(
-                default=30,
+                default=40,
                 help_text="Jobs for one bisection. 0 turns them off.",
                 validators=[django.core.validators.MaxValueValidator(500)],
             ),

@@ -20,4 +20,8 @@ class MeasureForm(forms.Form):
     pull_request = forms.IntegerField(
         min_value=1, max_value=LARGEST_ID, required=False, help_text="Its number, if the commit is of one."
     )
-    branch = forms.CharField(max_length=200, required=False, help_text="Empty means the default branch.")
+    branch = forms.CharField(
+        max_length=200,
+        required=False,
+        help_text="Its own, or a pull request's target. Empty means the default.",
+    )

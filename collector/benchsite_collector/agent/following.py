@@ -30,7 +30,7 @@ class Follower:
         first, self._next_look = not self._next_look, time.monotonic() + settings.poll
         clone, patterns = revision.clone_of(repository), settings.branches or [repository.branch]
         try:
-            clone.fetch("+refs/heads/*", f"refs/remotes/{repository.remote}/*")
+            clone.fetch_branches()
         except GitError as error:
             self._terminal.warn(str(error))
         heads = clone.branch_heads()

@@ -53,6 +53,10 @@ class Worker:
             raise SettingsError("the config has no [repository] to build a commit from")
         if not re.fullmatch(r"[0-9a-f]{7,64}", work.revision or "") or work.branch not in branches:
             raise SettingsError("the job is not for a commit of a branch that this agent follows")
+        clone = revision.clone_of(repository)
+        # The site may have heard of the commit from another host, or from a person, before the next poll.
+        if not clone.is_ancestor(str(work.revision), clone.branch_head(str(work.branch)) or "HEAD"):
+            clone.fetch_branches()
         if work.pull_request is not None:
             self._fetch_pull_request(repository, work.pull_request, str(work.revision))
         return revision.Wanted(

@@ -1,12 +1,15 @@
 """`benchsite-collector agent`."""
 
+import socket
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
+from benchsite_collector import device_lock
 from benchsite_collector.agent.loop import Agent
 from benchsite_collector.commands.options import settings, site_options, storable_name
+from benchsite_collector.delivery.site import Site
 from benchsite_collector.errors import Exit
 from benchsite_collector.measuring import require_measurable
 from benchsite_collector.source import revision
@@ -26,4 +29,7 @@ def agent(terminal: Terminal, /, until_idle: bool, **given: Any) -> Exit:
         remotes = revision.usable_clone(repository).run("remote").split()
         if repository.remote is None and "origin" in remotes:
             config.repository = replace(repository, remote="origin")
-    return Agent(config, terminal, until_idle).run()
+    # The site takes a machine's agents to be alike, and gives each job to any one of them.
+    taken = "another agent of this machine is running on this host: use one config, or another `machine`"
+    with device_lock.sole(f"{Site.from_config(config).root} {config.machine or socket.gethostname()}", taken):
+        return Agent(config, terminal, until_idle).run()

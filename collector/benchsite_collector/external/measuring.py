@@ -13,13 +13,20 @@ from benchsite_collector.external.tool import Tool
 from benchsite_collector.terminal import Terminal
 
 
-def external_runs(assignment: Assignment, variant: Variant, terminal: Terminal) -> Iterator[RunDocument]:
-    """Commands that declare the same device and driver share a run."""
+def external_runs(
+    assignment: Assignment, variant: Variant, terminal: Terminal, all_tools: bool = False
+) -> Iterator[RunDocument]:
+    """Commands that declare the same device and driver share a run.
+
+    Unless `all_tools`, one that gave nothing for the filters last time is left out.
+    """
     scope = f"{assignment.config.project}\n{variant.name}"
     groups: dict[object, list[Tool]] = defaultdict(list)
     for external in assignment.config.external:
         tool = Tool(external, assignment.revision.directory, assignment.environ(variant), scope)
-        if tool.may_match(assignment.filters) and assignment.covers(external.device, external.driver, None):
+        if (all_tools or tool.may_match(assignment.filters)) and assignment.covers(
+            external.device, external.driver, None
+        ):
             groups[external.device, external.driver].append(tool)
     for tools in groups.values():
         # Nothing says which device another tool uses, so it has the whole machine to itself.

@@ -72,6 +72,9 @@ class Git:
     def _branch_prefixes(self) -> list[str]:
         return [f"refs/remotes/{self.remote}/"] if self.remote else ["refs/heads/", "refs/remotes/origin/"]
 
+    def fetch_branches(self) -> None:
+        self.fetch("+refs/heads/*", f"refs/remotes/{self.remote}/*")
+
     def fetch(self, source: str, into: str) -> None:
         """It moves no local branch and touches no file. Without a remote it does nothing."""
         if self.remote:
