@@ -11,7 +11,9 @@ from benchsite.runs.document import Label, Name, Purpose, RunId, Sentence
 HEARTBEAT_SECONDS = 10
 MOST_BRANCHES = 100
 
-Revision = Annotated[str, Meta(pattern=r"\A[0-9a-f]{7,64}\Z")]
+GIT_HASH = r"\A[0-9a-f]{7,64}\Z"
+
+Revision = Annotated[str, Meta(pattern=GIT_HASH)]
 LeaseKey = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z", description="Random, and new for each claim.")]
 Ending = Literal["done", "build_failed", "refused", "failed", "returned"]
 

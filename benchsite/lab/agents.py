@@ -32,10 +32,11 @@ def claim(project: Project, asked: Claim) -> tuple[Job | None, bool]:
     if agent.machine.retired:
         return None, False
     following.follow(agent, asked.heads, asked.drivers)
-    queue.reclaim(project)
     if _is_time_to_plan(project, agent):
         planning.plan(project)
         Agent.objects.filter(id=agent.id).update(planned_at=timezone.now())
+    else:
+        queue.reclaim(project)
     job = queue.take(agent, asked.lease)
     # Marks are deleted under the project's lock, along with the writing of the alerts that they lead to.
     unanalysed = project.analysis_marks.filter(run__testbed__device__machine=agent.machine)

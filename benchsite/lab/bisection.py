@@ -8,6 +8,7 @@ from benchsite.lab import evidence
 from benchsite.lab.evidence import Conclusion, Finding, Order, Reading
 from benchsite.lab.models import Investigation
 from benchsite.lab.ranges import span
+from benchsite.regressions.explanation import COMMIT_CLEARED
 from benchsite.regressions.models import Change
 from benchsite.results.models import Commit, Run
 from benchsite.results.setups import differences
@@ -71,8 +72,9 @@ def _search(investigation: Investigation, commits: list[Commit], taken: list[Rea
     if isinstance(move, NoStep):
         if not move.both_bad:
             return Conclusion("The change does not show any more, at either end.", conclusive=False)
-        text = "The last good commit now shows the change too, which clears the commit."
-        cleared = Conclusion(text, findings=[Finding(investigation.change_id, dict(measured)[0], None)])
+        cleared = Conclusion(
+            COMMIT_CLEARED, findings=[Finding(investigation.change_id, dict(measured)[0], None)]
+        )
         return _crossed(investigation, cleared, commits[-1], taken)
 
     change, good, bad = investigation.change, commits[move.good], commits[move.bad]
@@ -154,12 +156,12 @@ def _crossed(
     return replace(conclusion, text=f"{conclusion.text} {remark.format(old)}")
 
 
-def driver_changed(good: Run, bad: Run) -> bool:
+def _driver_changed(good: Run, bad: Run) -> bool:
     return any(one.suspect == "driver" for one in differences(good, bad))
 
 
 def _variant_with_the_old_driver(investigation: Investigation) -> str | None:
-    if not driver_changed(investigation.good, investigation.bad):
+    if not _driver_changed(investigation.good, investigation.bad):
         return None
     own = investigation.change.series.testbed
     for other in own.device.testbeds.filter(driver=own.driver).exclude(id=own.id).order_by("id"):

@@ -3,6 +3,7 @@
 from benchsite.lab.evidence import Conclusion, Finding, Order, Reading, step_of, why_not
 from benchsite.lab.models import Investigation
 from benchsite.lab.ranges import span
+from benchsite.regressions.explanation import COMMIT_CLEARED
 
 
 def next_step(investigation: Investigation, taken: list[Reading]) -> Order | Conclusion:
@@ -16,18 +17,18 @@ def next_step(investigation: Investigation, taken: list[Reading]) -> Order | Con
     step, suspect = step_of(investigation), taken[len(commits) - 1]
     if suspect.value is None:
         return Conclusion(f"The suspect {why_not(suspect)}.", conclusive=False)
-    if step.weights([suspect.value])[0] <= 0:
+    if not step.shows_in([suspect.value]):
         return Conclusion("The change did not show again.")
     if len(commits) == 1:
         return Conclusion("The change showed again.")
     good = taken[-1] if len(taken) > 2 else taken[0]
     if good.value is None:
         return Conclusion(f"The change showed again. The last good commit {why_not(good)}.")
-    if step.weights([good.value])[0] <= 0:
+    if not step.shows_in([good.value]):
         return _still_good(investigation, good, was_doubted=len(taken) > 2)
     if len(taken) == 2:
         return Order(commits[0], wide=True)
-    return Conclusion("The last good commit now shows the change too, which clears the commit.")
+    return Conclusion(COMMIT_CLEARED)
 
 
 def _still_good(investigation: Investigation, good: Reading, was_doubted: bool) -> Conclusion:

@@ -26,7 +26,7 @@ _MOST_OF_ONE_ALERT = 10
 
 def present_agents(project: Project) -> QuerySet[Agent]:
     agents = Agent.objects.filter(machine__project=project, machine__retired=False)
-    return agents.filter(seen_at__gt=timezone.now() - _PRESENT_FOR).order_by("seen_at")
+    return agents.filter(seen_at__gt=timezone.now() - _PRESENT_FOR)
 
 
 def plan(project: Project) -> None:

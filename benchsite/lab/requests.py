@@ -11,6 +11,7 @@ from benchsite.results.models import Run
 from benchsite.runs import DocumentError
 
 # A short one could be matched by a commit that was pushed after the review.
+FULL_HASH = r"^([0-9a-f]{40}|[0-9a-f]{64})$"
 NOT_A_FULL_HASH = "give the commit's full hash, in lower case"
 
 

@@ -4,17 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from urllib.parse import urlencode
 
 from django.conf import settings
-from django.urls import reverse
 
 from benchsite.contract import figures
 from benchsite.contract.comparisons import ComparedRow
+from benchsite.contract.lab import GIT_HASH
 from benchsite.contract.markdown import code, folded_tables
 from benchsite.projects.models import Project
 from benchsite.regressions import pairs as choose
-from benchsite.regressions.comparison import compare_pairs, verdict_counts, worst_first
+from benchsite.regressions.comparison import compare_pairs, comparison_page, verdict_counts, worst_first
 from benchsite.results import setups
 from benchsite.results.models import Run
 
@@ -22,7 +21,6 @@ from benchsite.results.models import Run
 MOST_BYTES = 65_000
 MOST_DEVICES = 50
 _MOST_RUNS = 1000
-_RUNS_POOLED = 10
 _ROW_LIMITS = (100, 40, 15, 5, 1, 0)
 _MOST_FACTS = 3
 
@@ -58,12 +56,12 @@ def answer(project: Project, number: int) -> Answer | None:
     commit, (state, verdict) = runs[-1].commit, _verdict(sections)
     link = _link(sections[0])
     if commit and 1 < sum(bool(one.base) for one in sections) <= MOST_DEVICES:
-        link = _comparison_link(project, by="commit", head=commit.hash)
+        link = comparison_page(project, {"by": "commit", "head": commit.hash})
     title = (
         f"**{verdict}**" + (f" at {code(str(commit))}" if commit else "") + f" · [Full comparison]({link})"
     )
     comment = _within_the_limit(title, sections)
-    git_hash = commit.hash if commit and re.fullmatch(r"[0-9a-f]{7,64}", commit.hash) else None
+    git_hash = commit.hash if commit and re.fullmatch(GIT_HASH, commit.hash) else None
     return Answer(number, git_hash, state, verdict, comment, link)
 
 
@@ -85,7 +83,7 @@ def _sections(runs: list[Run]) -> list[_Section]:
         by_testbed[run.testbed_id].append(run)
     pairs = []
     for own in by_testbed.values():
-        heads = [run for run in own if setups.same_setup(run, own[-1])][-_RUNS_POOLED:]
+        heads = choose.reruns_like(own, own[-1])
         base = choose.default_base(heads[-1])
         pairs.append(choose.Pair([base] if base else [], heads))
     return [
@@ -143,8 +141,4 @@ def _written(section: _Section, most_rows: int) -> str:
 def _link(section: _Section) -> str:
     if section.base is None:
         return settings.BASE_URL + section.head.get_absolute_url()
-    return _comparison_link(section.head.project, base=section.base.key, head=section.head.key)
-
-
-def _comparison_link(project: Project, **query: str) -> str:
-    return f"{settings.BASE_URL}{reverse('compare', args=[project.slug])}?{urlencode(query)}"
+    return comparison_page(section.head.project, {"base": section.base.key, "head": section.head.key})

@@ -1,15 +1,19 @@
 """Judging the two sides of a comparison, benchmark by benchmark."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
+from urllib.parse import urlencode
 
+from django.conf import settings
 from django.db.models import Q
+from django.urls import reverse
 
 from benchsite import stats
 from benchsite.contract import figures
 from benchsite.contract.comparisons import VERDICTS, ComparedRow
+from benchsite.projects.models import Project
 from benchsite.regressions.pairs import Pair
 from benchsite.regressions.rules import Rules
 from benchsite.results import samples, trend
@@ -131,6 +135,10 @@ def _judged(bases: dict[str, _Side], heads: dict[str, _Side], where: str, rules:
         row.percent, row.interval, row.verdict = outcome.percent, outcome.interval, outcome.verdict
         row.regressed = row.verdict == "worse" and not row.muted
     return rows
+
+
+def comparison_page(project: Project, query: Mapping[str, object]) -> str:
+    return f"{settings.BASE_URL}{reverse('compare', args=[project.slug])}?{urlencode(query)}"
 
 
 def worst_first(row: ComparedRow) -> tuple[object, ...]:

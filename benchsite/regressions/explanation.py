@@ -11,6 +11,7 @@ from benchsite.regressions.grouping import Group
 from benchsite.regressions.models import Cause, Change
 from benchsite.results.models import Commit, Run, Testbed
 
+COMMIT_CLEARED = "The last good commit now shows the change too, which clears the commit."
 _MOST_FACTS = 3
 _BECAUSE = {
     Evidence.SAME_COMMIT_ON_BOTH_SETUPS: "the result follows the setup whichever commit runs on it",
@@ -47,7 +48,7 @@ def explain(group: Group) -> Explanation:
         told = _what_changed(causes) if setup else ""
         reasoning = f"{told[:1].upper()}{told[1:]}. {event.lead.finding}" if told else event.lead.finding
     elif _cleared_by_a_rerun(event.lead):
-        reasoning = f"The last good commit now shows the change too, which clears the commit. {reasoning}"
+        reasoning = f"{COMMIT_CLEARED} {reasoning}"
     elif event.lead.gradual:
         reasoning = (
             "This crept in over many runs, so no single one is to blame; the range is where it showed."

@@ -103,7 +103,7 @@ def commit_pairs(
         if bases and heads:
             setups = {run.setup_id for run in bases}
             last = next((run for run in reversed(heads) if run.setup_id in setups), heads[-1])
-            pairs.append(Pair(_reruns(bases, like=last), _reruns(heads, like=last)))
+            pairs.append(Pair(reruns_like(bases, last), reruns_like(heads, last)))
     return pairs
 
 
@@ -114,7 +114,7 @@ def _representative(runs: list[Run]) -> list[Run]:
     return [run for run in runs if run.setup_id in whole] or runs
 
 
-def _reruns(runs: list[Run], like: Run) -> list[Run]:
+def reruns_like(runs: list[Run], like: Run) -> list[Run]:
     """Those on the setup of `like`, or else on that of the newest."""
     alike = [run for run in runs if same_setup(run, like)]
     chosen = alike or [run for run in runs if same_setup(run, runs[-1])]

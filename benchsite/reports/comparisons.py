@@ -2,17 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from urllib.parse import urlencode
-
-from django.conf import settings
-from django.urls import reverse
 
 from benchsite.contract.alerts import Difference
 from benchsite.contract.comparisons import ComparedRuns, Comparison
 from benchsite.contract.queries import Sided
 from benchsite.projects.models import Project
 from benchsite.regressions import pairs as choose
-from benchsite.regressions.comparison import compare_pairs, verdict_counts, worst_first
+from benchsite.regressions.comparison import compare_pairs, comparison_page, verdict_counts, worst_first
 from benchsite.regressions.pairs import Pair
 from benchsite.results import hashes, setups
 from benchsite.results.models import Commit, Run, Testbed
@@ -45,7 +41,7 @@ def comparison(project: Project, asked: Sided) -> Comparison:
         )
         for pair, table in zip(pairs, tables, strict=True)
     ]
-    query = urlencode({name: value for name, value in asked.items() if name in Sided.__annotations__})
+    query = {name: value for name, value in asked.items() if name in Sided.__annotations__}
     return Comparison(
         results=rows,
         next=None,
@@ -56,7 +52,7 @@ def comparison(project: Project, asked: Sided) -> Comparison:
         verdicts=verdict_counts(rows),
         regressed=sum(row.regressed for row in rows),
         pairs=compared,
-        page=f"{settings.BASE_URL}{reverse('compare', args=[project.slug])}?{query}",
+        page=comparison_page(project, query),
     )
 
 

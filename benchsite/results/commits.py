@@ -163,6 +163,8 @@ def commits_between(good: Commit | None, bad: Commit | None, most: int = 500) ->
     """The commits after `good` up to `bad`, oldest first. None if no known chain of `most` links them."""
     if good is None or bad is None:
         return None
+    if bad.parent_id == good.id:
+        return [bad]
     chain = ancestry(bad.id, most + 1)
     if good.id not in chain:
         return None

@@ -54,6 +54,9 @@ class Step:
         nearest = min(abs(value - self.before), abs(value - self.after))
         return 0.25 < self.share(value - self.before) < 0.75 and nearest > _CLEAR_SIGMAS * self.noise
 
+    def shows_in(self, values: Sequence[float]) -> bool:
+        return bool(self.weights(values).sum() > 0)
+
     def has_happened(self, values: Sequence[float]) -> bool | None:
         """Whether readings of one commit are of the later level. None asks for another."""
         odds = self.weights(values).sum()
@@ -92,7 +95,7 @@ def next_move(
     goods, bads = readings.get(0, []), readings.get(last, [])
     differ = _ends_differ(step, goods, bads)
     if differ is False:
-        return NoStep(bool(step.weights([*goods, *bads]).sum() > 0))
+        return NoStep(step.shows_in([*goods, *bads]))
     pairs = min(len(goods), len(bads))
     if differ is None or (pairs < _READINGS_OF_A_NEW_LEVEL and not _as_in_history(step, goods, bads)):
         return Probe(last if len(bads) < len(goods) else 0)

@@ -60,7 +60,7 @@ def _inquiry(investigation: Investigation) -> Inquiry:
     for revision, variant in sorted(by_place, key=lambda place: numbers.get(place[0] or "", 0)):
         readings, commit = by_place[revision, variant], by_hash.get(revision or "")
         values = [one.value for one in readings if one.value is not None]
-        verdict = ("bad" if step.weights(values).sum() > 0 else "good") if values else "skipped"
+        verdict = ("bad" if step.shows_in(values) else "good") if values else "skipped"
         number = numbers.get(revision or "", 0)
         rows.append(Row(commit, variant, verdict, readings, max(number - last - 1, 0), commit in at_fault))
         last = number

@@ -50,7 +50,7 @@ class Assignment:
             id=f"{started_at:%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:12]}",
             purpose=self.purpose,
             started_at=started_at,
-            machine=Machine(self.config.machine or hostname, hostname),
+            machine=Machine(self.config.machine_name, hostname),
             device=replace(device, id=self.config.devices.get(device.id, device.id)),
             driver=replace(driver, from_commit=bool(repository and repository.driver == driver.name)),
             variant=variant.name,

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import socket
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -115,6 +116,22 @@ class Config(Section):
         lines = [(external.title, external.device, external.driver) for external in self.external]
         if twins := [line for line in lines if lines.count(line) > 1]:
             raise ValueError(f"two externals go by {twins[0][0]!r} on one device and driver: `name` each")
+
+    @property
+    def machine_name(self) -> str:
+        return self.machine or socket.gethostname()
+
+    @property
+    def variants(self) -> list[Variant]:
+        return self.variant or [Variant(name="")]
+
+    @property
+    def needs_opencl(self) -> bool:
+        return self.suite != "none" or bool(self.benchmarks)
+
+    @property
+    def unbuilt_directory(self) -> Path:
+        return Path(self.repository.path) if self.repository else Path.cwd()
 
 
 def load(path: Path) -> Config:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from benchsite.runs import Device, Driver, RunDocument
 from benchsite_collector import cores
 from benchsite_collector.assignment import Assignment
-from benchsite_collector.config import Config, Variant
+from benchsite_collector.config import Config
 from benchsite_collector.errors import CollectorError, NoMatchError, SettingsError
 from benchsite_collector.external.measuring import external_runs
 from benchsite_collector.opencl.measuring import OpenclMeasurement
@@ -25,7 +25,7 @@ NO_DRIVER = (
 
 def require_measurable(config: Config) -> None:
     """With a repository, the files may come of its build, and are looked for later."""
-    if config.suite == "none" and not config.benchmarks and not config.external:
+    if not config.needs_opencl and not config.external:
         raise SettingsError(
             "there is nothing to measure: the suite is none, with no `benchmarks` and no [[external]]"
         )
@@ -49,7 +49,7 @@ class Measurement:
         self._assignment = assignment
         self._terminal = terminal
         self._opencl = OpenclMeasurement(assignment, terminal)
-        self._needs_opencl = assignment.config.suite != "none" or bool(assignment.config.benchmarks)
+        self._needs_opencl = assignment.config.needs_opencl
 
     def __iter__(self) -> Iterator[RunDocument]:
         measured = False
@@ -77,12 +77,12 @@ class Measurement:
             yield run
         # A tool's benchmarks come and go along the history that reruns and bisections move through.
         if not measured and assignment.purpose in ("confirm", "bisect"):
-            for variant in assignment.config.variant or [Variant(name="")]:
+            for variant in assignment.config.variants:
                 with cores.limited_to(variant.cores):
                     yield from external_runs(assignment, variant, self._terminal, all_tools=True)
 
     def _runs_as_remembered(self) -> Iterator[RunDocument]:
-        for variant in self._assignment.config.variant or [Variant(name="")]:
+        for variant in self._assignment.config.variants:
             with cores.limited_to(variant.cores):
                 if self._needs_opencl:
                     yield from self._opencl.runs(variant)
@@ -101,7 +101,7 @@ class Found(NamedTuple):
 
 def unbuilt(config: Config, filters: list[str], params: dict[str, list[str]]) -> Assignment:
     """For a look at the machine as it is, without building the repository or loading benchmarks from it."""
-    directory = Path(config.repository.path) if config.repository else Path.cwd()
+    directory = config.unbuilt_directory
     benchmarks = [] if config.repository else config.benchmarks
     return Assignment(
         replace(config, benchmarks=benchmarks), filters, "experiment", Revision(directory), params
@@ -113,6 +113,6 @@ def found_devices(config: Config, terminal: Terminal) -> list[Found]:
     opencl = OpenclMeasurement(unbuilt(replace(config, suite="none"), [], {}), terminal)
     return [
         Found(target.device, target.driver, name, driver.library)
-        for variant in config.variant or [Variant(name="")]
+        for variant in config.variants
         for driver, target, name in opencl.surveyed(variant)
     ]

@@ -16,7 +16,7 @@ from benchsite.regressions import queries
 
 class NewJob(Strict):
     revision = serializers.RegexField(
-        r"^([0-9a-f]{40}|[0-9a-f]{64})$", error_messages={"invalid": requests.NOT_A_FULL_HASH}
+        requests.FULL_HASH, error_messages={"invalid": requests.NOT_A_FULL_HASH}
     )
     pull_request = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
     branch = serializers.CharField(max_length=200, required=False)

@@ -16,12 +16,13 @@ Facts = dict[tuple[str, str], str]
 
 def change_marks(stretch: Stretch) -> list[Mark]:
     index_of = {sample.run: index for index, sample in enumerate(stretch.samples)}
-    positions = [sample.position for sample in stretch.samples]
 
     def place(first_bad: Run) -> int | None:
         """A bisection on a later setup leaves its runs beside the line, and its mark on the next point."""
-        following = bisect_left(positions, first_bad.position)
-        return following if first_bad.off_setup and following < len(positions) else index_of.get(first_bad.id)
+        if not first_bad.off_setup:
+            return index_of.get(first_bad.id)
+        following = bisect_left(stretch.samples, first_bad.position, key=lambda sample: sample.position)
+        return following if following < len(stretch.samples) else None
 
     return [
         Mark(

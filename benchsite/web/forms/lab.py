@@ -2,7 +2,7 @@ from django import forms
 
 from benchsite.contract.queries import LARGEST_ID
 from benchsite.lab.models import Investigation
-from benchsite.lab.requests import NOT_A_FULL_HASH
+from benchsite.lab.requests import FULL_HASH, NOT_A_FULL_HASH
 
 
 class InvestigationForm(forms.Form):
@@ -11,7 +11,7 @@ class InvestigationForm(forms.Form):
 
 class MeasureForm(forms.Form):
     revision = forms.RegexField(
-        r"\A([0-9a-f]{40}|[0-9a-f]{64})\Z",
+        FULL_HASH,
         label="Commit",
         strip=True,
         error_messages={"invalid": f"{NOT_A_FULL_HASH.capitalize()}."},

@@ -33,7 +33,7 @@ class Drivers:
     def _opencl(self) -> list[str]:
         """One that is built from the repository is part of the commit."""
         config = self._config
-        if config.suite == "none" and not config.benchmarks:
+        if not config.needs_opencl:
             return []
         built = config.repository.driver if config.repository else ""
         found = found_devices(config, Terminal(quiet=True))

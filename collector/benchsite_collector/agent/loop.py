@@ -63,7 +63,7 @@ class Agent:
     def _caller(self) -> lab.Caller:
         host, allowed = socket.gethostname(), bool(self._config.agent.pull_requests)
         branches = list(self._follower.branches)
-        return lab.Caller(self._config.machine or host, host, branches, allowed, not self._until_idle)
+        return lab.Caller(self._config.machine_name, host, branches, allowed, not self._until_idle)
 
     def _look(self) -> None:
         try:

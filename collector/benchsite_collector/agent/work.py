@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from benchsite.contract.lab import Work
+from benchsite.contract.lab import GIT_HASH, Work
 from benchsite.runs import RunDocument
 from benchsite_collector.assignment import Assignment, Scope
 from benchsite_collector.config import Config, Repository, Variant
@@ -51,7 +51,7 @@ class Worker:
             return revision.Wanted(no_commit=True)
         if repository is None:
             raise SettingsError("the config has no [repository] to build a commit from")
-        if not re.fullmatch(r"[0-9a-f]{7,64}", work.revision or "") or work.branch not in branches:
+        if not re.fullmatch(GIT_HASH, work.revision or "") or work.branch not in branches:
             raise SettingsError("the job is not for a commit of a branch that this agent follows")
         clone = revision.clone_of(repository)
         # The site may have heard of the commit from another host, or from a person, before the next poll.

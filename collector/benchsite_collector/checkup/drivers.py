@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from benchsite_collector import device_lock
 from benchsite_collector.checkup.finding import Finding
-from benchsite_collector.config import Config, Variant
+from benchsite_collector.config import Config
 from benchsite_collector.errors import SettingsError
 from benchsite_collector.measuring import NO_DRIVER, require_measurable, unbuilt
 from benchsite_collector.opencl.measuring import OpenclMeasurement
@@ -25,11 +25,11 @@ def findings(config: Config, terminal: Terminal) -> Iterator[Finding]:
     except SettingsError as error:
         yield Finding("problem", str(error))
         return
-    if config.suite == "none" and not config.benchmarks:
+    if not config.needs_opencl:
         return
     assignment = unbuilt(replace(config, suite="quick"), [_TRIAL], {"elements": ["4096"]})
     opencl = OpenclMeasurement(assignment, terminal)
-    for variant in config.variant or [Variant(name="")]:
+    for variant in config.variants:
         for driver, target, name in opencl.surveyed(variant):
             title = " ".join(
                 filter(None, [target.driver.name, target.driver.version, name, "on", target.device.model])

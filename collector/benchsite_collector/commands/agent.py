@@ -1,6 +1,5 @@
 """`benchsite-collector agent`."""
 
-import socket
 from typing import Any
 
 import click
@@ -31,5 +30,5 @@ def agent(terminal: Terminal, /, until_idle: bool, **given: Any) -> Exit:
             config.repository = replace(repository, remote="origin")
     # The site takes a machine's agents to be alike, and gives each job to any one of them.
     taken = "another agent of this machine is running on this host: use one config, or another `machine`"
-    with device_lock.sole(f"{Site.from_config(config).root} {config.machine or socket.gethostname()}", taken):
+    with device_lock.sole(f"{Site.from_config(config).root} {config.machine_name}", taken):
         return Agent(config, terminal, until_idle).run()

@@ -108,8 +108,8 @@ def _chosen_variants(config: Config, name: str | None) -> tuple[list[Variant], S
     declared = {variant.name: variant for variant in config.variant}
     if name in declared:
         return [declared[name]], Scope()
-    directory = Path(config.repository.path) if config.repository else Path.cwd()
-    for variant in config.variant or [Variant(name="")]:
+    directory = config.unbuilt_directory
+    for variant in config.variants:
         found = installs.libraries(
             variant.drivers or config.drivers, os.environ | variant.variables, directory
         )
