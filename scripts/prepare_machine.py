@@ -90,6 +90,7 @@ def for_tests() -> None:
         for name in ("git", "redis-server", "chromium", "clpeak", "curl", "oclgrind")
     }
     compiler = {"gcc": bool(shutil.which("cc")), "libc6-dev": bool(shutil.which("cc"))}
+    programs["nginx"] = bool(shutil.which("nginx") or shutil.which("/usr/sbin/nginx"))
     install({**programs, **compiler, "pocl-opencl-icd": has_opencl(), "postgresql": has_postgresql()})
 
 

@@ -26,7 +26,7 @@ def pytest_collection_finish():
 def django_db_modify_db_settings():
     """pytest-django asks for this before it creates the test database."""
     on_postgresql = django_settings.ON_POSTGRESQL
-    with services.postgresql(django_settings.POSTGRESQL_FOLDER) if on_postgresql else nullcontext():
+    with services.PostgreSQL(django_settings.POSTGRESQL_FOLDER) if on_postgresql else nullcontext():
         yield
 
 

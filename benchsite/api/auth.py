@@ -1,10 +1,12 @@
 from django.contrib.auth.models import AnonymousUser
 from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, Throttled
 from rest_framework.request import Request
 
-from benchsite.projects import tokens
+from benchsite.projects import attempts, tokens
 from benchsite.projects.models import Token
+
+_BAD_TOKEN = "this token is unknown, expired or revoked"
 
 
 class BearerAuthentication(BaseAuthentication):
@@ -16,7 +18,11 @@ class BearerAuthentication(BaseAuthentication):
             return None
         token = tokens.find(secret.strip())
         if token is None:
-            raise AuthenticationFailed("this token is unknown, expired or revoked")
+            try:
+                attempts.count_bad_token(attempts.address_of(request.META))
+            except attempts.TooManyAttemptsError as error:
+                raise Throttled(error.seconds, f"{_BAD_TOKEN}, and has been tried too often.") from None
+            raise AuthenticationFailed(_BAD_TOKEN)
         return AnonymousUser(), token
 
     def authenticate_header(self, request: Request) -> str:

@@ -92,8 +92,8 @@ class ProjectView(APIView):
         return replace_query_param(self._own_address(), parameter, str(value))
 
     def _own_address(self) -> str:
-        """Behind a proxy that ends TLS, only the base URL knows the scheme."""
-        if settings.BASE_URL.partition("://")[2] == self.request.get_host():
+        """A proxy may not pass on the name and port that it was called by."""
+        if settings.BEHIND_TLS:
             return f"{settings.BASE_URL}{self.request.get_full_path()}"
         return self.request.build_absolute_uri()
 

@@ -1,8 +1,10 @@
 """Request and response bodies: JSON through msgspec, within the size limit."""
 
 import gzip
+import threading
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 import msgspec
@@ -14,29 +16,69 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from benchsite import runs
+from benchsite.api.json_size import require_modest
 from benchsite.runs import limits
+
+# The largest document takes some 200 MB to store, so each process takes one large one at a time.
+_large_body = threading.Lock()
+_TURN_SECONDS = 10
 
 
 class TooLarge(APIException):
     status_code = status.HTTP_413_REQUEST_ENTITY_TOO_LARGE
-    default_detail = f"the body is larger than {limits.BODY_BYTES // 2**20} MiB"
+
+    def __init__(self, most_bytes: int) -> None:
+        super().__init__(f"the body is larger than {most_bytes // 2**20} MiB")
+
+
+class Busy(APIException):
+    status_code = status.HTTP_503_SERVICE_UNAVAILABLE
+    default_detail = "the site is busy with other large uploads; try again"
+    wait = 5
 
 
 def read_body(request: Request) -> bytes:
+    return _checked(
+        _read(_opened(request, limits.SMALL_BODY_BYTES), limits.SMALL_BODY_BYTES + 1), limits.SMALL_BODY_BYTES
+    )
+
+
+@contextmanager
+def large_body(request: Request) -> Iterator[bytes]:
+    """Decode and store it inside the block."""
+    stream = _opened(request, limits.BODY_BYTES)
+    body = _read(stream, limits.SMALL_BODY_BYTES)
+    with ExitStack() as turn:
+        if len(body) == limits.SMALL_BODY_BYTES:
+            if not _large_body.acquire(timeout=_TURN_SECONDS):
+                raise Busy
+            turn.callback(_large_body.release)
+            body += _read(stream, limits.BODY_BYTES + 1 - len(body))
+        yield _checked(body, limits.BODY_BYTES)
+
+
+def _opened(request: Request, most_bytes: int) -> IO[bytes] | gzip.GzipFile:
     if request.stream is None:
         raise runs.DocumentError("the body is empty, or was sent without a Content-Length")
-    if int(request.headers["Content-Length"]) > limits.BODY_BYTES:
-        raise TooLarge
+    if int(request.headers["Content-Length"]) > most_bytes:
+        raise TooLarge(most_bytes)
     encoding = request.headers.get("Content-Encoding", "identity").lower()
     if encoding not in ("identity", "gzip"):
         raise runs.DocumentError("only gzip is understood", "Content-Encoding")
-    stream = gzip.GzipFile(fileobj=request.stream, mode="rb") if encoding == "gzip" else request.stream
+    return gzip.GzipFile(fileobj=request.stream, mode="rb") if encoding == "gzip" else request.stream
+
+
+def _read(stream: IO[bytes] | gzip.GzipFile, size: int) -> bytes:
     try:
-        body: bytes = stream.read(limits.BODY_BYTES + 1)
+        return stream.read(size)
     except (OSError, EOFError, zlib.error) as error:
         raise runs.DocumentError(f"the body cannot be read: {error}") from None
-    if len(body) > limits.BODY_BYTES:
-        raise TooLarge
+
+
+def _checked(body: bytes, most_bytes: int) -> bytes:
+    if len(body) > most_bytes:
+        raise TooLarge(most_bytes)
+    require_modest(body)
     return body
 
 

@@ -28,7 +28,7 @@ project_routes = [
     path("tokens/<int:token_id>/", project.OneToken.as_view()),
     path("members/", members.Members.as_view()),
     path("members/<str:username>/", members.OneMember.as_view()),
-    path("runs/", runs.Runs.as_view()),
+    path("runs/", runs.Runs.as_view(), name="upload"),
     path("runs/<str:key>/", runs.OneRun.as_view()),
     path("runs/<str:key>/sizes/", charts.RunSizes.as_view()),
     path("commits/", runs.Commits.as_view()),

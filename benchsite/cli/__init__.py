@@ -2,14 +2,16 @@
 
 import click
 
-from benchsite.cli import accounts, merge, serve
+from benchsite.cli import accounts, merge, serve, upkeep
 
 
-@click.group()
+@click.group(
+    commands=[
+        *(serve.serve, serve.migrate, serve.web, serve.worker, serve.beat),
+        *(accounts.project, accounts.token, accounts.user, accounts.member),
+        *(merge.merge, upkeep.backup, upkeep.restore, upkeep.prune),
+    ]
+)
 @click.version_option(package_name="benchsite")
 def main() -> None:
     """Run and administer a benchsite. Settings come from BENCHSITE_* variables."""
-
-
-for command in (serve.serve, accounts.project, accounts.token, accounts.user, accounts.member, merge.merge):
-    main.add_command(command)

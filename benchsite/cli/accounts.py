@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from benchsite.projects.models import User
 
 project = click.Group("project", help="Create projects.")
-token = click.Group("token", help="Create API tokens.")
+token = click.Group("token", help="Create, list and revoke API tokens.")
 user = click.Group("user", help="Create users and reset their passwords.")
 member = click.Group("member", help="Say who is in a project.")
 
@@ -60,13 +60,39 @@ def create_project(slug: str, public: bool, name: str | None, default_branch: st
 @click.argument("slug")
 @click.option("--scope", type=click.Choice(["read", "upload", "admin"]), default="upload", show_default=True)
 @click.option("--name", default="", help="What it is for, such as a machine's name.")
-def create_token(slug: str, scope: str, name: str) -> None:
+@click.option("--days", type=click.IntRange(1, 3650), help="Until it expires. Default: never.")
+def create_token(slug: str, scope: str, name: str, days: int | None) -> None:
     """Create a token for a project and print it."""
     with _editing():
         from benchsite.projects import tokens
 
-        _, secret = tokens.issue(find_project(slug), scope, name)
+        _, secret = tokens.issue(find_project(slug), scope, name, tokens.expiry(days))
     click.echo(f"A new {scope} token for {slug}, shown only now:\n{secret}")
+
+
+@token.command("list")
+@click.argument("slug")
+def list_tokens(slug: str) -> None:
+    """Print how each token begins, its scope, its end and its name."""
+    ready_site()
+    for one in find_project(slug).tokens.order_by("id"):
+        end = "revoked" if one.revoked_at else one.expires_at.date() if one.expires_at else "never"
+        click.echo(f"{one.prefix}  {one.scope:6}  {end!s:10}  {one.name!r}")
+
+
+@token.command("revoke")
+@click.argument("slug")
+@click.argument("start")
+def revoke_token(slug: str, start: str) -> None:
+    """Revoke the token that begins with START, as `token list` shows it."""
+    with _editing():
+        from benchsite.projects import tokens
+
+        found = list(find_project(slug).tokens.filter(prefix=start[: tokens.PREFIX_LENGTH]))
+        if len(found) != 1:
+            raise click.ClickException(f"{len(found)} tokens of {slug} begin so; see `benchsite token list`")
+        tokens.revoke(found[0])
+    click.echo(f"Revoked {found[0].prefix}.")
 
 
 @user.command("create")

@@ -1,4 +1,4 @@
-"""`benchsite serve`: the web server, the Celery worker and beat, from one command."""
+"""Running the site: all of it with `benchsite serve`, or each part by itself."""
 
 import os
 import socket
@@ -8,7 +8,7 @@ import click
 from django.conf import settings
 from django.db import connection
 
-from benchsite.cli.bootstrap import ready_site
+from benchsite.cli.bootstrap import load_settings, ready_site
 from benchsite.cli.supervisor import Child, supervise
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
@@ -16,35 +16,86 @@ _EVERY_INTERFACE = ("0.0.0.0", "::")
 # Celery's six-line warning about root gives way to the one line in `_greet`.
 _PYTHON = [sys.executable, "-P", "-W", "ignore:You're running the worker with superuser", "-m"]
 _CELERY = [*_PYTHON, "celery", "--app", "benchsite.config.celery", "--quiet", "--skip-checks"]
+# Threads, because tasks mostly wait for the database, a mail server or a webhook.
+_WORKER = [
+    *_CELERY,
+    "worker",
+    "--pool",
+    "threads",
+    "--concurrency",
+    "8",
+    "--without-gossip",
+    "--without-mingle",
+]
+_BEAT = [*_CELERY, "beat"]
+
+_host = click.option(
+    "--host", default="127.0.0.1", show_default=True, help="0.0.0.0 lets other machines connect."
+)
+_port = click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
+_workers = click.option(
+    "--workers", default=2, show_default=True, type=click.IntRange(1), help="Web processes."
+)
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 lets other machines connect.")
-@click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
-@click.option("--workers", default=2, show_default=True, type=click.IntRange(1), help="Web processes.")
+@_host
+@_port
+@_workers
 def serve(host: str, port: int, workers: int) -> None:
-    """Migrate, then run the site until SIGTERM or Ctrl-C."""
+    """Migrate, then run the whole site until SIGTERM or Ctrl-C."""
     _default_address(host, port)
     ready_site()
     with _listen(host, port) as listener:
-        if not settings.REDIS_URL:
-            _create_broker()
-        _greet()
+        _set_up()
         connection.close()
-        web = [
-            *(*_PYTHON, "gunicorn", "benchsite.config.wsgi", "--bind", f"fd://{listener.fileno()}"),
-            *("--workers", str(workers), "--threads", "4", "--preload", "--no-control-socket"),
-            *("--graceful-timeout", "10", "--log-level", "warning", "--limit-request-line", "8190"),
-        ]
-        # Threads, because tasks mostly wait for the database, a mail server or a webhook.
-        worker = [*_CELERY, "worker", "--pool", "threads", "--concurrency", "8"]
-        supervise(
-            [
-                Child("web server", web, [listener.fileno()]),
-                Child("worker", worker),
-                Child("scheduler", [*_CELERY, "beat"]),
-            ]
-        )
+        server = Child("web server", _gunicorn(listener, workers), [listener.fileno()])
+        supervise([server, Child("worker", _WORKER), Child("scheduler", _BEAT)])
+
+
+@click.command()
+def migrate() -> None:
+    """Set up or upgrade the database, before `web`, `worker` and `beat`."""
+    ready_site()
+    _set_up()
+
+
+@click.command()
+@_host
+@_port
+@_workers
+def web(host: str, port: int, workers: int) -> None:
+    """Run the web server alone."""
+    _default_address(host, port)
+    load_settings()
+    listener = _listen(host, port)
+    listener.set_inheritable(True)
+    os.execv(sys.executable, _gunicorn(listener, workers))
+
+
+@click.command()
+def worker() -> None:
+    """Run a worker alone. It analyses, notifies and plans for the lab."""
+    load_settings()
+    os.execv(sys.executable, _WORKER)
+
+
+@click.command()
+def beat() -> None:
+    """Run the scheduler alone. A site needs one."""
+    load_settings()
+    os.execv(sys.executable, _BEAT)
+
+
+def _gunicorn(listener: socket.socket, workers: int) -> list[str]:
+    address = ["--bind", f"fd://{listener.fileno()}", "--workers", str(workers)]
+    return [*_PYTHON, "gunicorn", "--config", "python:benchsite.config.gunicorn", *address]
+
+
+def _set_up() -> None:
+    if not settings.REDIS_URL:
+        _create_broker()
+    _greet()
 
 
 def _default_address(host: str, port: int) -> None:

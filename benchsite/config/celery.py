@@ -1,6 +1,7 @@
 """The Celery app: `celery -A benchsite.config.celery worker` and `... beat`."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from celery import Celery, signals
@@ -9,6 +10,7 @@ from django.conf import settings
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "benchsite.config.settings")
 
 SWEEP_SECONDS = 3
+TIDY_SECONDS = 600
 
 app = Celery("benchsite", include=["benchsite.scheduling.tasks"])
 app.conf.update(
@@ -22,7 +24,8 @@ app.conf.update(
     worker_prefetch_multiplier=0,
     beat_scheduler="celery.beat:Scheduler",
     beat_schedule={
-        "sweep": {"task": "benchsite.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 30}}
+        "sweep": {"task": "benchsite.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 30}},
+        "tidy": {"task": "benchsite.tidy", "schedule": TIDY_SECONDS, "options": {"expires": TIDY_SECONDS}},
     },
 )
 if settings.REDIS_URL:
@@ -40,3 +43,11 @@ else:
 @signals.setup_logging.connect
 def keep_django_logging(**_: Any) -> None:
     """Celery replaces the logging set-up unless something listens to this signal."""
+
+
+@signals.heartbeat_sent.connect
+@signals.after_task_publish.connect
+def show_life(**_: Any) -> None:
+    """For a container's health check: a worker and beat get here only while they reach the broker."""
+    if alive := os.environ.get("BENCHSITE_ALIVE_FILE"):
+        Path(alive).touch()

@@ -1,6 +1,7 @@
 """Django settings, driven by the BENCHSITE_* variables that docs/site.md lists."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,9 +10,11 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
+from benchsite.config import logs
 from benchsite.config.secret import secret_key
 
 env = environ.Env()
+_LARGEST_COUNT = 100_000
 
 
 def _url(name: str, *schemes: str) -> str:
@@ -19,6 +22,14 @@ def _url(name: str, *schemes: str) -> str:
     if url and urlsplit(url).scheme not in schemes:
         raise ImproperlyConfigured(f"{name} must start with {' or '.join(f'{s}://' for s in schemes)}")
     return url
+
+
+def _count(name: str, least: int, default: int) -> int:
+    if not (text := os.environ.get(name, "")):
+        return default
+    if not text.isdecimal() or not least <= int(text) <= _LARGEST_COUNT:
+        raise ImproperlyConfigured(f"{name} must be a whole number from {least} to {_LARGEST_COUNT}")
+    return int(text)
 
 
 DATA_DIR = Path(os.environ.get("BENCHSITE_DATA_DIR") or user_data_path("benchsite")).expanduser().resolve()
@@ -31,8 +42,32 @@ BASE_URL = (_url("BENCHSITE_BASE_URL", "http", "https") or "http://127.0.0.1:800
 ALLOWED_HOSTS = [urlsplit(BASE_URL).hostname, "localhost", "127.0.0.1", "[::1]"]
 ALLOWED_HOSTS += env.list("BENCHSITE_ALLOWED_HOSTS", default=[])
 CSRF_TRUSTED_ORIGINS = [BASE_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BASE_URL.startswith("https:")
 ALLOW_PRIVATE_WEBHOOKS = env.bool("BENCHSITE_ALLOW_PRIVATE_WEBHOOKS", default=False)
+METRICS_TOKEN = os.environ.get("BENCHSITE_METRICS_TOKEN", "")
+# No form takes a file, and Django would write any amount of one to disk before refusing it.
+DATA_UPLOAD_MAX_NUMBER_FILES = 0
+
+# The site speaks no TLS itself, so an https address means that a proxy is in front of it.
+BEHIND_TLS = BASE_URL.startswith("https:")
+PROXIES = _count("BENCHSITE_PROXIES", least=0, default=int(BEHIND_TLS))
+if BEHIND_TLS:
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(BASE_URL).netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+OIDC_ISSUER = _url("BENCHSITE_OIDC_ISSUER", "https", "http")
+OIDC_CLIENT_ID = os.environ.get("BENCHSITE_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET = os.environ.get("BENCHSITE_OIDC_CLIENT_SECRET", "")
+if OIDC_ISSUER and not (OIDC_CLIENT_ID and OIDC_CLIENT_SECRET):
+    raise ImproperlyConfigured("BENCHSITE_OIDC_ISSUER needs BENCHSITE_OIDC_CLIENT_ID and _CLIENT_SECRET")
+if OIDC_ISSUER and not find_spec("authlib"):
+    raise ImproperlyConfigured("BENCHSITE_OIDC_ISSUER needs benchsite installed with its `oidc` extra")
+
+# 0 keeps them for ever.
+KEEP_SAMPLES_DAYS = _count("BENCHSITE_KEEP_SAMPLES_DAYS", least=1, default=0)
+KEEP_PULL_REQUEST_DAYS = _count("BENCHSITE_KEEP_PULL_REQUEST_DAYS", least=1, default=0)
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -51,6 +86,8 @@ INSTALLED_APPS = [
     "benchsite.web",
 ]
 MIDDLEWARE = [
+    "benchsite.web.middleware.observe",
+    "benchsite.web.middleware.assume_tls",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -61,6 +98,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "benchsite.web.middleware.content_security_policy",
     "benchsite.web.middleware.refuse_nul",
+    "benchsite.web.middleware.DatabaseOutage",
 ]
 ROOT_URLCONF = "benchsite.config.urls"
 WSGI_APPLICATION = "benchsite.config.wsgi.application"
@@ -95,6 +133,11 @@ if _database["ENGINE"].endswith("sqlite3"):
         # FULL: a run that was answered 201 has left the collector's spool, so it must survive a power cut.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
+else:
+    # A process that freezes, or whose host drops off the network, must not keep its locks.
+    # And compiling a query takes longer than running any of ours.
+    _options = "-c idle_in_transaction_session_timeout=30s -c jit=off"
+    _database["OPTIONS"] = {"connect_timeout": 5, "options": _options} | _database.get("OPTIONS", {})
 DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 # Four-byte keys keep the results table, which holds two in each row, small.
 DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
@@ -140,16 +183,6 @@ DEFAULT_FROM_EMAIL = os.environ.get("BENCHSITE_EMAIL_FROM") or "benchsite@localh
 REDIS_URL = _url("BENCHSITE_REDIS_URL", "redis", "rediss")
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "benchsite": {"level": os.environ.get("BENCHSITE_LOG_LEVEL", "INFO").upper()},
-        "django": {"handlers": [], "level": "ERROR"},
-        # httpx logs each address it calls, and a webhook's address is its password.
-        "httpx": {"level": "WARNING"},
-    },
-}
+LOGGING = logs.configuration(
+    os.environ.get("BENCHSITE_LOG_FORMAT") or "text", os.environ.get("BENCHSITE_LOG_LEVEL") or "INFO"
+)

@@ -64,6 +64,9 @@ class RunResult(Struct):
 
 
 class RunDetail(Run):
+    """In a `thinned` run, more than five samples have given way to their extremes, quartiles and median."""
+
+    thinned: bool
     environment: dict[str, str]
     components: dict[str, str]
     telemetry: dict[str, str | bool | int | float]

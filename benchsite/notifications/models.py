@@ -51,6 +51,13 @@ class Channel(models.Model):
     def __str__(self) -> str:
         return self.name or f"{self.kind} to {self.destination}"
 
+    def redact(self, text: str) -> str:
+        """For an error that some library wrote."""
+        address = urlsplit(self.url)
+        for secret in (self.url, self.secret, address.path.strip("/"), address.query, address.password):
+            text = text.replace(secret, "[secret]") if secret else text
+        return text
+
     @property
     def destination(self) -> str:
         return ", ".join(self.to) or self.repository or urlsplit(self.url).hostname or ""

@@ -6,7 +6,10 @@ A delivery is marked after it is sent. A crash in between repeats one message, w
 import logging
 import time
 from datetime import timedelta
+from traceback import format_exc
 
+import tenacity
+from django.db import InterfaceError, OperationalError, connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -22,6 +25,7 @@ log = logging.getLogger(__name__)
 GIVE_UP_AFTER = timedelta(days=3)
 # Slack allows a webhook one message a second, and GitHub asks for as long between writes.
 SPACING = timedelta(seconds=1)
+_DATABASE_PATIENCE = timedelta(minutes=10)
 _SPACED = (Channel.Kind.SLACK, Channel.Kind.GITHUB)
 
 
@@ -51,14 +55,27 @@ def _attempt(delivery: Delivery, claim: leases.Claim) -> None:
         log.warning("delivery %s on channel %s failed: %s", delivery.id, channel.id, error)
         pause = _record_failure(delivery, error)
     except Exception:
-        log.exception("delivery %s on channel %s failed", delivery.id, channel.id)
+        log.error(
+            "delivery %s on channel %s failed:\n%s", delivery.id, channel.id, channel.redact(format_exc())
+        )
         pause = _record_failure(delivery, SendError("internal error; see the site's log"))
     else:
         delivery.state, delivery.error = Delivery.State.SENT if message else Delivery.State.CANCELLED, ""
         delivery.finding = message.alerts[0].finding if message and delivery.alert_id else ""
         pause = SPACING if message and channel.kind in _SPACED else timedelta()
+    _save_outcome(delivery, pause, claim)
 
-    now = timezone.now()
+
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type((OperationalError, InterfaceError)),
+    before_sleep=lambda _: connection.close(),
+    wait=tenacity.wait_fixed(0.25),
+    stop=tenacity.stop_after_delay(_DATABASE_PATIENCE),
+    reraise=True,
+)
+def _save_outcome(delivery: Delivery, pause: timedelta, claim: leases.Claim) -> None:
+    """It waits for a database that is restarting, as a message not known to be sent is sent again."""
+    now, channel = timezone.now(), delivery.channel
     last_error = channel.last_error if delivery.state == Delivery.State.CANCELLED else delivery.error
     with claim.atomic():
         Delivery.objects.filter(id=delivery.id).update(

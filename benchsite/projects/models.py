@@ -11,7 +11,9 @@ def every_branch() -> list[str]:
 
 
 class User(AbstractUser):
-    pass
+    sso_identity = models.TextField(
+        null=True, blank=True, unique=True, help_text="The provider's issuer and subject."
+    )
 
 
 class Project(models.Model):
@@ -89,3 +91,14 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"token {self.name or self.prefix}"
+
+
+class FailedAttempt(models.Model):
+    """A wrong password or token. It is in the database so that every web server counts it."""
+
+    address = models.CharField(max_length=64, db_index=True)
+    username = models.CharField(max_length=150, blank=True, db_index=True, help_text="Blank for a token.")
+    at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"failed attempt from {self.address}"

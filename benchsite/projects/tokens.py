@@ -1,10 +1,16 @@
 import hashlib
 import secrets
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from benchsite.projects.models import Project, Token
+
+PREFIX_LENGTH = 9
+
+
+def expiry(days: int | None) -> datetime | None:
+    return timezone.now() + timedelta(days=days) if days else None
 
 
 def issue(
@@ -17,7 +23,7 @@ def issue(
         scope=scope,
         name=name,
         expires_at=expires_at,
-        prefix=secret[:9],
+        prefix=secret[:PREFIX_LENGTH],
         digest=_digest(secret),
     )
     token.full_clean()

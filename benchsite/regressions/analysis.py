@@ -2,13 +2,15 @@
 
 import logging
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
 from benchsite.projects.models import Project
-from benchsite.regressions import alert_store, bursts, findings, outlines, regroup, strands
+from benchsite.regressions import alert_store, bursts, findings, omissions, outlines, regroup, strands
 from benchsite.regressions import window as windows
 from benchsite.regressions.reconcile import reconcile
 from benchsite.regressions.regroup import Span
@@ -109,18 +111,37 @@ def _analyse_line(
     earliest = min(run.position for run in marked)
     while marked:
         window = windows.load(testbed, trend, marked)
-        untangled, alternating = strands.untangle(window.runs)
-        readings = findings.read(window, untangled, rules)
-        edits, drawn = reconcile(window, readings), outlines.draw(window, readings)
-        with claim.atomic():
-            edits.save()
-            if drawn:
-                drawn.save()
-            _save_standing(window, alternating)
+        try:
+            _settle(window, rules, claim)
+        except omissions.NO_FAULT_OF_A_SERIES:
+            raise
+        except Exception:
+            omitted = omissions.culprits(window, lambda part: _settle(part, rules, claim, rehearsal=True))
+            _settle(window, rules, claim, omitted)
         _note(progress, window, [run for run in marked if run.id in window.core])
         marked = [run for run in marked if run.id not in window.core]
     if trend.branch.name == testbed.project.default_branch:
         _mark_heirs(testbed, trend, earliest)
+
+
+def _settle(
+    window: windows.Window,
+    rules: Rules,
+    claim: leases.Claim,
+    omitted: Collection[int] = (),
+    rehearsal: bool = False,
+) -> None:
+    window = replace(window, tracks=[track for track in window.tracks if track.series.id not in omitted])
+    untangled, alternating = strands.untangle(window.runs)
+    readings = findings.read(window, untangled, rules)
+    edits, drawn = reconcile(window, readings), outlines.draw(window, readings)
+    with claim.atomic():
+        edits.save()
+        if drawn:
+            drawn.save()
+        _save_standing(window, alternating)
+        omissions.record(window.core, omitted)
+        transaction.set_rollback(rehearsal)
 
 
 def _save_standing(window: windows.Window, alternating: list[str]) -> None:

@@ -2,10 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+import msgspec
+import numpy as np
 from django.conf import settings
 from django.db.models import Q
 from django.urls import reverse
@@ -24,6 +27,7 @@ from benchsite.storage import bulk
 # Enough runs to estimate noise to about a sixth, and few enough to be recent.
 HISTORY_RUNS = 30
 _OK, _FAILED, _SKIPPED, _SUSPECT = (status.value for status in Result.Status)
+_PAST = np.dtype([("run", "i4"), ("series", "i4"), ("value", "f8")])
 
 
 class _Outcome(NamedTuple):
@@ -33,8 +37,21 @@ class _Outcome(NamedTuple):
     message: str | None
 
 
+class _Series(NamedTuple):
+    """Thousands of these cost a fraction of as many models."""
+
+    id: int
+    case: str
+    benchmark: str
+    metric: str
+    label: str
+    unit: str
+    better: str
+    params: str
+
+
 class _Side(NamedTuple):
-    series: Series
+    series: _Series
     outcome: _Outcome
     passes: int
     history: list[float]
@@ -58,24 +75,32 @@ class _Results:
         for run_id, series_id, status, value, packed, message in bulk.raw_rows(rows):
             self._outcomes[run_id][series_id] = _Outcome(status, value, packed, message)
         measured = {series_id for outcomes in self._outcomes.values() for series_id in outcomes}
-        self._series = Series.objects.filter(id__in=bulk.among(measured)).in_bulk()
+        series = Series.objects.filter(id__in=bulk.among(measured)).values_list(*_Series._fields)
+        self._series = {row[0]: _Series._make(row) for row in bulk.raw_rows(series)}
 
-        self._values: dict[int, dict[int, float]] = defaultdict(dict)
         passed = Result.objects.filter(run__in=bulk.among(set(earlier)), status=_OK)
-        for run_id, series_id, value in bulk.raw_rows(passed.values_list("run", "series", "value")):
-            self._values[run_id][series_id] = value
+        self._past = np.fromiter(bulk.raw_rows(passed.values_list("run", "series", "value")), _PAST)
+
+    def _histories(self, earlier: list[int]) -> dict[int, list[float]]:
+        """Each series' values in those runs, in their order."""
+        rows = self._past[np.isin(self._past["run"], earlier)]
+        by_id = np.argsort(earlier)
+        rows = rows[np.lexsort((by_id[np.searchsorted(earlier, rows["run"], sorter=by_id)], rows["series"]))]
+        ids, starts = np.unique(rows["series"], return_index=True)
+        values, bounds = rows["value"].tolist(), pairwise([*starts.tolist(), len(rows)])
+        return {one: values[start:stop] for one, (start, stop) in zip(ids.tolist(), bounds, strict=True)}
 
     def sides(self, runs: list[Run], earlier: list[int]) -> dict[str, _Side]:
         outcomes = defaultdict(list)
         for run in runs:
             for series_id, outcome in self._outcomes[run.id].items():
                 outcomes[series_id].append(outcome)
-        past = [self._values[run_id] for run_id in earlier]
+        past = self._histories(earlier)
         return {
             self._series[series_id].case: _Side(
                 self._series[series_id],
                 *_typical(listed),
-                [values[series_id] for values in past if series_id in values],
+                past.get(series_id, []),
             )
             for series_id, listed in outcomes.items()
         }
@@ -155,7 +180,14 @@ def _row(old: _Side | None, new: _Side | None) -> tuple[ComparedRow, float | Non
     """The row so far, and the factor for the head's unit if there are two numbers to judge."""
     series = min((side.series for side in (old, new) if side), key=lambda one: not one.unit)
     row = ComparedRow(
-        *(series.benchmark, series.params, series.metric, series.label, series.unit, series.better),
+        *(
+            series.benchmark,
+            msgspec.json.decode(series.params),
+            series.metric,
+            series.label,
+            series.unit,
+            series.better,
+        ),
         base=old.outcome.value if old else None,
         head=new.outcome.value if new else None,
         series=series.id,

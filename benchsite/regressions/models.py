@@ -223,3 +223,14 @@ class Overall(models.Model):
 
     def __str__(self) -> str:
         return f"overall trend of {self.testbed}"
+
+
+class Omission(models.Model):
+    """A run that was analysed without some series, because analysing those raised an error."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
+    series_ids = models.JSONField()
+    retry_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"series omitted from {self.run}"

@@ -1,5 +1,6 @@
 """Deciding which stored alert each group of changes is. Reads only; `alert_store` writes the plan."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +13,11 @@ from benchsite.regressions import grouping
 from benchsite.regressions.explanation import Explanation, explain
 from benchsite.regressions.loading import with_runs
 from benchsite.regressions.models import Alert, Change
+from benchsite.regressions.omissions import NO_FAULT_OF_A_SERIES
 from benchsite.results.models import Testbed
 from benchsite.storage import bulk
+
+log = logging.getLogger(__name__)
 
 
 class Span(NamedTuple):
@@ -62,10 +66,23 @@ def plan(project: Project, analysed: Sequence[Span], measured: Sequence[Span]) -
         intact = intact and sizes[alert_ids[0]] == len(group.changes) and alert_ids[0] not in stirred
         intact = intact and (alert_ids[0], group.lead_event.lead.first_bad_id) in shown_ranges
         near = any(_overlaps(event.lead, span) for event in group.events for span in measured)
-        explanation = None if intact and not near else explain(group)
+        explanation = None if intact and not near else _explained(group)
         placements.append(Placement(group, alert_ids, sources.most_common(1)[0][0], explanation))
     emptied = {change.alert_id for change in changes if change.alert_id}.difference(*continued.values())
     return Plan(placements, emptied, changes)
+
+
+def _explained(group: grouping.Group) -> Explanation:
+    """An alert without its reasoning is better than a project without its alerts."""
+    try:
+        return explain(group)
+    except NO_FAULT_OF_A_SERIES:
+        raise
+    except Exception:
+        log.exception("the change of series %s could not be explained", group.lead_event.lead.series_id)
+        return Explanation(
+            suspects=[], reasoning="Working out its cause failed; see the site's log.", reach=""
+        )
 
 
 def _overlaps(change: Change, span: Span) -> bool:

@@ -84,16 +84,13 @@ def _name(by: str, runs: list[Run], asked: str) -> str:
 
 
 def _of_runs(project: Project, asked: Sided, base: str, head: str) -> list[Pair]:
-    new = _run(project, head)
-    if old := _run(project, base) if base else choose.default_base(new):
+    found = {run.key: run for run in choose.detailed(project.runs.filter(key__in=[base, head]))}
+    if unknown := [key for key in (head, base or head) if key not in found]:
+        raise Run.DoesNotExist(f"this project has no run {unknown[0]}")
+    new = found[head]
+    if old := found[base] if base else choose.default_base(new):
         return [Pair([old], [new])]
     raise Run.DoesNotExist(f"no earlier run on the device and variant of {new}: name a `base`")
-
-
-def _run(project: Project, key: str) -> Run:
-    if run := choose.detailed(project.runs.filter(key=key)).first():
-        return run
-    raise Run.DoesNotExist(f"this project has no run {key}")
 
 
 def _of_commits(project: Project, asked: Sided, base: str, head: str) -> list[Pair]:

@@ -70,6 +70,7 @@ def result_reply(result: Result) -> contract.RunResult:
 def run_detail(run: Run) -> contract.RunDetail:
     return contract.RunDetail(
         **asdict(run_reply(run)),
+        thinned=run.thinned,
         environment=run.setup.environment,
         components=run.setup.components,
         telemetry=run.telemetry,

@@ -127,7 +127,7 @@ class Branch(models.Model):
 
 
 class Run(models.Model):
-    """What was uploaded never changes. `position`, `dropped`, `off_setup` and `partial` are derived."""
+    """Only retention changes an upload. `position`, `dropped`, `off_setup` and `partial` are derived."""
 
     class Purpose(models.TextChoices):
         TREND = "trend"
@@ -158,6 +158,7 @@ class Run(models.Model):
     dropped = models.BooleanField(default=False, help_text="Its commit was force-pushed away.")
     off_setup = models.BooleanField(default=False, help_text="An old commit on a later setup.")
     partial = models.BooleanField(default=False, help_text="A rerun or bisection of only some benchmarks.")
+    thinned = models.BooleanField(default=False, help_text="Retention has cut its samples down.")
     invalid = models.BooleanField(default=False)
     invalid_reason = models.CharField(max_length=500, blank=True)
 

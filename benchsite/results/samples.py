@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Mapping, Sequence
+from statistics import median
 
 # The other entries of a summary may be counts or ratios, which no change of unit affects.
 _IN_THE_UNIT = {"min", "max", "mean", "median", "stddev", "q1", "q3", "iqr"}
@@ -13,6 +14,17 @@ def pack(samples: Sequence[float]) -> bytes | None:
 
 def unpack(packed: bytes | memoryview | None) -> tuple[float, ...]:
     return struct.unpack(f"<{len(packed) // 8}d", packed) if packed else ()
+
+
+def quartiles(samples: Sequence[float]) -> tuple[float, float]:
+    ordered, quarter = sorted(samples), (len(samples) - 1) // 4
+    return ordered[quarter], ordered[-1 - quarter]
+
+
+def thinned(samples: Sequence[float]) -> list[float]:
+    """Five numbers with the same median, quartiles and extremes, so that charts and noise stay the same."""
+    low, high = quartiles(samples)
+    return [min(samples), low, median(samples), high, max(samples)]
 
 
 def scaled_summary(summary: Mapping[str, float], scale: float) -> dict[str, float]:

@@ -137,10 +137,12 @@ def chosen_trend(project: Project, series: Series, branch_name: str = "") -> Tre
     """That of the named branch; else the default branch's, unless the series was never measured there."""
     if branch_name:
         return Trend.of(project.branches.get(name=branch_name))
+    if len(only := project.branches.all()[:2]) == 1:
+        return Trend(only[0])
     default = project.branches.filter(name=project.default_branch).first()
-    if default and Trend(default).runs().filter(results__series=series).exists():
+    if default and Trend(default).runs().filter(testbed=series.testbed_id, results__series=series).exists():
         return Trend(default)
-    branches = branches_of(series) or project.branches.all()
+    branches = branches_of(series) or only
     return Trend.of(branches[0])
 
 
@@ -156,6 +158,6 @@ def points(series: Series, trend: Trend, limit: int, chosen: Q) -> list[Point]:
     runs = trend.runs().filter(chosen, testbed=series.testbed_id, results__series=series)
     rows = runs.order_by(*NEWEST_FIRST).values_list(*POINT_FIELDS, "results__value", "results__status")
     return [
-        Point(run, commit, subject, time, version, value, STATUS_NAMES[status])
-        for run, commit, subject, time, version, value, status in reversed(list(rows[:limit]))
+        Point(run, commit, subject, bulk.aware(time), version, value, STATUS_NAMES[status])
+        for run, commit, subject, time, version, value, status in list(bulk.raw_rows(rows[:limit]))[::-1]
     ]

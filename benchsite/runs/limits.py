@@ -1,6 +1,11 @@
 """Input past these limits is refused. docs/run-document.md lists them for users."""
 
 BODY_BYTES = 32 * 2**20
+SMALL_BODY_BYTES = 2**20
+"""For every request but a run or a branch."""
+JSON_VALUES = 2_000_000
+JSON_CONTAINERS = 300_000
+JSON_DEPTH = 16
 RESULTS = 50_000
 SAMPLES = 100_000
 COMMITS = 20_000

@@ -1,12 +1,17 @@
+from django.conf import settings
+from django.core.management import call_command
 from django.utils import timezone
 
 from benchsite.config.celery import app
 from benchsite.lab import planning, queue, silence
 from benchsite.notifications import outbox, sending
+from benchsite.operations import retention
+from benchsite.projects import attempts
 from benchsite.projects.models import Project
-from benchsite.regressions import analysis
+from benchsite.regressions import analysis, omissions
 from benchsite.regressions.models import Alert
 from benchsite.results.models import AnalysisMark
+from benchsite.storage import leases
 
 
 @app.task(name="benchsite.advance")
@@ -32,6 +37,7 @@ def sweep() -> None:
     """Pick up what a lost message, a killed process or a failed attempt has left."""
     outbox.queue_digests()
     silence.watch()
+    omissions.retry_due()
     marked = AnalysisMark.objects.filter(due_at__lte=timezone.now()).values_list("project", flat=True)
     unannounced = Alert.objects.filter(notification_due=True).values_list("project", flat=True)
     unsent = sending.channels_with_mail().values_list("project", flat=True)
@@ -39,3 +45,12 @@ def sweep() -> None:
     abandoned = queue.overdue().values_list("machine__project", flat=True)
     for project_id in marked.union(unannounced, unsent, unreported, abandoned):
         advance.delay(project_id)
+
+
+@app.task(name="benchsite.tidy")
+def tidy() -> None:
+    with leases.claim("tidy") as claim:
+        if claim:
+            attempts.forget_old()
+            call_command("clearsessions")
+            retention.apply(settings.KEEP_SAMPLES_DAYS, settings.KEEP_PULL_REQUEST_DAYS)

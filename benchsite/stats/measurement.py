@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -106,7 +107,7 @@ def _table(rows: list[Sequence[float]], least_width: int, name: str) -> Floats:
     """Ragged rows, aligned at their ends and padded with NaN."""
     lengths = np.array([len(row) for row in rows])
     width = max(int(lengths.max()), least_width)
-    numbers = np.array([number for row in rows for number in row], dtype=np.float64)
+    numbers = np.fromiter(chain.from_iterable(rows), np.float64, int(lengths.sum()))
     if not np.isfinite(numbers).all():
         raise ValueError(f"{name} must be finite, not {numbers[~np.isfinite(numbers)][0]}")
     table = np.full((len(rows), width), np.nan)

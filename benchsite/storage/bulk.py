@@ -6,23 +6,29 @@ so neither keeps an upload to a fixed number of cheap queries.
 
 import json
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db import connection
 from django.db.models import Field, Model, QuerySet
 from django.db.models.expressions import RawSQL
 
-_NEEDS_ADAPTING = {"DateTimeField", "JSONField"}
+_NEEDS_ADAPTING = {"DateTimeField", "JSONField", "UUIDField"}
 
 
 def insert(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     fields = _fields(model, names)
-    columns = ", ".join(_quoted(field) for field in fields)
-    _execute_many(
-        f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})",
-        fields,
-        rows,
-    )
+    target = f"{model._meta.db_table} ({', '.join(map(_quoted, fields))})"
+    if connection.vendor == "sqlite":
+        _execute_many(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", fields, rows)
+    elif prepared := _prepared(fields, rows):
+        with (
+            connection.cursor() as cursor,
+            connection.wrap_database_errors,
+            cursor.copy(f"COPY {target} FROM STDIN") as copy,
+        ):
+            for row in prepared:
+                copy.write_row(row)
 
 
 def update(model: type[Model], names: Sequence[str], objects: Iterable[Model]) -> None:
@@ -83,6 +89,11 @@ def raw_rows(query: QuerySet[Any, Any]) -> Iterable[tuple[Any, ...]]:
             yield from rows
 
 
+def aware(moment: datetime) -> datetime:
+    """A time from `raw_rows`. SQLite gives it without its zone, and `replace` takes four times as long."""
+    return datetime.combine(moment, moment.time(), UTC)
+
+
 def _fields(model: type[Model], names: Sequence[str]) -> list["Field[Any, Any]"]:
     by_name = {field.name: field for field in model._meta.fields}
     return [by_name[name] for name in names]
@@ -93,6 +104,12 @@ def _quoted(field: "Field[Any, Any]") -> str:
 
 
 def _execute_many(sql: str, fields: list["Field[Any, Any]"], rows: Iterable[Sequence[Any]]) -> None:
+    if prepared := _prepared(fields, rows):
+        with connection.cursor() as cursor:
+            cursor.executemany(sql, prepared)
+
+
+def _prepared(fields: list["Field[Any, Any]"], rows: Iterable[Sequence[Any]]) -> list[list[Any]]:
     adapting = [
         (at, field) for at, field in enumerate(fields) if field.get_internal_type() in _NEEDS_ADAPTING
     ]
@@ -101,6 +118,4 @@ def _execute_many(sql: str, fields: list["Field[Any, Any]"], rows: Iterable[Sequ
         for at, field in adapting:
             if row[at] is not None:
                 row[at] = field.get_db_prep_save(row[at], connection)
-    if prepared:
-        with connection.cursor() as cursor:
-            cursor.executemany(sql, prepared)
+    return prepared

@@ -1,8 +1,21 @@
 from django.contrib.auth import views as auth
-from django.urls import URLPattern, URLResolver, include, path, reverse_lazy
+from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import TemplateView
 
-from benchsite.web.views import alerts, benchmarks, compare, lab, machines, overview, runs, series, site
+from benchsite.web.views import (
+    alerts,
+    benchmarks,
+    compare,
+    lab,
+    login,
+    machines,
+    overview,
+    probes,
+    runs,
+    series,
+    single_sign_on,
+    site,
+)
 from benchsite.web.views.settings import channels, general, members, thresholds, tokens
 
 settings_pages = [
@@ -41,18 +54,18 @@ project_pages: list[URLPattern | URLResolver] = [
     path("settings/", include(settings_pages)),
 ]
 
-change_password = auth.PasswordChangeView.as_view(
-    template_name="web/password.html", success_url=reverse_lazy("projects")
-)
-
 urlpatterns = [
     path("", site.projects, name="projects"),
     path("new-project/", site.new_project, name="new-project"),
-    path("healthz", site.healthz),
+    path("healthz", probes.healthz, name="healthz"),
+    path("readyz", probes.readyz, name="readyz"),
+    path("metrics", probes.metrics, name="metrics"),
     path("assets/plotly-<str:version>.js", site.plotly_js, name="plotly"),
     path("api-reference/", TemplateView.as_view(template_name="web/reference.html"), name="reference"),
-    path("login/", auth.LoginView.as_view(template_name="web/login.html"), name="login"),
+    path("login/", login.Login.as_view(), name="login"),
+    path("login/sso/", single_sign_on.start, name="sso"),
+    path("login/sso/callback/", single_sign_on.callback, name="sso-callback"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
-    path("password/", change_password, name="password"),
+    path("password/", login.ChangePassword.as_view(), name="password"),
     path("projects/<slug:slug>/", include(project_pages)),
 ]

@@ -1,11 +1,14 @@
 """Writing a file so that a crash or a power cut leaves the old contents or the new, never a part."""
 
+import errno
 import os
 import tempfile
 import uuid
 from pathlib import Path
 
-from benchsite_collector.errors import SettingsError
+from benchsite_collector.errors import CollectorError, SettingsError
+
+_PROBE_BYTES = 2**20
 
 
 def write_durably(path: Path, data: bytes) -> None:
@@ -32,3 +35,19 @@ def require_writable(directory: Path) -> None:
         tempfile.TemporaryFile(dir=directory).close()
     except OSError as error:
         raise SettingsError(f"cannot write in {directory}: {error.strerror}") from None
+
+
+def require_room(directory: Path | None = None) -> None:
+    """On a full disk, output is cut short and compilers fail, and neither is a benchmark's doing.
+
+    It writes, in the temporary folder by default, since the free space that is reported ignores quotas.
+    """
+    try:
+        with tempfile.TemporaryFile(dir=directory) as probe:
+            probe.write(bytes(_PROBE_BYTES))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            where = directory or tempfile.gettempdir()
+            raise CollectorError(
+                f"the disk of {where} is full, so nothing can be measured reliably"
+            ) from None

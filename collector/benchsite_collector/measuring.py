@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from benchsite.runs import Device, Driver, RunDocument
-from benchsite_collector import cores
+from benchsite_collector import cores, files
 from benchsite_collector.assignment import Assignment
 from benchsite_collector.config import Config
 from benchsite_collector.errors import CollectorError, NoMatchError, SettingsError
@@ -53,9 +53,12 @@ class Measurement:
 
     def __iter__(self) -> Iterator[RunDocument]:
         measured = False
+        files.require_room()
         for run in self._runs():
             measured = True
-            self.complete &= all(result.status in ("ok", "skipped") for result in run.results)
+            if any(result.status not in ("ok", "skipped") for result in run.results):
+                files.require_room()
+                self.complete = False
             yield run
         self.complete &= not self._opencl.problems
         if self._needs_opencl and not self._opencl.found_device:

@@ -26,13 +26,13 @@ path = "library"
 
 
 @pytest.fixture
-def stack(tmp_path):
+def stack():
     """The settings that choose the database and the broker."""
     with ExitStack() as running:
         scratch = running.enter_context(services.scratch_folder())
         yield {
-            "BENCHSITE_DATABASE_URL": running.enter_context(services.postgresql(scratch / "postgresql")),
-            "BENCHSITE_REDIS_URL": running.enter_context(services.redis(tmp_path)),
+            "BENCHSITE_DATABASE_URL": running.enter_context(services.PostgreSQL(scratch / "postgresql")).url,
+            "BENCHSITE_REDIS_URL": running.enter_context(services.Redis()).url,
         }
 
 

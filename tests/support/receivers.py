@@ -14,9 +14,9 @@ from tests.support.services import free_port
 
 
 @contextmanager
-def mail_server():
+def mail_server(port=None):
     """`refusals` holds SMTP replies to give, one a message, before any is accepted."""
-    server = SimpleNamespace(port=free_port(), messages=[], refusals=[])
+    server = SimpleNamespace(port=port or free_port(), messages=[], refusals=[])
 
     class Handler:
         async def handle_DATA(self, _server, _session, envelope):  # noqa: N802
@@ -34,9 +34,12 @@ def mail_server():
 
 
 @contextmanager
-def webhook_server():
-    """`refusals` holds (status, headers) to answer with before any request is accepted."""
-    hook = SimpleNamespace(messages=[], requests=[], refusals=[])
+def webhook_server(port=0):
+    """`refusals` holds (status, headers) to answer with before any request is accepted.
+
+    `meanwhile` holds functions, one of which is called between taking a request and answering it.
+    """
+    hook = SimpleNamespace(messages=[], requests=[], refusals=[], meanwhile=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -45,6 +48,8 @@ def webhook_server():
             status, headers = hook.refusals.pop(0) if hook.refusals else (200, {})
             if status == 200:
                 hook.messages.append(json.loads(body))
+            if hook.meanwhile:
+                hook.meanwhile.pop(0)()
             self.send_response(status)
             for name, value in (headers | {"Content-Length": "0"}).items():
                 self.send_header(name, value)
@@ -53,7 +58,7 @@ def webhook_server():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
         hook.port = server.server_address[1]
         hook.url = f"http://127.0.0.1:{hook.port}/services/SECRET-PATH"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -5,8 +5,10 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psycopg
 
 from tests.support import needs
 
@@ -17,11 +19,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(condition, what, seconds=60):
+def wait_for(condition, what, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return outcome
 
 
@@ -37,42 +39,72 @@ def scratch_folder():
         yield Path(name)
 
 
-def postgresql_url(folder):
-    return f"postgresql://postgres@/postgres?host={folder}"
+def postgresql_url(folder, database="postgres"):
+    return f"postgresql://postgres@/{database}?host={folder}"
 
 
-@contextmanager
-def postgresql(folder):
-    """Listens on a socket in `folder`, whose parent must be a scratch folder. Gives its URL."""
-    versions = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
-    initdb = Path(needs.program("initdb", "postgresql", os.pathsep.join([os.environ["PATH"], *versions])))
-    folder = Path(folder)
-    folder.mkdir()
-    # PostgreSQL refuses to run as root.
-    owner = {"user": 65534} if os.geteuid() == 0 else {}
-    if owner:
-        folder.parent.chmod(0o711)
-        os.chown(folder, owner["user"], -1)
+class Server:
+    def __enter__(self):
+        self.start()
+        return self
 
-    def call(*command):
-        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, **owner)
-
-    call(initdb, "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-    control = (initdb.with_name("pg_ctl"), "-D", "data", "-w")
-    call(*control, "-l", "log", "-o", f"-k {folder} -c listen_addresses='' -c fsync=off", "start")
-    try:
-        yield postgresql_url(folder)
-    finally:
-        call(*control, "-m", "immediate", "stop")
+    def __exit__(self, *_):
+        self.stop()
 
 
-@contextmanager
-def redis(folder):
-    port = free_port()
-    command = [needs.program("redis-server", "redis-server"), "--bind", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen([*command, "--save", ""], cwd=folder, stdout=subprocess.DEVNULL) as server:
-        try:
-            wait_for(lambda: listening(port), "Redis")
-            yield f"redis://127.0.0.1:{port}/0"
-        finally:
-            server.terminate()
+class PostgreSQL(Server):
+    """Listens on a socket in `folder`, whose parent must be a scratch folder."""
+
+    def __init__(self, folder, durable=False):
+        versions = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+        initdb = Path(needs.program("initdb", "postgresql", os.pathsep.join([os.environ["PATH"], *versions])))
+        self.folder, self.url, self._control = (
+            Path(folder),
+            postgresql_url(folder),
+            initdb.with_name("pg_ctl"),
+        )
+        self._options = f"-k {folder} -c listen_addresses='' -c fsync={durable}"
+        # PostgreSQL refuses to run as root.
+        self._owner = {"user": 65534} if os.geteuid() == 0 else {}
+        if not self.folder.exists():
+            self.folder.mkdir()
+            if self._owner:
+                self.folder.parent.chmod(0o711)
+                os.chown(folder, self._owner["user"], -1)
+            self._call(initdb, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+
+    def _call(self, *command):
+        subprocess.run(
+            [*command, "-D", "data"], cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self._owner
+        )
+
+    def start(self):
+        self._call(self._control, "start", "-w", "-l", "log", "-o", self._options)
+
+    def stop(self):
+        """As a crash would: the next start has to recover."""
+        self._call(self._control, "stop", "-w", "-m", "immediate")
+
+    def connect(self, database="postgres"):
+        return psycopg.connect(postgresql_url(self.folder, database), autocommit=True)
+
+    def database(self, name):
+        """Its URL, after creating it if need be."""
+        with self.connect() as server, suppress(psycopg.errors.DuplicateDatabase):
+            server.execute(f"CREATE DATABASE {name}")
+        return postgresql_url(self.folder, name)
+
+
+class Redis(Server):
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+
+    def start(self):
+        command = [needs.program("redis-server", "redis-server"), "--bind", "127.0.0.1", "--save", ""]
+        self.process = subprocess.Popen([*command, "--port", str(self.port)], stdout=subprocess.DEVNULL)
+        wait_for(lambda: listening(self.port), "Redis")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()

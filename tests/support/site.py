@@ -81,5 +81,5 @@ class Site:
         )
 
 
-def settle(api):
-    wait_for(lambda: api.get("status/").json()["pending"] == 0, "the worker", 90)
+def settle(api, seconds=90):
+    wait_for(lambda: api.get("status/").json()["pending"] == 0, "the worker", seconds, pause=0.15)

@@ -13,7 +13,7 @@ from benchsite.contract.queries import Paged
 from benchsite.projects import tokens
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project, Token
-from benchsite.regressions import rules
+from benchsite.regressions import omissions, rules
 from benchsite.regressions.models import BenchmarkRule
 from benchsite.scheduling.status import pending
 
@@ -54,6 +54,7 @@ class Settings(ProjectView):
 
 class Backlog(Struct):
     pending: int
+    unanalysed_series: list[int]
 
 
 class Status(ProjectView):
@@ -61,7 +62,7 @@ class Status(ProjectView):
 
     @route("Count the analyses and notifications not yet done", reply=Backlog)
     def get(self, request: Request, slug: str) -> Response:
-        return Response(Backlog(pending(self.project)))
+        return Response(Backlog(pending(self.project), omissions.series_of(self.project)))
 
 
 class RuleFields(Strict, serializers.ModelSerializer[BenchmarkRule]):

@@ -4,7 +4,7 @@ from rest_framework.response import Response
 
 from benchsite import runs
 from benchsite.api.base import ProjectView, Strict
-from benchsite.api.bodies import read_body
+from benchsite.api.bodies import large_body
 from benchsite.api.schema import route
 from benchsite.contract.queries import RunPage
 from benchsite.contract.results import BranchHead, Page, Run, RunDetail
@@ -31,7 +31,8 @@ class Runs(ProjectView):
         statuses=(200, 201, 409, 413),
     )
     def post(self, request: Request, slug: str) -> Response:
-        run, created = ingest(self.project, runs.decode_run(read_body(request)))
+        with large_body(request) as body:
+            run, created = ingest(self.project, runs.decode_run(body))
         shown = run_reply(with_progress(find_runs(self.project, {})).get(id=run.id))
         return Response(shown, status.HTTP_201_CREATED if created else status.HTTP_200_OK)
 
@@ -60,6 +61,7 @@ class Commits(ProjectView):
 
     @route("Say how a branch stands now", body=runs.BranchDocument, reply=BranchHead, statuses=(200, 413))
     def post(self, request: Request, slug: str) -> Response:
-        branch = commits.record_branch(self.project, runs.decode(read_body(request), runs.BranchDocument))
+        with large_body(request) as body:
+            branch = commits.record_branch(self.project, runs.decode(body, runs.BranchDocument))
         assert branch.head
         return Response(BranchHead(branch.name, branch.head.hash, branch.dropped_commits.count()))

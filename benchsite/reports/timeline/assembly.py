@@ -106,16 +106,11 @@ def _points(series: Series, chosen: list[tuple[Sample, int]]) -> list[TimelinePo
     return points
 
 
-def _quartiles(values: Sequence[float]) -> tuple[float, float]:
-    ordered, quarter = sorted(values), (len(values) - 1) // 4
-    return ordered[quarter], ordered[-1 - quarter]
-
-
 def _spread(
     value: float | None, drawn: Sequence[float], summary: dict[str, Any]
 ) -> tuple[float | None, float | None]:
     if drawn:
-        return _quartiles(drawn)
+        return samples.quartiles(drawn)
     if "q1" in summary and "q3" in summary:
         return summary["q1"], summary["q3"]
     if value is not None and (deviation := summary.get("stddev")):
@@ -134,7 +129,7 @@ def _versions(drawn: Sequence[Sample], facts: dict[int, marks.Facts]) -> list[Ve
     levels = []
     for version, listed in by_version.items():
         if values := _passed(listed):
-            low, high = _quartiles(values)
+            low, high = samples.quartiles(values)
             levels.append(VersionLevel(version, median(values), low, high, len(values)))
     return levels
 

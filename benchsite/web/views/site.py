@@ -6,16 +6,14 @@ from importlib.resources import files
 
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
-from django.db import DatabaseError
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.views.decorators.cache import cache_control, never_cache
+from django.views.decorators.cache import cache_control
 from django.views.decorators.vary import vary_on_headers
 
 from benchsite.projects.access import visible_projects
-from benchsite.projects.models import Project
 from benchsite.regressions.queries import needing_attention
 from benchsite.web.forms.settings import NewProjectForm
 
@@ -35,16 +33,6 @@ def new_project(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         return redirect(form.save())
     return TemplateResponse(request, "web/new_project.html", {"form": form})
-
-
-@never_cache
-def healthz(request: HttpRequest) -> HttpResponse:
-    """Uploads need the database and nothing else."""
-    try:
-        Project.objects.exists()
-    except DatabaseError:
-        return HttpResponse("the database is not ready\n", "text/plain", status=503)
-    return HttpResponse("ok\n", "text/plain")
 
 
 @cache

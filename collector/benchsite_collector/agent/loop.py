@@ -68,7 +68,7 @@ class Agent:
     def _look(self) -> None:
         try:
             for branch in self._follower.look():
-                self._sender.spool.add(branch)
+                self._sender.keep(branch)
         except OSError as error:
             self._terminal.warn(str(error))
         self._deliver()
@@ -83,7 +83,7 @@ class Agent:
         report = lab.Report(lease, "done")
 
         def keep(run: RunDocument) -> None:
-            self._sender.spool.add(run)
+            self._sender.keep(run)
             report.runs.append(run.id)
 
         try:

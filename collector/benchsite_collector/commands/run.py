@@ -92,12 +92,12 @@ def run(
     if output:
         return measure(_file_writer(output))
     sender = Sender(config, terminal)
-    measured = measure(sender.spool.add)
+    measured = measure(sender.keep)
     if repository := config.repository:
         # Read only now: a head from before a long build might be taken for a force-push.
         name = wanted.branch if wanted.branch and wanted.pull_request is None else repository.branch
         if branch := revision.branch_as_it_stands(repository, name):
-            sender.spool.add(branch)
+            sender.keep(branch)
     return max(measured, sender.flush())
 
 

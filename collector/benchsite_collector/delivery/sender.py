@@ -3,19 +3,22 @@
 from contextlib import closing
 from pathlib import Path
 
+import click
 import platformdirs
 
+from benchsite.runs import encode
 from benchsite_collector.config import Config
 from benchsite_collector.delivery.client import (
     Client,
     MisdirectedError,
     RefusedError,
+    Route,
     SiteFaultError,
     UnavailableError,
 )
 from benchsite_collector.delivery.site import Site
-from benchsite_collector.delivery.spool import DamagedError, NewerFormatError, Spool
-from benchsite_collector.errors import Exit
+from benchsite_collector.delivery.spool import DamagedError, Document, NewerFormatError, Spool, addressed
+from benchsite_collector.errors import CollectorError, Exit
 from benchsite_collector.terminal import Terminal, counted
 
 
@@ -26,6 +29,29 @@ class Sender:
         self._terminal = terminal
         root = Path(config.spool) if config.spool else platformdirs.user_state_path("benchsite") / "spool"
         self.spool = Spool(root, self._site)
+
+    def keep(self, document: Document) -> None:
+        """In the spool, or if its disk is full, on the site at once. Failing both, a run goes to stdout."""
+        try:
+            self.spool.add(document)
+        except OSError as error:
+            self._terminal.warn(f"cannot write in {self.spool.queue} ({error.strerror}), so sending at once")
+            self._send_unspooled(document)
+
+    def _send_unspooled(self, document: Document) -> None:
+        route, name = addressed(document)
+        try:
+            with closing(Client(self._site)) as client:
+                self._post(client, route, name, encode(document), self._retry_for)
+        except (RefusedError, MisdirectedError, UnavailableError) as error:
+            if route != "runs":
+                self._terminal.warn(f"branch {name} was not sent: {error}")
+                return
+            click.echo(encode([document]))
+            raise CollectorError(
+                f"{error}\nRun {name} could be neither kept nor sent. It is the last line of stdout: "
+                "save that as a file for `benchsite-collector import`."
+            ) from None
 
     def flush(self) -> Exit:
         with self.spool.sending(), closing(Client(self._site)) as client:
@@ -60,7 +86,10 @@ class Sender:
 
     def _send(self, client: Client, path: Path, retry_for: float) -> None:
         entry = self.spool.read(path)
-        receipt = client.post(entry.route, entry.name, bytes(entry.document), retry_for)
+        self._post(client, entry.route, entry.name, bytes(entry.document), retry_for)
         path.unlink()
-        if entry.route == "runs":
-            self._terminal.note(f"Sent run {entry.name}: {receipt.page}")
+
+    def _post(self, client: Client, route: Route, name: str, body: bytes, retry_for: float) -> None:
+        receipt = client.post(route, name, body, retry_for)
+        if route == "runs":
+            self._terminal.note(f"Sent run {name}: {receipt.page}")

@@ -23,6 +23,8 @@ from benchsite_collector.delivery.site import Site
 
 FORMAT = 1
 
+Document = RunDocument | BranchDocument
+
 
 class _Header(msgspec.Struct):
     format: int
@@ -44,6 +46,10 @@ class DamagedError(Exception):
     pass
 
 
+def addressed(document: Document) -> tuple[Route, str]:
+    return ("runs", document.id) if isinstance(document, RunDocument) else ("commits", document.branch)
+
+
 class Spool:
     def __init__(self, root: Path, site: Site) -> None:
         digest = hashlib.sha256(f"{site.url}\n{site.project}".encode()).hexdigest()[:16]
@@ -53,9 +59,8 @@ class Spool:
         self.queue = self._home / "queued"
         files.require_writable(self.queue)
 
-    def add(self, document: RunDocument | BranchDocument) -> None:
-        route: Route = "runs" if isinstance(document, RunDocument) else "commits"
-        name = document.id if isinstance(document, RunDocument) else document.branch
+    def add(self, document: Document) -> None:
+        route, name = addressed(document)
         entry = Entry(FORMAT, self._site.url, self._site.project, route, name, msgspec.Raw(encode(document)))
         files.write_durably(
             self.queue / f"{route}-{time.time_ns():020}-{uuid.uuid4().hex[:8]}.json", encode(entry)
@@ -93,5 +98,7 @@ class Spool:
     def set_aside(self, path: Path, reason: str) -> Path:
         kept = self._home / "refused" / path.name
         kept.parent.mkdir(exist_ok=True)
-        files.write_durably(kept.with_suffix(".txt"), f"{reason}\n".encode(errors="replace"))
+        # On a full disk the terminal's copy of the reason must do.
+        with suppress(OSError):
+            files.write_durably(kept.with_suffix(".txt"), f"{reason}\n".encode(errors="replace"))
         return path.replace(kept)

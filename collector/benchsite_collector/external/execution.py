@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from benchsite.formats import MOST_BYTES
-from benchsite_collector import processes
+from benchsite_collector import files, processes
 from benchsite_collector.config import External
 
 _POLL_SECONDS = 0.5
@@ -57,6 +57,9 @@ def execute(external: External, directory: Path, environ: Mapping[str, str]) -> 
             finished = process.returncode is not None and 0 <= process.returncode < 128
         finally:
             processes.kill_group(process)
+        files.require_room()
+        if log:
+            files.require_room(log.parent)
         logged = _added(before, _snapshot(log))
         if log and not logged and not fault:
             fault = f"wrote nothing to {external.log}"

@@ -79,4 +79,6 @@ def build(repository: Repository, tree: Path) -> None:
             reason = f"did not finish within {repository.build_time_limit:g} s"
         finally:
             processes.kill_group(process)
+        files.require_room()
+        files.require_room(tree)
         raise BuildError(f"the build in {tree} {reason}", processes.tail(log, most=_LOG_BYTES))

@@ -1,5 +1,3 @@
-from datetime import timedelta
-
 from django.contrib import messages
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
@@ -24,8 +22,7 @@ def tokens(request: HttpRequest, project: Project) -> HttpResponse:
     form, secret = TokenForm(request.POST or None), ""
     if form.is_valid():
         said = form.cleaned_data
-        expires_at = timezone.now() + timedelta(days=said["days"]) if said["days"] else None
-        _, secret = keyring.issue(project, said["scope"], said["name"], expires_at)
+        _, secret = keyring.issue(project, said["scope"], said["name"], keyring.expiry(said["days"]))
         form = TokenForm()
     listed = project.tokens.order_by(F("revoked_at").desc(nulls_first=True), "-id")
     context = {"form": form, "secret": secret, "page": page_of(request, listed, 100), "now": timezone.now()}

@@ -1,0 +1,131 @@
+"""Backups and retention."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import click
+from django.conf import settings
+
+from benchsite.cli.bootstrap import ready_site, site_as_it_is
+from benchsite.operations import archive
+from benchsite.storage import schema
+
+_DAYS = click.IntRange(1, 100_000)
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    with site_as_it_is():
+        try:
+            yield
+        except archive.BackupError as error:
+            raise click.ClickException(str(error)) from None
+
+
+def _contents(manifest: archive.Manifest) -> str:
+    tables = {"projects": "projects_project", "runs": "results_run", "results": "results_result"}
+    return ", ".join(f"{noun}: {manifest.tables[name].rows:,}" for noun, name in tables.items())
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+def backup(file: Path) -> None:
+    """Write the whole site to FILE, or to stdout for -. The site may keep running."""
+    with _reporting(), _written_whole(file) as output:
+        from benchsite.operations.backup import write
+
+        manifest = write(output)
+    click.echo(f"Backed up. {_contents(manifest)}", err=True)
+
+
+@contextmanager
+def _written_whole(path: Path) -> Iterator[IO[bytes]]:
+    """Only its owner may read it, as it holds credentials. An earlier backup stays until this is safe."""
+    if str(path) == "-":
+        if sys.stdout.isatty():
+            raise click.ClickException("stdout is a terminal: name a file, or redirect it")
+        yield sys.stdout.buffer
+        return
+    if path.exists() and not (path.is_file() and (zipfile.is_zipfile(path) or not path.stat().st_size)):
+        raise click.ClickException(f"{path} exists and is no earlier backup, so it is left alone")
+    target = path.resolve()
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
+        draft = Path(folder, target.name)
+        draft.touch(0o600)
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@click.option("--replace", is_flag=True, help="Discard the projects and users that the site has now.")
+@click.option("--as-scratch", is_flag=True, hidden=True)
+def restore(file: IO[bytes], replace: bool, as_scratch: bool) -> None:
+    """Load a backup from FILE, or from stdin for -, whichever database it was made of."""
+    with _reporting(), tempfile.TemporaryDirectory(prefix="restore-", dir=settings.DATA_DIR) as scratch:
+        from benchsite.operations import restore as restoring
+        from benchsite.projects.models import Project, User
+
+        given = file if file.seekable() else _copied(file, Path(scratch, "given.zip")).open("rb")
+        reader = archive.Reader(given)
+        older = restoring.migrations_of(reader) != schema.known()
+        if as_scratch and not schema.applied():
+            restoring.into_empty_database(reader)
+            return
+        schema.migrate()
+        if not replace and (Project.objects.exists() or User.objects.exclude(username="admin").exists()):
+            raise click.ClickException(
+                "this site has projects or users; --replace discards them for the backup's"
+            )
+        restoring.replace_all(_upgraded(given, Path(scratch)) if older else reader)
+    click.echo(f"Restored as of {reader.manifest.made_at:%Y-%m-%d %H:%M} UTC. {_contents(reader.manifest)}")
+
+
+def _copied(file: IO[bytes], path: Path) -> Path:
+    with path.open("wb") as copy:
+        shutil.copyfileobj(file, copy)
+    return path
+
+
+def _upgraded(older: IO[bytes], scratch: Path) -> archive.Reader:
+    """Migrated in a site of its own, so that the real one is changed by a single transaction."""
+    newer, apart = scratch / "newer.zip", {"BENCHSITE_DATA_DIR": str(scratch), "BENCHSITE_DATABASE_URL": ""}
+    for arguments in (["restore", "--as-scratch", "-"], ["backup", str(newer)]):
+        command = [sys.executable, "-P", "-m", "benchsite", *arguments]
+        os.lseek(older.fileno(), 0, os.SEEK_SET)
+        done = subprocess.run(command, stdin=older, env=os.environ | apart, capture_output=True, text=True)
+        if done.returncode:
+            raise click.ClickException(done.stderr.strip().removeprefix("Error: "))
+    return archive.Reader(newer.open("rb"))
+
+
+@click.command()
+@click.option("--samples-days", type=_DAYS, help="Default: BENCHSITE_KEEP_SAMPLES_DAYS.")
+@click.option("--pull-request-days", type=_DAYS, help="Default: BENCHSITE_KEEP_PULL_REQUEST_DAYS.")
+@click.option("--dry-run", is_flag=True, help="Only count.")
+def prune(samples_days: int | None, pull_request_days: int | None, dry_run: bool) -> None:
+    """Thin the samples of old runs, and delete old pull-request runs. Every trend point stays."""
+    ready_site()
+    from benchsite.operations import retention
+
+    days = samples_days or settings.KEEP_SAMPLES_DAYS, pull_request_days or settings.KEEP_PULL_REQUEST_DAYS
+    if not any(days):
+        raise click.ClickException("give --samples-days or --pull-request-days")
+    with site_as_it_is():
+        if dry_run:
+            runs = retention.due(*days)
+            thinned = runs.to_thin.exclude(id__in=runs.to_delete.values("id")).count()
+            click.echo(f"Runs to thin: {thinned:,}. Pull-request runs to delete: {runs.to_delete.count():,}.")
+        else:
+            click.echo("Runs thinned: {:,}. Pull-request runs deleted: {:,}.".format(*retention.apply(*days)))

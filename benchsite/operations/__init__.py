@@ -1,0 +1,1 @@
+"""Keeping a site running: metrics, backups and retention."""

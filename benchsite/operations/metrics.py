@@ -1,0 +1,86 @@
+"""Prometheus metrics. Upload times are this web server's; the rest is the whole site's, from the database."""
+
+import math
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, Min, QuerySet
+from django.utils import timezone
+from prometheus_client import CollectorRegistry, Histogram, generate_latest, multiprocess
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from benchsite.lab.models import Job, Watch
+from benchsite.notifications import outbox
+from benchsite.notifications.models import Channel, Delivery
+from benchsite.regressions import omissions
+from benchsite.regressions.models import Omission
+from benchsite.results.models import AnalysisMark
+
+UPLOAD_SECONDS = Histogram(
+    "benchsite_upload_seconds",
+    "Time to answer an upload, by HTTP status.",
+    ["status"],
+    buckets=(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30),
+    registry=None,
+)
+
+
+def exposition() -> bytes:
+    registry = CollectorRegistry()
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    else:
+        registry.register(UPLOAD_SECONDS)
+    registry.register(_Backlog())
+    return generate_latest(registry)
+
+
+def seconds_since_sweep() -> float:
+    """A sweep proves beat, the broker and a worker at once. It leaves its mark every 15 seconds or so."""
+    swept = Watch.objects.values_list("until", flat=True).first()
+    return _age(swept) if swept else math.inf
+
+
+def _age(moment: datetime | None) -> float:
+    return max(0, (timezone.now() - moment).total_seconds()) if moment else 0
+
+
+class _Backlog(Collector):
+    def collect(self) -> Iterator[Metric]:
+        yield from self._queues()
+        given_up = Delivery.objects.filter(state=Delivery.State.FAILED).count()
+        yield CounterMetricFamily("benchsite_failed_notifications", "Messages that were given up.", given_up)
+        gauges = {
+            "failing_channels": (
+                "Channels whose last attempt failed.",
+                Channel.objects.exclude(last_error="").count(),
+            ),
+            "postponed_analyses": (
+                "Runs whose analysis failed and waits for a retry.",
+                AnalysisMark.objects.filter(due_at__gt=timezone.now()).count(),
+            ),
+            "unanalysed_series": (
+                "Series left out because analysing them fails.",
+                len(omissions.series_in(Omission.objects.all())),
+            ),
+            "sweep_age_seconds": ("Time since a worker last swept for work.", seconds_since_sweep()),
+        }
+        for name, (meaning, value) in gauges.items():
+            yield GaugeMetricFamily(f"benchsite_{name}", meaning, value)
+
+    def _queues(self) -> tuple[Metric, Metric]:
+        queues: dict[str, tuple[QuerySet[Any], str]] = {
+            "analysis": (AnalysisMark.objects.all(), "due_at"),
+            "notifications": (outbox.pending(), "created_at"),
+            "jobs": (Job.objects.filter(state=Job.State.QUEUED), "created_at"),
+        }
+        ages = GaugeMetricFamily("benchsite_queue_age_seconds", "Wait of the oldest item.", labels=["queue"])
+        lengths = GaugeMetricFamily("benchsite_queue_length", "Items that wait.", labels=["queue"])
+        for name, (waiting, since) in queues.items():
+            found = waiting.aggregate(oldest=Min(since), length=Count("*"))
+            ages.add_metric([name], _age(found["oldest"]))
+            lengths.add_metric([name], found["length"])
+        return ages, lengths

@@ -1,0 +1,75 @@
+"""Thinning old samples and deleting old pull-request runs. No point of a trend is touched."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet, RestrictedError
+from django.utils import timezone
+
+from benchsite.projects.models import Project
+from benchsite.results import samples
+from benchsite.results.models import Result, Run, Series
+from benchsite.storage import bulk
+
+
+class Due(NamedTuple):
+    to_thin: QuerySet[Run]
+    to_delete: QuerySet[Run]
+
+
+def due(samples_days: int, pull_request_days: int) -> Due:
+    """0 days is for ever. A run that someone has written a note on is kept whole."""
+
+    def older_than(days: int) -> QuerySet[Run]:
+        old = Run.objects.filter(started_at__lt=timezone.now() - timedelta(days=days), notes=None)
+        return old if days else old.none()
+
+    return Due(
+        older_than(samples_days).filter(thinned=False),
+        older_than(pull_request_days).exclude(pull_request=None),
+    )
+
+
+def apply(samples_days: int, pull_request_days: int) -> tuple[int, int]:
+    """Gives the numbers of runs thinned and deleted. Safe to interrupt, and on a running site."""
+    runs = due(samples_days, pull_request_days)
+    deleted = _one_by_one(runs.to_delete, _delete)
+    return _one_by_one(runs.to_thin, _thin), deleted
+
+
+def _one_by_one(runs: QuerySet[Run], change: Callable[[int], None]) -> int:
+    done = 0
+    for run_id, project_id in list(runs.order_by("id").values_list("id", "project")):
+        started = time.monotonic()
+        # A run that an alert or a bisection cites stays.
+        with suppress(RestrictedError), transaction.atomic():
+            Project(id=project_id).lock()
+            if runs.filter(id=run_id).exists():
+                change(run_id)
+                done += 1
+        # SQLite keeps no queue of writers, so an upload gets in only while none is at work.
+        time.sleep(time.monotonic() - started)
+    return done
+
+
+def _thin(run_id: int) -> None:
+    stored = Result.objects.filter(run=run_id).exclude(samples=None).values_list("series", "samples")
+    rows = [
+        (samples.pack(fewer), series_id, run_id)
+        for series_id, packed in bulk.raw_rows(stored)
+        if len(fewer := samples.thinned(drawn := samples.unpack(packed))) < len(drawn)
+    ]
+    bulk.update_rows(Result, ["samples"], ["series", "run"], rows)
+    Run.objects.filter(id=run_id).update(thinned=True)
+
+
+def _delete(run_id: int) -> None:
+    """With the series that only it had, such as those of a benchmark that was never merged."""
+    measured = list(Result.objects.filter(run=run_id).values_list("series", flat=True))
+    Run.objects.filter(id=run_id).delete()
+    has_results = Exists(Result.objects.filter(series=OuterRef("id")))
+    Series.objects.filter(~has_results, id__in=bulk.among(measured)).delete()

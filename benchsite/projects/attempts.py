@@ -1,0 +1,69 @@
+"""Limiting wrong passwords and tokens. docs/security.md states the limits."""
+
+import ipaddress
+import math
+from collections.abc import Mapping
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from benchsite.projects.models import FailedAttempt
+
+WINDOW = timedelta(minutes=10)
+TOKENS_PER_ADDRESS = 20
+LOGINS_PER_USER_AND_ADDRESS = 5
+# Higher, so that one person's mistakes lock out neither their office nor another person.
+LOGINS_PER_ADDRESS = LOGINS_PER_USER = 50
+
+
+class TooManyAttemptsError(Exception):
+    def __init__(self, seconds: int) -> None:
+        super().__init__(f"too many failed attempts; try again in {seconds} s")
+        self.seconds = seconds
+
+
+def address_of(meta: Mapping[str, str]) -> str:
+    """As the outermost of our own proxies saw it. What comes before that, the client wrote itself."""
+    hops = [*filter(None, meta.get("HTTP_X_FORWARDED_FOR", "").split(",")), meta.get("REMOTE_ADDR", "")]
+    try:
+        address = ipaddress.ip_address(hops[-1 - settings.PROXIES :][0].strip())
+    except ValueError:
+        return hops[-1]
+    address = getattr(address, "ipv4_mapped", None) or address
+    # One IPv6 host may have a whole /64 to choose from.
+    return str(address if address.version == 4 else ipaddress.IPv6Network((int(address), 64), strict=False))
+
+
+def count_bad_token(address: str) -> None:
+    """Good tokens are never held up: one collector with an old token must not stop its whole lab."""
+    _count(FailedAttempt(address=address), {Q(address=address, username=""): TOKENS_PER_ADDRESS})
+
+
+def count_login(address: str, username: str) -> None:
+    """Call before checking the password, so that guesses made in parallel count too."""
+    limits = {
+        Q(address=address, username=username): LOGINS_PER_USER_AND_ADDRESS,
+        Q(address=address) & ~Q(username=""): LOGINS_PER_ADDRESS,
+        Q(username=username): LOGINS_PER_USER,
+    }
+    _count(FailedAttempt(address=address, username=username), limits)
+
+
+def forgive(address: str, username: str) -> None:
+    FailedAttempt.objects.filter(address=address, username=username).delete()
+
+
+def forget_old() -> None:
+    FailedAttempt.objects.filter(at__lte=timezone.now() - WINDOW).delete()
+
+
+def _count(attempt: FailedAttempt, limits: Mapping[Q, int]) -> None:
+    """A refused attempt is not stored, so a flood neither writes nor prolongs the wait."""
+    start = timezone.now() - WINDOW
+    recent = FailedAttempt.objects.filter(at__gt=start).order_by("-at").values_list("at", flat=True)
+    blocking = [at for alike, most in limits.items() for at in recent.filter(alike)[most - 1 : most]]
+    if blocking:
+        raise TooManyAttemptsError(math.ceil((max(blocking) - start).total_seconds()))
+    attempt.save()
