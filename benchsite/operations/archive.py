@@ -80,6 +80,8 @@ class Reader:
         with _as_damage():
             for number in range(table.parts):
                 rows = msgspec.msgpack.decode(self._member(f"{name}/{number}.msgpack"), type=list[list[Any]])
+                if any(len(row) != len(table.columns) for row in rows):
+                    raise ValueError(f"a row of {name} does not fit its columns")
                 count += len(rows)
                 yield rows
             if count != table.rows:

@@ -3,15 +3,11 @@
 import re
 
 from benchsite.projects.models import User
-from benchsite.web.urls import project_pages, settings_pages
 from tests.support.agent import Agent
 from tests.support.documents import history, step
+from tests.support.routes import every_pattern, filler
 
 MARKUP = "<img src=x onerror=alert(1)>"
-_PATTERNS = [
-    *(str(page.pattern) for page in project_pages if hasattr(page, "callback") and page.callback),
-    *(f"settings/{page.pattern}" for page in settings_pages),
-]
 
 
 def member(client, lab, role):
@@ -46,23 +42,7 @@ def furnish(lab, text="plain"):
 
 def every_address(lab):
     """From the URL patterns, so that a new page cannot be left out."""
-    project = lab.project
-    values = {
-        "alert_id": lab.all("alerts/")[0]["id"],
-        "series_id": lab.all("series/")[0]["id"],
-        "key": "r20",
-        "note_id": lab.all("notes/")[0]["id"],
-        "machine_id": project.machines.first().id,
-        "rule_id": project.rules.first().id,
-        "membership_id": project.memberships.get(user__username="spare").id,
-        "token_id": project.tokens.last().id,
-        "channel_id": project.channels.first().id,
-        "kind": "slack",
-        "job_id": lab.all("jobs/")[-1]["id"],
-        "investigation_id": project.investigations.first().id,
-    }
-    filled = (re.sub(r"<\w+:(\w+)>", lambda found: str(values[found[1]]), pattern) for pattern in _PATTERNS)
-    return [f"/projects/{project.slug}/{route}" for route in filled]
+    return list(map(filler(lab), (route for route, _ in every_pattern() if route.startswith("/projects/"))))
 
 
 def every_view(lab):

@@ -21,8 +21,10 @@ def clean_environment():
 
 
 class Site:
-    def __init__(self, folder, **settings):
-        self.folder, self.port = folder, free_port()
+    """`command` may be `web`, which starts sooner, where nothing needs analysis."""
+
+    def __init__(self, folder, command="serve", **settings):
+        self.folder, self.port, self._command = folder, free_port(), command
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / "serve.log"
         self.env = clean_environment() | {
@@ -43,8 +45,10 @@ class Site:
         self.kill()
 
     def start(self):
+        if self._command == "web":
+            self.command("benchsite", "migrate")
         with self.log.open("a") as log:
-            command = [BIN / "benchsite", "serve", "--port", str(self.port)]
+            command = [BIN / "benchsite", self._command, "--port", str(self.port)]
             self.process = subprocess.Popen(
                 command, env=self.env, cwd=self.folder, stdout=log, stderr=log, start_new_session=True
             )
@@ -72,6 +76,9 @@ class Site:
         """Creates it, points the collector at it, and gives a client of its API."""
         token = self.command("benchsite", "project", "create", slug, *flags).stdout.split()[-1]
         self.env |= {"BENCHSITE_PROJECT": slug, "BENCHSITE_TOKEN": token}
+        return self.client(slug, token)
+
+    def client(self, slug, token):
         return httpx.Client(
             base_url=f"{self.url}/api/v1/projects/{slug}/",
             headers={"Authorization": f"Bearer {token}"},
