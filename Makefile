@@ -6,7 +6,7 @@ SCRATCH_SITE := BENCHSITE_DATA_DIR=.venv/scratch-site
 # The tests start hundreds of processes, and each would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-postgresql lint
+.PHONY: setup demo lint test test-packages test-main test-deployment test-storage test-postgresql
 
 setup: .venv/installed
 
@@ -30,16 +30,29 @@ lint: .venv/installed-dev
 	$(SCRATCH_SITE) $(BIN)/mypy
 	$(BIN)/lint-imports
 
+PYTEST := $(BIN)/pytest --quiet
+ON_POSTGRESQL := BENCHSITE_TEST_DATABASE=postgresql $(PYTEST) -m django_db
 # The rest mostly repeats the same SQL, and is left to `make test-postgresql`.
-ALSO_ON_POSTGRESQL := api lab/test_queue.py lab/test_silence.py reports results storage web/test_pages.py notifications/test_delivery.py \
-	regressions/test_life.py regressions/test_merges.py
-ON_POSTGRESQL := BENCHSITE_TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist worksteal -m django_db
+ALSO_ON_POSTGRESQL := api lab/test_queue.py lab/test_silence.py operations reports results storage \
+	notifications/test_delivery.py regressions/test_merges.py security/test_guessing.py web/test_pages.py
 
-test: lint
+# The deployment tests mostly wait for a lease or a retry, so they run beside the others.
+test: .venv/installed-dev
+	@$(MAKE) --no-print-directory --jobs 2 lint test-packages
+	@echo "Testing takes some minutes. Each of the three parts reports when it ends."
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync test-main test-deployment test-storage
+
+test-packages: setup
 	@$(BIN)/python scripts/prepare_machine.py test
-	$(BIN)/pytest -n 2 --dist worksteal
+
+test-main: .venv/installed-dev
+	$(PYTEST) -n 2 --dist worksteal --ignore tests/deployment
+
+test-deployment: .venv/installed-dev
+	$(PYTEST) tests/deployment
+
+test-storage: .venv/installed-dev
 	$(ON_POSTGRESQL) $(ALSO_ON_POSTGRESQL:%=tests/%)
 
-test-postgresql: .venv/installed-dev
-	@$(BIN)/python scripts/prepare_machine.py test
-	$(ON_POSTGRESQL)
+test-postgresql: .venv/installed-dev test-packages
+	$(ON_POSTGRESQL) -n 2 --dist worksteal

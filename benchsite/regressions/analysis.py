@@ -29,7 +29,6 @@ _NEIGHBOURHOOD = 10
 
 @dataclass
 class _Progress:
-    analysed: list[Span] = field(default_factory=list)
     measured: list[Span] = field(default_factory=list)
     done_marks: list[int] = field(default_factory=list)
 
@@ -94,7 +93,7 @@ def _analyse_due_marks(project: Project, claim: leases.Claim) -> None:
         else:
             progress.done_marks += mark_ids
 
-    plan = regroup.plan(project, progress.analysed, progress.measured)
+    plan = regroup.plan(project, progress.measured)
     with claim.atomic():
         alert_store.apply(project, plan)
         AnalysisMark.objects.filter(id__in=bulk.among(progress.done_marks)).delete()
@@ -157,7 +156,6 @@ def _note(progress: _Progress, window: windows.Window, settled: list[Run]) -> No
     positions = sorted(run.position for run in {*window.runs, *settled})
     first = positions.index(min(run.position for run in settled))
     last = positions.index(max(run.position for run in settled))
-    progress.analysed.append(Span(positions[0], positions[-1]))
     nearby = positions[max(0, first - _NEIGHBOURHOOD) : last + _NEIGHBOURHOOD]
     progress.measured.append(Span(nearby[0], nearby[-1]))
 

@@ -79,7 +79,7 @@ class _Results:
         self._series = {row[0]: _Series._make(row) for row in bulk.raw_rows(series)}
 
         passed = Result.objects.filter(run__in=bulk.among(set(earlier)), status=_OK)
-        self._past = np.fromiter(bulk.raw_rows(passed.values_list("run", "series", "value")), _PAST)
+        self._past = bulk.numbers(passed.values_list("run", "series", "value"), _PAST)
 
     def _histories(self, earlier: list[int]) -> dict[int, list[float]]:
         """Each series' values in those runs, in their order."""

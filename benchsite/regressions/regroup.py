@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Max, Min, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from benchsite.projects.models import Project
 from benchsite.regressions import grouping
@@ -18,6 +18,8 @@ from benchsite.results.models import Testbed
 from benchsite.storage import bulk
 
 log = logging.getLogger(__name__)
+
+_MOST_SPANS = 20
 
 
 class Span(NamedTuple):
@@ -44,9 +46,9 @@ class Plan:
     changes: list[Change]
 
 
-def plan(project: Project, analysed: Sequence[Span], measured: Sequence[Span]) -> Plan:
-    """Regroup wherever changes were `analysed`. Alerts near newly `measured` runs are explained afresh."""
-    changes = _in_scope(project, analysed)
+def plan(project: Project, measured: Sequence[Span]) -> Plan:
+    """Regroup wherever a change has moved. Alerts near newly `measured` runs are also explained afresh."""
+    changes = _in_scope(project, measured)
     groups = grouping.group(change for change in changes if not change.withdrawn)
     if relatives := _same_causes_elsewhere(project, groups, changes):
         changes += relatives
@@ -89,20 +91,32 @@ def _overlaps(change: Change, span: Span) -> bool:
     return change.first_bad.position >= span.start and change.last_good.position <= span.end
 
 
-def _in_scope(project: Project, analysed: Sequence[Span]) -> list[Change]:
+def _in_scope(project: Project, measured: Sequence[Span]) -> list[Change]:
+    """Not all that a window covers: that would grow with the lab, and repeat for each machine's upload."""
     changes = Change.objects.filter(branch__in=project.branches.all())
     stirred = changes.filter(regroup=True)
-    newcomers = stirred.filter(alert=None).aggregate(
-        start=Min("earliest_good__position"), end=Max("latest_bad__position")
-    )
-    spans = [*analysed, Span(**newcomers)] if newcomers["start"] is not None else analysed
-    wanted = Q(regroup=True)
-    if spans:
-        start, end = min(span.start for span in spans), max(span.end for span in spans)
-        wanted |= Q(withdrawn=False, latest_bad__position__gte=start, earliest_good__position__lte=end)
+    ranges = "earliest_good__position", "latest_bad__position"
+    companions = changes.filter(withdrawn=False, alert__in=stirred.values("alert"))
+    spans = [*measured, *map(Span._make, stirred.values_list(*ranges).union(companions.values_list(*ranges)))]
+    near = Q(pk__in=[])
+    for start, end in _joined(spans):
+        near |= Q(latest_bad__position__gte=start, earliest_good__position__lte=end)
     # An alert is always regrouped whole.
-    alerts = changes.filter(wanted).exclude(alert=None).values("alert")
-    return _load(project, changes.filter(Q(regroup=True) | Q(withdrawn=False, alert__in=alerts)))
+    alerts = stirred.values_list("alert").union(changes.filter(near, withdrawn=False).values_list("alert"))
+    whole = changes.filter(withdrawn=False, alert__in=bulk.among(one for (one,) in alerts if one))
+    ids = stirred.values_list("id", flat=True).union(whole.values_list("id", flat=True))
+    return _load(project, Change.objects.filter(id__in=bulk.among(ids)).order_by("id"))
+
+
+def _joined(spans: Sequence[Span]) -> list[Span]:
+    """Those that overlap become one, and so do all if they are too many for a query."""
+    joined: list[Span] = []
+    for span in sorted(spans):
+        if joined and span.start <= joined[-1].end:
+            joined[-1] = Span(joined[-1].start, max(joined[-1].end, span.end))
+        else:
+            joined.append(span)
+    return joined if len(joined) <= _MOST_SPANS else [Span(joined[0].start, joined[-1].end)]
 
 
 def _same_causes_elsewhere(

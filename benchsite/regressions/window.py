@@ -24,7 +24,7 @@ GUARD_AFTER = 100
 # A series with less context than this, such as a weekly one on a busy testbed, gets more of its own.
 _ENOUGH_CONTEXT = 160
 
-_ROW = np.dtype([("series", "i4"), ("run", "i4"), ("status", "i1"), ("value", "f8"), ("version", "i4")])
+_ROW = np.dtype([("series", "i4"), ("run", "i4"), ("status", "i2"), ("value", "f8"), ("version", "i4")])
 Rows = NDArray[np.void]
 _OK = Result.Status.OK.value
 
@@ -35,7 +35,7 @@ class Track:
 
     series: Series
     slots: NDArray[np.intp]
-    statuses: NDArray[np.int8]
+    statuses: NDArray[np.int16]
     values: NDArray[np.float64]
     versions: NDArray[np.int32]
     beside: NDArray[np.bool_]
@@ -103,7 +103,7 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
 
 def _rows(results: QuerySet[Result]) -> Rows:
     query = results.values_list("series", "run", "status", Coalesce("value", 0.0), Coalesce("version", 0))
-    return np.fromiter(bulk.raw_rows(query), dtype=_ROW)
+    return bulk.numbers(query, _ROW)
 
 
 def _extend(
@@ -148,14 +148,14 @@ def _rewritten_since(
     return np.array([run.id in strangers for run in own], dtype=bool)
 
 
-_Columns = tuple[NDArray[np.intp], NDArray[np.int8], NDArray[np.float64], NDArray[np.int32]]
+_Columns = tuple[NDArray[np.intp], NDArray[np.int16], NDArray[np.float64], NDArray[np.int32]]
 
 
 def _by_series(rows: Rows, runs: list[Run], series: Iterable[Series]) -> Iterable[tuple[Series, _Columns]]:
     run_ids = np.array([run.id for run in runs], dtype=np.int64)
     by_id = np.argsort(run_ids)
     slots = by_id[np.searchsorted(run_ids, rows["run"], sorter=by_id)]
-    order = np.lexsort((slots, rows["series"]))
+    order = np.argsort(rows["series"].astype(np.int64) * len(runs) + slots)
     slots = slots[order]
     owners, statuses, values, versions = (
         rows[name][order] for name in ("series", "status", "value", "version")

@@ -18,7 +18,7 @@ def with_progress(runs: QuerySet[Run]) -> QuerySet[Run]:
     return runs.annotate(waiting=Exists(AnalysisMark.objects.filter(run=OuterRef("id"))))
 
 
-def run_reply(run: Run) -> contract.Run:
+def run_reply(run: Run, just_stored: bool = False) -> contract.Run:
     testbed = run.testbed
     return contract.Run(
         id=run.key,
@@ -38,7 +38,7 @@ def run_reply(run: Run) -> contract.Run:
         pull_request=run.pull_request,
         result_count=run.result_count,
         failure_count=run.failure_count,
-        analysed=not vars(run)["waiting"],
+        analysed=run.only_compared if just_stored else not vars(run)["waiting"],
         on_trend=run.on_trend,
         invalid=run.invalid,
         invalid_reason=run.invalid_reason,

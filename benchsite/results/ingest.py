@@ -10,7 +10,7 @@ from benchsite.results import commits, ordering, whole_failures
 from benchsite.results.aliases import Aliases
 from benchsite.results.identity import fingerprint
 from benchsite.results.ingest_results import store_results
-from benchsite.results.marks import mark_for_analysis
+from benchsite.results.marks import mark_new_run
 from benchsite.results.models import Machine, Run, Setup, Testbed
 from benchsite.runs.document import as_strings
 
@@ -32,7 +32,7 @@ def ingest(project: Project, document: runs.RunDocument) -> tuple[Run, bool]:
         results = whole_failures.spread(testbed, Aliases.of(project).applied_to(document.results))
         run = _store_run(testbed, document, digest, results)
         store_results(run, results)
-        mark_for_analysis(Run.objects.filter(id=run.id))
+        mark_new_run(run)
     return run, True
 
 
@@ -81,20 +81,29 @@ def machine_named(project: Project, name: str) -> Machine:
 
 
 def _testbed(project: Project, document: runs.RunDocument) -> Testbed:
+    known = project.testbeds.select_related("device__machine").filter(
+        device__machine__name=document.machine.name,
+        device__key=document.device.id,
+        driver=document.driver.name,
+        variant=document.variant,
+    )
+    testbed = next(iter(known), None) or _new_or_renamed_testbed(project, document)
+    if document.started_at >= (device := testbed.device).last_run_at:
+        device.last_run_at = document.started_at
+        device.model = document.device.model or device.model
+        device.properties = document.device.properties or device.properties
+        device.save(update_fields=["last_run_at", "model", "properties"])
+    return testbed
+
+
+def _new_or_renamed_testbed(project: Project, document: runs.RunDocument) -> Testbed:
     machine = machine_named(project, document.machine.name)
     device, _ = machine.devices.get_or_create(
         key=document.device.id, defaults={"last_run_at": document.started_at}
     )
-    if document.started_at >= device.last_run_at:
-        device.last_run_at = document.started_at
-        device.model = document.device.model or device.model
-        device.properties = document.device.properties or device.properties
-        device.save()
-    testbed, _ = device.testbeds.get_or_create(
+    return device.testbeds.get_or_create(
         project=project, driver=document.driver.name, variant=document.variant
-    )
-    testbed.project, testbed.device = project, device
-    return testbed
+    )[0]
 
 
 def _setup(project: Project, document: runs.RunDocument) -> Setup:

@@ -8,10 +8,13 @@ from django.utils.html import format_html
 _WIDTH, _HEIGHT, _MARGIN = 200, 40, 3
 # The height stands for at least this share of the level, so that a flat series looks flat.
 _LEAST_SPAN = 0.08
+_MOST_POINTS = 70
 
 
 def sparkline(values: Sequence[float], tone: str = "", toned_from: int = 0) -> str:
     """NaN is a failure. The points from `toned_from` on take the colour of `tone`."""
+    stride = math.ceil(len(values) / _MOST_POINTS) or 1
+    values, toned_from = values[::-stride][::-1], toned_from // stride
     numbers = [value for value in values if not math.isnan(value)] or [0.0]
     low, high = min(numbers), max(numbers)
     middle = low / 2 + high / 2

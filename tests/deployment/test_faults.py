@@ -147,5 +147,5 @@ def test_a_series_whose_analysis_fails_holds_up_no_other(deployment, team):
         finally:
             database.execute("ALTER TABLE regressions_change DROP CONSTRAINT fault")
         database.execute("UPDATE regressions_omission SET retry_at = now()")
-    wait_for(lambda: not team.api.get("status/").json()["unanalysed_series"], "the retry", pause=0.2)
+    wait_for(lambda: team.api.get("status/").json() == {"pending": 0}, "the retry", pause=0.2)
     team.ends_well()

@@ -15,7 +15,7 @@ from tests.support.site import Site, settle
 
 
 def test_the_first_start_sets_itself_up_and_a_second_keeps_what_it_made(tmp_path):
-    with Site(tmp_path) as site:
+    with Site(tmp_path, new=True) as site:
         key = tmp_path / "site" / "secret-key"
         made = key.read_text()
         assert key.stat().st_mode & 0o077 == 0

@@ -2,8 +2,8 @@
 
     python -m tests.perf.scale FOLDER [--exports]
 
-The large lab has 40 testbeds of 500 benchmarks and 500 commits. One small lab has a tenth of the testbeds, and
-the other a tenth of the history. Filling FOLDER takes about 20 minutes and 2 GB, and a second run reuses it.
+The large lab has 40 testbeds of 500 benchmarks and 500 commits. One small lab has a tenth of the testbeds,
+and the other a tenth of the history. Filling FOLDER takes about 20 minutes and 3 GB; later runs reuse it.
 The three sites take turns, and each time is the median of 15. `--exports` adds a CSV of everything, a backup
 and its restore, before the peak memory of each process is read.
 """
@@ -31,8 +31,13 @@ class Lab:
     def __init__(self, name, postgresql, running):
         (folder := postgresql.folder.with_name(name)).mkdir(exist_ok=True)
         redis = running.enter_context(services.Redis())
-        self.site = Site(folder, BENCHSITE_DATABASE_URL=postgresql.database(name), BENCHSITE_REDIS_URL=redis.url)
-        if self.site.command("benchsite", "project", "create", "lab", "--public", status=None).returncode == 0:
+        self.site = Site(
+            folder, BENCHSITE_DATABASE_URL=postgresql.database(name), BENCHSITE_REDIS_URL=redis.url
+        )
+        if (
+            self.site.command("benchsite", "project", "create", "lab", "--public", status=None).returncode
+            == 0
+        ):
             fill = [sys.executable, "-m", large_lab.__name__, *map(str, LABS[name])]
             subprocess.run(fill, env=self.site.env, cwd=ROOT, check=True)
         token = self.site.command("benchsite", "token", "create", "lab").stdout.split()[-1]
@@ -47,7 +52,9 @@ class Lab:
         base, head = large_lab.run_id(0, self.newest - 1), document["id"]
         steps = {
             "upload": lambda: self.api.post("runs/", json=document),
-            "analysis": lambda: services.wait_for(lambda: not self.api.get("status/").json()["pending"], "analysis", pause=0.01),
+            "analysis": lambda: services.wait_for(
+                lambda: not self.api.get("status/").json()["pending"], "analysis", pause=0.01
+            ),
             "timeline": lambda: self.api.get(f"timeline/?line={self.series}"),
             "its newest 50 points": lambda: self.api.get(f"series/{self.series}/points/?limit=50"),
             "overview": lambda: self.api.get(pages),
@@ -78,9 +85,12 @@ def compare_times(labs):
 def show_size(postgresql):
     with postgresql.connect("large") as database:
         count, table, whole = database.execute(
-            "SELECT count(*), pg_total_relation_size('results_result'), pg_database_size('large') FROM results_result"
+            "SELECT count(*), pg_total_relation_size('results_result'), pg_database_size('large') "
+            "FROM results_result"
         ).fetchone()
-    print(f"{count:,} results: {table / count:.1f} bytes each with indexes, {whole / count:.1f} with all else")
+    print(
+        f"{count:,} results: {table / count:.1f} bytes each with indexes, {whole / count:.1f} with all else"
+    )
 
 
 def export(site, api, postgresql):
@@ -95,7 +105,7 @@ def export(site, api, postgresql):
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0
         taken, peak = time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
-        print(f"{arguments[0]}: {file.stat().st_size / 1e6:.0f} MB in {taken:.0f} s, at most {peak:.0f} MB of memory")
+        print(f"{arguments[0]}: {file.stat().st_size / 1e6:.0f} MB in {taken:.0f} s, peak {peak:.0f} MB")
 
 
 def peaks(pid):
@@ -120,7 +130,8 @@ def main(folder, *flags):
         if "--exports" in flags:
             export(labs["large"].site, labs["large"].api, postgresql)
         postmaster = (postgresql.folder / "data" / "postmaster.pid").read_text().split()[0]
-        print(f"Peak memory: {max(peaks(labs['large'].site.process.pid))} MB in the site, {max(peaks(postmaster))} MB in PostgreSQL")
+        site, server = max(peaks(labs["large"].site.process.pid)), max(peaks(postmaster))
+        print(f"Peak memory of a process: {site} MB in the site, {server} MB in PostgreSQL")
 
 
 if __name__ == "__main__":

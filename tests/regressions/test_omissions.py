@@ -33,7 +33,7 @@ def test_series_that_make_the_detector_throw_are_left_out_shown_and_tried_again(
     Omission.objects.update(retry_at=timezone.now())
     omissions.retry_due()
     lab.settle()
-    assert (lab.get("status/")["unanalysed_series"], lab.only_alert()["change_count"]) == ([], 5)
+    assert (lab.get("status/"), lab.only_alert()["change_count"]) == ({"pending": 0}, 5)
 
 
 def test_an_alert_whose_cause_cannot_be_worked_out_is_raised_and_announced_anyway(lab, slack, monkeypatch):

@@ -122,7 +122,12 @@ def test_webhook_addresses_and_github_tokens_are_in_no_page_reply_or_log(
 
     caplog.set_level(logging.DEBUG, "benchsite")
     lab.project.channels.all().delete()
-    github = {"kind": "github", "repository": "acme/driver", "secret": TOKEN, "url": f"http://127.0.0.1:{hook.port}/api/v3"}
+    github = {
+        "kind": "github",
+        "repository": "acme/driver",
+        "secret": TOKEN,
+        "url": f"http://127.0.0.1:{hook.port}/api/v3",
+    }
     shown, hook.refusals[:] = [], [(404, {}), (500, {})]
     monkeypatch.setitem(SENDERS, "github", careless_library)
     client.force_login(User.objects.create(username="root", is_superuser=True))

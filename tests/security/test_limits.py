@@ -39,7 +39,9 @@ CASES = {
     "results[0].samples: Expected `array` of length <= 100000": lambda: one_result(samples=[1] * 1_900_000),
     "results[0].benchmark: Expected `str` of length <= 1000": lambda: one_result(benchmark="x" * 10**7),
     "results[0].log: Expected `str` of length <= 65536": lambda: one_result(log="x" * 10**5),
-    "not valid JSON": lambda: with_results(repeated(b'{"benchmark":"a","status":"failed","samples":%s}' % repeated(b"1.5", 300_000), 7_000_000))[:-1],
+    "not valid JSON": lambda: with_results(
+        repeated(b'{"benchmark":"a","status":"failed","samples":%s}' % repeated(b"1.5", 300_000), 7_000_000)
+    )[:-1],
 }
 
 
@@ -70,7 +72,7 @@ def test_each_limit_is_named_in_a_refusal_under_a_memory_cap_and_the_largest_run
 
 def test_brackets_commas_and_quotes_in_text_count_for_nothing(lab):
     log = '\\"[[{,' * 10_000 + "\\"
-    lab.store([run(1, {f"b{n}": {"unit": "us", "value": 1, "log": log} for n in range(20)})])
+    lab.ok("POST", "runs/", run(1, {f"b{n}": {"unit": "us", "value": 1, "log": log} for n in range(20)}))
     assert {one["log"] for one in lab.get("runs/lab-1-1/")["results"]} == {log}
 
 

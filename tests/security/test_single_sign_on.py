@@ -15,7 +15,11 @@ def provider():
 
 @pytest.fixture
 def sign_on(db, client, settings, provider):
-    settings.OIDC_ISSUER, settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET = provider.issuer, CLIENT, SECRET
+    settings.OIDC_ISSUER, settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET = (
+        provider.issuer,
+        CLIENT,
+        SECRET,
+    )
 
     def flow(subject, name, *, form=None, claims=None, forged=False, back=None):
         """`form` goes to the site, `claims` into the ID token, and `back` into the callback's address."""

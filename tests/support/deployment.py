@@ -64,7 +64,7 @@ class Deployment(Site):
     """Its `url` is the first web server's."""
 
     def __init__(self, folder, **settings):
-        super().__init__(folder, **settings)
+        super().__init__(folder, new=True, **settings)
         self.postgresql, self.redis = services.PostgreSQL(folder / "postgresql"), services.Redis()
         self.env |= {"BENCHSITE_DATABASE_URL": self.postgresql.url, "BENCHSITE_REDIS_URL": self.redis.url}
         self.migrate, self.beat = Container("migrate", "migrate", self), Container("beat", "beat", self)

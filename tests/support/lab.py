@@ -4,11 +4,13 @@ import json
 
 from django.test import Client
 
+from benchsite import runs
 from benchsite.lab import planning
 from benchsite.notifications import outbox, sending
 from benchsite.projects import tokens
 from benchsite.projects.models import Project
 from benchsite.regressions import analysis
+from benchsite.results.ingest import ingest
 from tests.support.documents import sha
 
 
@@ -40,8 +42,10 @@ class Lab:
         return rows
 
     def store(self, documents):
+        """Without the request around each, which would add minutes to the tests."""
+        project = Project.objects.get(id=self.project.id)
         for document in documents:
-            self.ok("POST", "runs/", document)
+            ingest(project, runs.decode_run(runs.encode(document)))
 
     def upload(self, documents):
         self.store(documents)

@@ -29,22 +29,37 @@ class Provider:
         assert address.startswith(f"{self.issuer}/authorize?")
         asked, now, code = dict(parse_qsl(urlsplit(address).query)), int(time.time()), secrets.token_hex()
         assert (asked["response_type"], "openid" in asked["scope"].split()) == ("code", True)
-        usual = {"iss": self.issuer, "aud": asked["client_id"], "iat": now, "exp": now + 300, "nonce": asked["nonce"]}
-        self._grants[code] = asked, jwt.encode({"alg": "RS256", "kid": "the-key"}, usual | claims, key or self._key)
+        usual = {
+            "iss": self.issuer,
+            "aud": asked["client_id"],
+            "iat": now,
+            "exp": now + 300,
+            "nonce": asked["nonce"],
+        }
+        self._grants[code] = (
+            asked,
+            jwt.encode({"alg": "RS256", "kid": "the-key"}, usual | claims, key or self._key),
+        )
         return f"{asked['redirect_uri']}?{urlencode({'code': code, 'state': asked['state']})}"
 
     def document(self, path):
         endpoints = {"authorization_endpoint": "authorize", "token_endpoint": "token", "jwks_uri": "keys"}
         discovery = {name: f"{self.issuer}/{route}" for name, route in endpoints.items()}
         discovery |= {"issuer": self.issuer, "id_token_signing_alg_values_supported": ["RS256"]}
-        return {"/.well-known/openid-configuration": discovery, "/keys": KeySet([self._key]).as_dict(private=False)}[path]
+        return {
+            "/.well-known/openid-configuration": discovery,
+            "/keys": KeySet([self._key]).as_dict(private=False),
+        }[path]
 
     def exchange(self, authorization, form):
         if authorization != f"Basic {base64.b64encode(f'{CLIENT}:{SECRET}'.encode()).decode()}":
             return 401, {"error": "invalid_client"}
         asked, id_token = self._grants.pop(form["code"], ({}, None))
         challenge = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).decode()
-        if (asked.get("code_challenge"), asked.get("redirect_uri")) != (challenge.rstrip("="), form["redirect_uri"]):
+        if (asked.get("code_challenge"), asked.get("redirect_uri")) != (
+            challenge.rstrip("="),
+            form["redirect_uri"],
+        ):
             return 400, {"error": "invalid_grant"}
         return 200, {"access_token": secrets.token_hex(), "token_type": "Bearer", "id_token": id_token}
 

@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import httpx
 
-from tests.support.services import free_port, wait_for
+from tests.support.docs import ROOT
+from tests.support.services import free_port, scratch_folder, wait_for
 
 BIN = Path(sys.executable).parent
 
@@ -20,10 +22,18 @@ def clean_environment():
     }
 
 
-class Site:
-    """`command` may be `web`, which starts sooner, where nothing needs analysis."""
+@cache
+def _migrated_database():
+    with scratch_folder() as folder:
+        command = [sys.executable, ROOT / "manage.py", "migrate", "--verbosity", "0"]
+        subprocess.run(command, env=clean_environment() | {"BENCHSITE_DATA_DIR": str(folder)}, check=True)
+        return (folder / "benchsite.sqlite3").read_bytes()
 
-    def __init__(self, folder, command="serve", **settings):
+
+class Site:
+    """`command` may be `web`, which starts sooner. Unless it is `new`, its database is migrated already."""
+
+    def __init__(self, folder, command="serve", new=False, **settings):
         self.folder, self.port, self._command = folder, free_port(), command
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / "serve.log"
@@ -36,6 +46,9 @@ class Site:
             "no_proxy": "127.0.0.1",
             **settings,
         }
+        if not new and "BENCHSITE_DATABASE_URL" not in settings:
+            (folder / "site").mkdir(exist_ok=True)
+            (folder / "site" / "benchsite.sqlite3").write_bytes(_migrated_database())
 
     def __enter__(self):
         self.start()
@@ -45,8 +58,6 @@ class Site:
         self.kill()
 
     def start(self):
-        if self._command == "web":
-            self.command("benchsite", "migrate")
         with self.log.open("a") as log:
             command = [BIN / "benchsite", self._command, "--port", str(self.port)]
             self.process = subprocess.Popen(

@@ -52,9 +52,9 @@ class Settings(ProjectView):
         return self.get(request, slug)
 
 
-class Backlog(Struct):
+class Backlog(Struct, omit_defaults=True):
     pending: int
-    unanalysed_series: list[int]
+    unanalysed_series: list[int] = []
 
 
 class Status(ProjectView):

@@ -33,8 +33,9 @@ class Runs(ProjectView):
     def post(self, request: Request, slug: str) -> Response:
         with large_body(request) as body:
             run, created = ingest(self.project, runs.decode_run(body))
-        shown = run_reply(with_progress(find_runs(self.project, {})).get(id=run.id))
-        return Response(shown, status.HTTP_201_CREATED if created else status.HTTP_200_OK)
+        if created:
+            return Response(run_reply(run, just_stored=True), status.HTTP_201_CREATED)
+        return Response(run_reply(with_progress(find_runs(self.project, {})).get(id=run.id)))
 
 
 class Validity(Strict):

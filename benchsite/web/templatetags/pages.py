@@ -1,5 +1,5 @@
 from bisect import bisect
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from urllib.parse import quote
 
@@ -52,6 +52,7 @@ def heat_cell(cell: MatrixCell | None) -> str:
 
 
 @register.filter
+@lru_cache(maxsize=1024)
 def spark(packed: bytes, colour: str = "") -> str:
     return sparkline(samples.unpack(packed), colour)
 

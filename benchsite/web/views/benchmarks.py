@@ -1,10 +1,13 @@
+from django.core.paginator import Page
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from benchsite.contract.queries import SeriesSearch
 from benchsite.projects.models import Project
 from benchsite.regressions.queries import listed_series
-from benchsite.results.search import find_series, find_testbeds
+from benchsite.results.models import Series
+from benchsite.results.search import find_testbeds
+from benchsite.storage import bulk
 from benchsite.web import facets
 from benchsite.web.access import project_page
 from benchsite.web.asking import asked, page_of
@@ -21,14 +24,21 @@ ORDERS = [
 @project_page()
 def benchmarks(request: HttpRequest, project: Project) -> HttpResponse:
     query = asked(request, SeriesSearch)
-    testbeds = list(find_testbeds(project, {}))
+    # Reading every label is the costly part, so it is done once for the count, the page and the facets.
+    found = list(bulk.raw_rows(listed_series(project, query, default_order="name").values_list("id", "case")))
+    page = page_of(request, [series_id for series_id, _ in found], PER_PAGE)
+    shown = Series.objects.filter(id__in=bulk.among(page)).select_related("outline").in_bulk()
+    testbeds = find_testbeds(project, {}).in_bulk()
+    for series in shown.values():
+        series.testbed = testbeds[series.testbed_id]
+    one_of_each = Series.objects.filter(id__in=bulk.among({case: one for one, case in found}.values()))
     context = {
         "query": query,
-        "page": page_of(request, listed_series(project, query, default_order="name"), PER_PAGE),
+        "page": Page([shown[one] for one in page if one in shown], page.number, page.paginator),
         "facets": [
             *(facets.facet(name, [], query) for name in ("benchmark", "metric") if name in query),
-            *facets.testbed_facets(testbeds, query),
-            *facets.param_facets(find_series(project, query), query.get("param", [])),
+            *facets.testbed_facets(list(testbeds.values()), query),
+            *facets.param_facets(one_of_each, query.get("param", [])),
         ],
         "orders": ORDERS,
         "measured": bool(testbeds),
