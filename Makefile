@@ -37,7 +37,7 @@ ALSO_ON_POSTGRESQL := api lab/test_queue.py lab/test_silence.py operations repor
 	notifications/test_delivery.py regressions/test_merges.py security/test_guessing.py web/test_pages.py
 
 # The deployment tests mostly wait for a lease or a retry, so they run beside the others.
-test: .venv/installed-dev
+test: setup
 	@$(MAKE) --no-print-directory --jobs 2 lint test-packages
 	@echo "Testing takes some minutes. Each of the three parts reports when it ends."
 	@$(MAKE) --no-print-directory --jobs 2 --output-sync test-main test-deployment test-storage

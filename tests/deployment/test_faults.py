@@ -1,4 +1,4 @@
-"""Each fault strikes two web servers, two workers, beat, PostgreSQL and Redis in mid-work."""
+"""Faults in mid-work, all but the last on two web servers, two workers, beat, PostgreSQL and Redis."""
 
 import signal
 import time
@@ -10,8 +10,9 @@ import pytest
 import redis
 
 from tests.support import receivers
+from tests.support.documents import history, step
 from tests.support.services import free_port, wait_for
-from tests.support.site import settle
+from tests.support.site import Site, settle
 
 
 def test_a_web_server_killed_in_mid_upload_stores_nothing_and_the_other_takes_the_retry(deployment, team):
@@ -149,3 +150,20 @@ def test_a_series_whose_analysis_fails_holds_up_no_other(deployment, team):
         database.execute("UPDATE regressions_omission SET retry_at = now()")
     wait_for(lambda: team.api.get("status/").json() == {"pending": 0}, "the retry", pause=0.2)
     team.ends_well()
+
+
+def test_a_whole_site_on_sqlite_is_killed_amid_uploads_and_loses_none(tmp_path):
+    with Site(tmp_path) as site, receivers.webhook_server() as hook:
+        api = site.project()
+        api.post("channels/", json={"kind": "slack", "url": hook.url})
+        documents = [run for n in range(4) for run in history(24, step(20), machine=f"lab-{n}")]
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda document: api.post("runs/", json=document), documents[::2]))
+            site.kill()
+            site.start()
+            replies = list(pool.map(lambda document: api.post("runs/", json=document), documents))
+        assert [reply.status_code for reply in replies] == [200, 201] * 48
+        settle(api)
+        (alert,) = api.get("alerts/").json()["results"]
+        # A kill between sending a message and recording that repeats it.
+        assert (alert["change_count"], len(hook.messages) in (1, 2)) == (4, True)

@@ -3,15 +3,12 @@ import re
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from tests.support.documents import history, step
-from tests.support.receivers import webhook_server
 from tests.support.services import listening, wait_for
-from tests.support.site import Site, settle
+from tests.support.site import Site
 
 
 def test_the_first_start_sets_itself_up_and_a_second_keeps_what_it_made(tmp_path):
@@ -31,23 +28,6 @@ def test_the_first_start_sets_itself_up_and_a_second_keeps_what_it_made(tmp_path
         site.start()
         site.process.kill()
         wait_for(lambda: not listening(site.port), "the web server to follow its parent")
-
-
-def test_uploads_from_many_machines_survive_a_kill_and_make_one_message(tmp_path):
-    with Site(tmp_path) as site, webhook_server() as hook:
-        api = site.project()
-        api.post("channels/", json={"kind": "slack", "url": hook.url})
-        documents = [run for n in range(4) for run in history(24, step(20), machine=f"lab-{n}")]
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda document: api.post("runs/", json=document), documents[::2]))
-            site.kill()
-            site.start()
-            replies = list(pool.map(lambda document: api.post("runs/", json=document), documents))
-        assert [reply.status_code for reply in replies] == [200, 201] * 48
-        settle(api)
-        (alert,) = api.get("alerts/").json()["results"]
-        # A kill between sending a message and recording that repeats it.
-        assert (alert["change_count"], len(hook.messages) in (1, 2)) == (4, True)
 
 
 def test_accounts_are_managed_from_the_command_line(tmp_path):

@@ -28,7 +28,8 @@ def metrics(client, settings):
 
 def test_metrics_follow_work_from_the_queue_to_a_failed_message(lab, slack, hook, metrics):
     uploads = metrics().get("upload_seconds_count 201", 0)
-    lab.store(history(24, step(20)))
+    for document in history(24, step(20)):
+        lab.ok("POST", "runs/", document)
     AnalysisMark.objects.update(due_at=F("due_at") - timedelta(hours=1))
     waiting = metrics()
     assert (waiting["queue_length analysis"], waiting["queue_age_seconds analysis"] // 3600) == (24, 1)

@@ -60,6 +60,8 @@ def oclgrind_findings(cases, folder, sources=None):
     return done.stdout + done.stderr + (f"exit status {done.returncode}" if done.returncode else "")
 
 
+# Warming up would only launch each kernel twice more, at many seconds a launch.
+@mock.patch("benchsite_kernels.harness.sampling._warm_up", lambda *_: 1.0)
 def _simulate(cases, sources):
     context = cl.Context(cl.get_platforms()[0].get_devices())
     declarations = {one.function.__name__: one for one in catalogue.built_in()}

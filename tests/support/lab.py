@@ -45,7 +45,9 @@ class Lab:
         """Without the request around each, which would add minutes to the tests."""
         project = Project.objects.get(id=self.project.id)
         for document in documents:
-            ingest(project, runs.decode_run(runs.encode(document)))
+            ingest(
+                project, runs.decode_run(document if isinstance(document, bytes) else runs.encode(document))
+            )
 
     def upload(self, documents):
         self.store(documents)
