@@ -5,7 +5,7 @@ FROM debian:bookworm-slim
 ARG PACKAGES=pocl-opencl-icd
 # hadolint ignore=SC2086
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git python3-venv $PACKAGES \
+    && apt-get install --yes --no-install-recommends ca-certificates gcc git libc6-dev python3-venv $PACKAGES \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home benchsite
 

@@ -61,7 +61,7 @@ def oclgrind_findings(cases, folder, sources=None):
 
 
 # Warming up would only launch each kernel twice more, at many seconds a launch.
-@mock.patch("benchsite_kernels.harness.sampling._warm_up", lambda *_: 1.0)
+@mock.patch("benchsite_kernels.harness.sampling._warm_up", mock.Mock(return_value=1.0))
 def _simulate(cases, sources):
     context = cl.Context(cl.get_platforms()[0].get_devices())
     declarations = {one.function.__name__: one for one in catalogue.built_in()}
