@@ -2,12 +2,12 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -22,7 +22,9 @@ _DAYS = click.IntRange(1, 100_000)
 
 
 @contextmanager
-def _reporting() -> Iterator[None]:
+def _as_a_command() -> Iterator[None]:
+    # Unwinding, unlike dying, removes the drafts.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     with site_as_it_is():
         try:
             yield
@@ -39,7 +41,7 @@ def _contents(manifest: archive.Manifest) -> str:
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
 def backup(file: Path) -> None:
     """Write the whole site to FILE, or to stdout for -. The site may keep running."""
-    with _reporting(), _written_whole(file) as output:
+    with _as_a_command(), _written_whole(file) as output:
         from benchsite.operations.backup import write
 
         manifest = write(output)
@@ -54,7 +56,7 @@ def _written_whole(path: Path) -> Iterator[IO[bytes]]:
             raise click.ClickException("stdout is a terminal: name a file, or redirect it")
         yield sys.stdout.buffer
         return
-    if path.exists() and not (path.is_file() and (zipfile.is_zipfile(path) or not path.stat().st_size)):
+    if path.exists() and not _may_be_replaced(path):
         raise click.ClickException(f"{path} exists and is no earlier backup, so it is left alone")
     target = path.resolve()
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
@@ -67,13 +69,21 @@ def _written_whole(path: Path) -> Iterator[IO[bytes]]:
         draft.replace(target)
 
 
+def _may_be_replaced(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file, suppress(archive.BackupError):
+        return bool(archive.Reader(file).manifest.migrations)
+    return not path.stat().st_size
+
+
 @click.command()
 @click.argument("file", type=click.File("rb"))
 @click.option("--replace", is_flag=True, help="Discard the projects and users that the site has now.")
 @click.option("--as-scratch", is_flag=True, hidden=True)
 def restore(file: IO[bytes], replace: bool, as_scratch: bool) -> None:
     """Load a backup from FILE, or from stdin for -, whichever database it was made of."""
-    with _reporting(), tempfile.TemporaryDirectory(prefix="restore-", dir=settings.DATA_DIR) as scratch:
+    with _as_a_command(), tempfile.TemporaryDirectory(prefix="restore-", dir=settings.DATA_DIR) as scratch:
         from benchsite.operations import restore as restoring
         from benchsite.projects.models import Project, User
 

@@ -64,7 +64,7 @@ class RunResult(Struct):
 
 
 class RunDetail(Run):
-    """In a `thinned` run, more than five samples have given way to their extremes, quartiles and median."""
+    """In a `thinned` run, more than ten samples have given way to their extremes, quartiles and median."""
 
     thinned: bool
     environment: dict[str, str]

@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 200
 
 
 def write(file: IO[bytes]) -> archive.Manifest:
-    with tables.snapshot():
+    with schema.locked(shared=True), tables.snapshot():
         if not (migrations := schema.applied()):
             raise archive.BackupError("there is no site here to back up; check the BENCHSITE_* variables")
         schema.require_known(migrations, "the database")

@@ -31,7 +31,7 @@ def replace_all(backup: archive.Reader) -> None:
     leaves = sorted(name for name, model in models.items() if model not in referred_to)
     others = sorted(models.keys() - set(leaves))
     try:
-        with transaction.atomic():
+        with schema.locked(), transaction.atomic():
             # Leaves first, or SQLite would search the results for each text that it deletes.
             _empty(leaves + others)
             for name in filter(kept.__contains__, others):

@@ -15,6 +15,9 @@ from benchsite.results import samples
 from benchsite.results.models import Result, Run, Series
 from benchsite.storage import bulk
 
+# Up to here, five samples and the note of their former count would take more room.
+_WORTH_THINNING = 10
+
 
 class Due(NamedTuple):
     to_thin: QuerySet[Run]
@@ -57,13 +60,20 @@ def _one_by_one(runs: QuerySet[Run], change: Callable[[int], None]) -> int:
 
 
 def _thin(run_id: int) -> None:
-    stored = Result.objects.filter(run=run_id).exclude(samples=None).values_list("series", "samples")
+    stored = (
+        Result.objects.filter(run=run_id).exclude(samples=None).values_list("series", "samples", "summary")
+    )
     rows = [
-        (samples.pack(fewer), series_id, run_id)
-        for series_id, packed in bulk.raw_rows(stored)
-        if len(fewer := samples.thinned(drawn := samples.unpack(packed))) < len(drawn)
+        (
+            samples.pack(samples.thinned(drawn)),
+            (summary or {}) | {samples.THINNED_FROM: len(drawn)},
+            series_id,
+            run_id,
+        )
+        for series_id, packed, summary in stored
+        if len(drawn := samples.unpack(packed)) > _WORTH_THINNING
     ]
-    bulk.update_rows(Result, ["samples"], ["series", "run"], rows)
+    bulk.update_rows(Result, ["samples", "summary"], ["series", "run"], rows)
     Run.objects.filter(id=run_id).update(thinned=True)
 
 

@@ -21,7 +21,7 @@ from benchsite.regressions.pairs import Pair
 from benchsite.regressions.rules import Rules
 from benchsite.results import samples, trend
 from benchsite.results.models import Result, Run, Series
-from benchsite.runs import units
+from benchsite.runs import limits, units
 from benchsite.storage import bulk
 
 # Enough runs to estimate noise to about a sixth, and few enough to be recent.
@@ -35,6 +35,7 @@ class _Outcome(NamedTuple):
     value: float | None
     samples: bytes | None
     message: str | None
+    summary: str | None
 
 
 class _Series(NamedTuple):
@@ -62,7 +63,9 @@ class _Side(NamedTuple):
         history = self.history
         if scale != 1:
             drawn, history = [n * scale for n in drawn], [n * scale for n in history]
-        return stats.Measurement(self.outcome.value * scale, drawn, history, self.passes)
+        summary = msgspec.json.decode(self.outcome.summary) if drawn and self.outcome.summary else {}
+        count = int(min(max(summary.get(samples.THINNED_FROM, 0), 0), limits.SAMPLES))
+        return stats.Measurement(self.outcome.value * scale, drawn, history, self.passes, count)
 
 
 class _Results:
@@ -71,9 +74,11 @@ class _Results:
     def __init__(self, compared: Iterable[Run], earlier: Iterable[int]) -> None:
         self._outcomes: dict[int, dict[int, _Outcome]] = defaultdict(dict)
         results = Result.objects.filter(run__in=bulk.among({run.id for run in compared}))
-        rows = results.values_list("run", "series", "status", "value", "samples", "message__content")
-        for run_id, series_id, status, value, packed, message in bulk.raw_rows(rows):
-            self._outcomes[run_id][series_id] = _Outcome(status, value, packed, message)
+        rows = results.values_list(
+            "run", "series", "status", "value", "samples", "message__content", "summary"
+        )
+        for row in bulk.raw_rows(rows):
+            self._outcomes[row[0]][row[1]] = _Outcome._make(row[2:])
         measured = {series_id for outcomes in self._outcomes.values() for series_id in outcomes}
         series = Series.objects.filter(id__in=bulk.among(measured)).values_list(*_Series._fields)
         self._series = {row[0]: _Series._make(row) for row in bulk.raw_rows(series)}
@@ -115,7 +120,7 @@ def _typical(outcomes: list[_Outcome]) -> tuple[_Outcome, int]:
     if len(failed) >= len(values):
         return (failed or outcomes)[-1], 1
     newest = next(one for one in reversed(outcomes) if one.status == _OK)
-    return _Outcome(_OK, median(values), newest.samples, None), len(values)
+    return newest._replace(value=median(values), message=None), len(values)
 
 
 def compare_pairs(pairs: Sequence[Pair]) -> list[list[ComparedRow]]:

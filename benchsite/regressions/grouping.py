@@ -19,7 +19,7 @@ from benchsite.regressions.events import (
 from benchsite.regressions.models import Alert, Change
 
 # The score at which a step is beyond doubt; more evidence does not raise its rank.
-_CERTAIN = 10
+CERTAIN = 10
 # A change this many times the size of the clearest is the better headline.
 _FAR_LARGER = 2
 
@@ -74,7 +74,7 @@ class Group:
         """The clearest change, unless it has recovered or a far larger one is as certain."""
         lead, standing = self.lead_event.lead, self.standing
         best = lead if lead in standing else min(standing, key=clearest_first)
-        larger = (one for one in standing if one.score >= _CERTAIN and one.size > _FAR_LARGER * best.size)
+        larger = (one for one in standing if one.score >= CERTAIN and one.size > _FAR_LARGER * best.size)
         return max(sorted(larger, key=clearest_first), key=lambda one: one.size, default=best)
 
     @property
@@ -83,8 +83,8 @@ class Group:
         counted = self.standing
         size = log1p(max(change.size for change in counted))
         reach = 1 + log(len(counted)) / 2
-        evidence = sum(min(change.score, _CERTAIN) ** 2 for change in counted) ** 0.5
-        certainty = 0.25 if counted[0].provisional else min(1, evidence / _CERTAIN)
+        evidence = sum(min(change.score, CERTAIN) ** 2 for change in counted) ** 0.5
+        certainty = 0.25 if counted[0].provisional else min(1, evidence / CERTAIN)
         return round(size * reach * certainty, 2)
 
 

@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from benchsite.regressions import causes
 from benchsite.regressions.findings import Reading, recovery
+from benchsite.regressions.grouping import CERTAIN
 from benchsite.regressions.loading import with_runs
 from benchsite.regressions.models import Change, Kind
 from benchsite.regressions.window import GUARD_AFTER, GUARD_BEFORE, Window
@@ -152,7 +153,7 @@ class _Series:
         if old.recovered_by and not new.recovered_by and not self._judged(old.recovered_by):
             new.recovered_by = old.recovered_by
         _take_in_finding(old, new)
-        old.regroup |= _values(old, _STRUCTURE) != _values(new, _STRUCTURE)
+        old.regroup |= _values(old, _STRUCTURE) != _values(new, _STRUCTURE) or _ranks_otherwise(old, new)
         for name in _STRUCTURE + _FIGURES:
             setattr(old, name, getattr(new, name))
         if not old.ever_confirmed:
@@ -168,6 +169,12 @@ class _Series:
         if now != (old.recovered_by, old.lapsed):
             (old.recovered_by, old.lapsed), old.regroup = now, True
             self.edits.updated.append(old)
+
+
+def _ranks_otherwise(old: Change, new: Change) -> bool:
+    """Figures move a little with every run, and their alert need not hear of each."""
+    surer_or_less = int(min(old.score, CERTAIN)) != int(min(new.score, CERTAIN))
+    return surer_or_less or not math.isclose(old.size, new.size, rel_tol=0.03)
 
 
 def _take_in_finding(old: Change, new: Change) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Min, Q, QuerySet
 
 from benchsite.projects.models import Project
 from benchsite.regressions import grouping
@@ -98,7 +98,11 @@ def _in_scope(project: Project, measured: Sequence[Span]) -> list[Change]:
     ranges = "earliest_good__position", "latest_bad__position"
     companions = changes.filter(withdrawn=False, alert__in=stirred.values("alert"))
     spans = [*measured, *map(Span._make, stirred.values_list(*ranges).union(companions.values_list(*ranges)))]
+    # A change of setup ties changes together by the clock, whatever commits their machines are at.
+    times = stirred.aggregate(start=Min("last_good__started_at"), end=Max("first_bad__started_at"))
     near = Q(pk__in=[])
+    if times["start"]:
+        near = Q(first_bad__started_at__gt=times["start"], last_good__started_at__lt=times["end"])
     for start, end in _joined(spans):
         near |= Q(latest_bad__position__gte=start, earliest_good__position__lte=end)
     # An alert is always regrouped whole.

@@ -6,6 +6,8 @@ from statistics import median
 
 # The other entries of a summary may be counts or ratios, which no change of unit affects.
 _IN_THE_UNIT = {"min", "max", "mean", "median", "stddev", "q1", "q3", "iqr"}
+# The entry of a summary that says how many samples there were before retention.
+THINNED_FROM = "thinned_from"
 
 
 def pack(samples: Sequence[float]) -> bytes | None:
@@ -22,7 +24,7 @@ def quartiles(samples: Sequence[float]) -> tuple[float, float]:
 
 
 def thinned(samples: Sequence[float]) -> list[float]:
-    """Five numbers with the same median, quartiles and extremes, so that charts and noise stay the same."""
+    """Five numbers with the same median, quartiles and extremes, which is all that charts and noise use."""
     low, high = quartiles(samples)
     return [min(samples), low, median(samples), high, max(samples)]
 

@@ -34,6 +34,8 @@ class Measurement:
     """
     runs: int = 1
     """How many runs `value` is the median of."""
+    thinned_from: int = 0
+    """How many samples there were, if `samples` holds only their extremes, quartiles and median."""
 
 
 class Side(NamedTuple):
@@ -84,7 +86,7 @@ def read_side(measurements: list[Measurement], name: str) -> Side:
         spike=spikes[:, -1],
         length=length,
         sample_noise=_sample_noise(samples, sample_count),
-        sample_count=np.maximum(sample_count, 1).astype(np.float64),
+        sample_count=np.maximum(sample_count, [m.thinned_from or 1 for m in measurements]).astype(np.float64),
         runs=np.array([max(m.runs, 1) for m in measurements], dtype=np.float64),
     )
 

@@ -1,12 +1,12 @@
 """Which migrations a database has, against those that this release knows."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import DatabaseError, InterfaceError, connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from filelock import FileLock
@@ -38,21 +38,26 @@ def require_known(migrations: Migrations, what: str) -> None:
 
 def migrate() -> None:
     """Any number of processes may call this at once."""
-    with _exclusively():
-        require_known(have := applied(), "the database")
-        if have != known():
-            call_command("migrate", interactive=False, verbosity=0)
+    # On SQLite, two processes that both open a new file collide before any statement.
+    with FileLock(settings.DATA_DIR / "migrate.lock"):
+        if applied() != known():
+            with locked():
+                require_known(applied(), "the database")
+                call_command("migrate", interactive=False, verbosity=0)
 
 
 @contextmanager
-def _exclusively() -> Iterator[None]:
+def locked(shared: bool = False) -> Iterator[None]:
+    """Against migrations and restores. To a PostgreSQL snapshot, a table that they rewrite looks empty."""
     if connection.vendor == "sqlite":
-        with FileLock(settings.DATA_DIR / "migrate.lock"):
-            yield
+        yield
         return
+    kind = "_shared" if shared else ""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
+        cursor.execute(f"SELECT pg_advisory_lock{kind}(%s)", [_ADVISORY_LOCK])
         try:
             yield
         finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK])
+            # A connection that was lost has let go already.
+            with suppress(DatabaseError, InterfaceError):
+                cursor.execute(f"SELECT pg_advisory_unlock{kind}(%s)", [_ADVISORY_LOCK])

@@ -1,8 +1,10 @@
 """`benchsite backup` and `restore` as an operator runs them."""
 
 import io
+import shutil
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count, takewhile
@@ -60,3 +62,42 @@ def test_a_site_of_an_older_release_is_backed_up_unmigrated_and_moves_to_postgre
     subprocess.run([BIN / "benchsite", "restore", "-"], env=new.env, input=written, check=True)
     with deployment.postgresql.connect("moved") as database:
         assert database.execute("SELECT slug FROM projects_project").fetchall() == [("kept",)]
+
+
+def test_a_backup_waits_for_a_restore_and_one_that_is_stopped_leaves_nothing(deployment, team, tmp_path):
+    def start(*arguments):
+        return subprocess.Popen([BIN / "benchsite", *arguments], env=deployment.env, cwd=tmp_path)
+
+    team.upload()
+    team.ends_well()
+    assert start("backup", "first.zip").wait() == 0
+    with deployment.postgresql.connect() as database, deployment.postgresql.connect() as watcher:
+
+        def waiting():
+            query = "SELECT count(*) FROM pg_stat_activity "
+            query += "WHERE wait_event_type = 'Lock' AND application_name = ''"
+            return watcher.execute(query).fetchone()[0]
+
+        with database.transaction():
+            database.execute("LOCK results_result IN ACCESS SHARE MODE")
+            restoring = start("restore", "--replace", "first.zip")
+            wait_for(lambda: waiting() == 1, "the restore")
+            patient, stopped = start("backup", "second.zip"), start("backup", "third.zip")
+            wait_for(lambda: waiting() == 3, "the backups")
+            stopped.terminate()
+            stopped.wait()
+    assert (restoring.wait(), patient.wait()) == (0, 0)
+    files = sorted(tmp_path.iterdir())
+    first, second = (
+        archive.Reader(io.BytesIO(one.read_bytes())).manifest.tables["results_result"].rows for one in files
+    )
+    assert first == second >= 72
+
+
+def test_a_backup_replaces_no_file_but_an_earlier_backup(tmp_path):
+    site = Site(tmp_path)
+    with zipfile.ZipFile(tmp_path / "report.docx", "w") as document:
+        document.writestr("manifest.json", "{}")
+    assert "left alone" in site.command("benchsite", "backup", "report.docx", status=1).stderr
+    shutil.copy(ROOT / "tests/releases/0.1.0/backup.zip", tmp_path)
+    assert "projects: 0" in site.command("benchsite", "backup", "backup.zip").stderr

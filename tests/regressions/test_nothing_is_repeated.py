@@ -1,6 +1,6 @@
 """One cause stays one alert, and an alert that is over closes."""
 
-from tests.support.documents import commit, history, minute, run, sha, step
+from tests.support.documents import commit, history, minute, noisy, run, sha, step
 from tests.support.lab import blames
 
 
@@ -71,3 +71,23 @@ def test_only_tracked_branches_raise_alerts(lab):
         runs = history(20 + machine, step(15 + machine), machine=f"lab-{machine}")
         lab.upload(document | {"commit": document["commit"] | {"branch": branch}} for document in runs)
     assert {alert["branch"] for alert in lab.alerts()} == {"main", "release/1"}
+
+
+def test_machines_at_distant_commits_that_get_drivers_at_one_time_share_an_alert(lab):
+    def stays_at(commit, machine, old, new):
+        return [
+            run(
+                commit,
+                {"launch": noisy(step(60)(at), machine, at)},
+                machine=machine,
+                version=new if at >= 60 else old,
+                at=at,
+            )
+            for at in range(40, 64)
+        ]
+
+    ahead = history(40) + stays_at(39, "lab-1", "1.0", "2.0")
+    lab.upload(ahead[:58])
+    lab.upload(stays_at(10, "lab-2", "1.1", "2.1"))
+    lab.upload_live(ahead[58:])
+    assert (lab.only_alert()["change_count"], lab.only_alert()["suspects"]) == (2, ["driver"])
