@@ -9,6 +9,13 @@ from benchsite.projects.models import Token
 _BAD_TOKEN = "this token is unknown, expired or revoked"
 
 
+class TooManyBadTokens(Throttled):
+    """The challenge tells clients that waiting will not help this token."""
+
+    default_detail = f"{_BAD_TOKEN}, and too many such have come from this address."
+    auth_header = "Bearer"
+
+
 class BearerAuthentication(BaseAuthentication):
     """A token stands for a project, not a person, so it comes as `request.auth` with no user."""
 
@@ -21,7 +28,7 @@ class BearerAuthentication(BaseAuthentication):
             try:
                 attempts.count_bad_token(attempts.address_of(request.META))
             except attempts.TooManyAttemptsError as error:
-                raise Throttled(error.seconds, f"{_BAD_TOKEN}, and has been tried too often.") from None
+                raise TooManyBadTokens(error.seconds) from None
             raise AuthenticationFailed(_BAD_TOKEN)
         return AnonymousUser(), token
 

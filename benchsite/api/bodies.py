@@ -1,13 +1,16 @@
 """Request and response bodies: JSON through msgspec, within the size limit."""
 
 import gzip
+import shutil
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import msgspec
+from django.http import UnreadablePostError
 from rest_framework import status
 from rest_framework.exceptions import APIException
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -19,9 +22,10 @@ from benchsite import runs
 from benchsite.api.json_size import require_modest
 from benchsite.runs import limits
 
-# The largest document takes some 200 MB to store, so each process takes one large one at a time.
+# The largest document takes up to 300 MB to store, so each process takes one large one at a time.
 _large_body = threading.Lock()
 _TURN_SECONDS = 10
+_SILENCE_SECONDS = 60
 
 
 class TooLarge(APIException):
@@ -37,18 +41,22 @@ class Busy(APIException):
     wait = 5
 
 
+class Stalled(APIException):
+    status_code = status.HTTP_408_REQUEST_TIMEOUT
+    default_detail = "the body stopped arriving"
+
+
 def read_body(request: Request) -> bytes:
-    return _checked(
-        _read(_opened(request, limits.SMALL_BODY_BYTES), limits.SMALL_BODY_BYTES + 1), limits.SMALL_BODY_BYTES
-    )
+    most = limits.SMALL_BODY_BYTES
+    with _received(request, most) as stream:
+        return _checked(_read(stream, most + 1), most)
 
 
 @contextmanager
 def large_body(request: Request) -> Iterator[bytes]:
     """Decode and store it inside the block."""
-    stream = _opened(request, limits.BODY_BYTES)
-    body = _read(stream, limits.SMALL_BODY_BYTES)
-    with ExitStack() as turn:
+    with _received(request, limits.BODY_BYTES) as stream, ExitStack() as turn:
+        body = _read(stream, limits.SMALL_BODY_BYTES)
         if len(body) == limits.SMALL_BODY_BYTES:
             if not _large_body.acquire(timeout=_TURN_SECONDS):
                 raise Busy
@@ -57,15 +65,25 @@ def large_body(request: Request) -> Iterator[bytes]:
         yield _checked(body, limits.BODY_BYTES)
 
 
-def _opened(request: Request, most_bytes: int) -> IO[bytes] | gzip.GzipFile:
+@contextmanager
+def _received(request: Request, most_bytes: int) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    """Taken in whole first, so that a slow sender holds up no other."""
     if request.stream is None:
         raise runs.DocumentError("the body is empty, or was sent without a Content-Length")
-    if int(request.headers["Content-Length"]) > most_bytes:
+    if (length := int(request.headers["Content-Length"])) > most_bytes:
         raise TooLarge(most_bytes)
     encoding = request.headers.get("Content-Encoding", "identity").lower()
     if encoding not in ("identity", "gzip"):
         raise runs.DocumentError("only gzip is understood", "Content-Encoding")
-    return gzip.GzipFile(fileobj=request.stream, mode="rb") if encoding == "gzip" else request.stream
+    if client := request.META.get("gunicorn.socket"):
+        client.settimeout(_SILENCE_SECONDS)
+    with SpooledTemporaryFile(limits.SMALL_BODY_BYTES) as raw:
+        with suppress(UnreadablePostError):
+            shutil.copyfileobj(request.stream, raw)
+        if raw.tell() < length:
+            raise Stalled
+        raw.seek(0)
+        yield gzip.GzipFile(fileobj=raw, mode="rb") if encoding == "gzip" else raw
 
 
 def _read(stream: IO[bytes] | gzip.GzipFile, size: int) -> bytes:

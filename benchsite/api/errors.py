@@ -1,12 +1,10 @@
 """Every error is {"error": a sentence, "field": a path or null}."""
 
-import logging
 import re
 from collections.abc import Container
 from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist, TooManyFieldsSent
-from django.db import InterfaceError, OperationalError
 from django.utils.text import camel_case_to_spaces
 from rest_framework import status
 from rest_framework.exceptions import ValidationError
@@ -16,8 +14,6 @@ from rest_framework.views import exception_handler
 from benchsite.lab.queue import LeaseLostError
 from benchsite.results.ingest import RunConflictError
 from benchsite.runs import DocumentError
-
-log = logging.getLogger(__name__)
 
 _DJANGO_FOUND_NONE = re.compile(r"(\w+) matching query does not exist\.")
 
@@ -40,10 +36,6 @@ def as_json(error: Exception, context: dict[str, Any]) -> Response | None:
             return Response(body("the address has too many parameters"), status.HTTP_400_BAD_REQUEST)
         case ObjectDoesNotExist():
             return Response(_not_found(error, context["request"].query_params), status.HTTP_404_NOT_FOUND)
-        case OperationalError() | InterfaceError():
-            log.warning("the database is busy or unreachable: %s", error)
-            busy = body("the database is busy or unreachable; try again")
-            return Response(busy, status.HTTP_503_SERVICE_UNAVAILABLE, headers={"Retry-After": "5"})
     response = exception_handler(error, context)
     if response is not None:
         response.data = body(str(response.data["detail"]))

@@ -91,7 +91,16 @@ class Connection:
         except msgspec.DecodeError:
             told = Error(f"{response.url} answered {response.status_code}", None)
         wait = response.headers.get("Retry-After", "")
-        raise ApiError(told.error, response.status_code, told.field, int(wait) if wait.isdecimal() else 0)
+        raise ApiError(told.error, status_of(response), told.field, int(wait) if wait.isdecimal() else 0)
+
+
+def status_of(response: httpx.Response) -> int:
+    """A 429 with a challenge is about a bad token, which no waiting mends."""
+    return (
+        401
+        if response.status_code == 429 and "WWW-Authenticate" in response.headers
+        else response.status_code
+    )
 
 
 def _spelt(query: Mapping[str, object]) -> dict[str, Any]:

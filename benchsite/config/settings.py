@@ -12,6 +12,7 @@ from platformdirs import user_data_path
 
 from benchsite.config import logs
 from benchsite.config.secret import secret_key
+from benchsite.runs import limits
 
 env = environ.Env()
 _LARGEST_COUNT = 100_000
@@ -44,8 +45,11 @@ ALLOWED_HOSTS += env.list("BENCHSITE_ALLOWED_HOSTS", default=[])
 CSRF_TRUSTED_ORIGINS = [BASE_URL]
 ALLOW_PRIVATE_WEBHOOKS = env.bool("BENCHSITE_ALLOW_PRIVATE_WEBHOOKS", default=False)
 METRICS_TOKEN = os.environ.get("BENCHSITE_METRICS_TOKEN", "")
+if 0 < len(METRICS_TOKEN) < 20:
+    raise ImproperlyConfigured("BENCHSITE_METRICS_TOKEN must be 20 or more random characters")
 # No form takes a file, and Django would write any amount of one to disk before refusing it.
 DATA_UPLOAD_MAX_NUMBER_FILES = 0
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.SMALL_BODY_BYTES
 
 # The site speaks no TLS itself, so an https address means that a proxy is in front of it.
 BEHIND_TLS = BASE_URL.startswith("https:")

@@ -36,9 +36,6 @@ class Log:
         """With whatever looked like a CI system's prefix left in place."""
         return self._prefixed.split("\n")
 
-    def line_at(self, offset: int) -> int:
-        return self.text.count("\n", 0, offset) + 1
-
 
 def _as_shown(line: str) -> str:
     shown = line.rstrip().rpartition("\r")[2]

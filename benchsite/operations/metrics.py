@@ -3,13 +3,13 @@
 import math
 import os
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 from prometheus_client import CollectorRegistry, Histogram, generate_latest, multiprocess
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from benchsite.lab.models import Job, Watch
@@ -51,9 +51,11 @@ def _age(moment: datetime | None) -> float:
 class _Backlog(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from self._queues()
-        given_up = Delivery.objects.filter(state=Delivery.State.FAILED).count()
-        yield CounterMetricFamily("benchsite_failed_notifications", "Messages that were given up.", given_up)
+        given_up = Delivery.objects.filter(
+            state=Delivery.State.FAILED, finished_at__gt=timezone.now() - timedelta(days=1)
+        )
         gauges = {
+            "failed_notifications": ("Messages given up in the last 24 hours.", given_up.count()),
             "failing_channels": (
                 "Channels whose last attempt failed.",
                 Channel.objects.exclude(last_error="").count(),

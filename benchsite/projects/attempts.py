@@ -2,7 +2,7 @@
 
 import ipaddress
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 
 from django.conf import settings
@@ -20,7 +20,7 @@ LOGINS_PER_ADDRESS = LOGINS_PER_USER = 50
 
 class TooManyAttemptsError(Exception):
     def __init__(self, seconds: int) -> None:
-        super().__init__(f"too many failed attempts; try again in {seconds} s")
+        super().__init__(f"Too many failed attempts. Try again in {math.ceil(seconds / 60)} min.")
         self.seconds = seconds
 
 
@@ -41,18 +41,18 @@ def count_bad_token(address: str) -> None:
     _count(FailedAttempt(address=address), {Q(address=address, username=""): TOKENS_PER_ADDRESS})
 
 
-def count_login(address: str, username: str) -> None:
-    """Call before checking the password, so that guesses made in parallel count too."""
+def limited_check(address: str, username: str, is_right: Callable[[], object]) -> bool:
+    """The attempt is counted before the slow check of its password, so that parallel ones count too."""
     limits = {
         Q(address=address, username=username): LOGINS_PER_USER_AND_ADDRESS,
         Q(address=address) & ~Q(username=""): LOGINS_PER_ADDRESS,
         Q(username=username): LOGINS_PER_USER,
     }
     _count(FailedAttempt(address=address, username=username), limits)
-
-
-def forgive(address: str, username: str) -> None:
+    if not is_right():
+        return False
     FailedAttempt.objects.filter(address=address, username=username).delete()
+    return True
 
 
 def forget_old() -> None:
@@ -60,10 +60,19 @@ def forget_old() -> None:
 
 
 def _count(attempt: FailedAttempt, limits: Mapping[Q, int]) -> None:
-    """A refused attempt is not stored, so a flood neither writes nor prolongs the wait."""
+    """A refused attempt is not kept, so a flood neither writes nor prolongs the wait."""
+    if not (seconds := _wait(attempt, limits)):
+        attempt.save()
+        # Others may have passed the first look at the same moment.
+        if not (seconds := _wait(attempt, limits)):
+            return
+        attempt.delete()
+    raise TooManyAttemptsError(seconds)
+
+
+def _wait(attempt: FailedAttempt, limits: Mapping[Q, int]) -> int:
     start = timezone.now() - WINDOW
-    recent = FailedAttempt.objects.filter(at__gt=start).order_by("-at").values_list("at", flat=True)
-    blocking = [at for alike, most in limits.items() for at in recent.filter(alike)[most - 1 : most]]
-    if blocking:
-        raise TooManyAttemptsError(math.ceil((max(blocking) - start).total_seconds()))
-    attempt.save()
+    others = FailedAttempt.objects.filter(at__gt=start).exclude(id=attempt.id or 0)
+    times = others.order_by("-at").values_list("at", flat=True)
+    blocking = [at for alike, most in limits.items() for at in times.filter(alike)[most - 1 : most]]
+    return math.ceil((max(blocking, default=start) - start).total_seconds())

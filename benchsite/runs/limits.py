@@ -4,6 +4,7 @@ BODY_BYTES = 32 * 2**20
 SMALL_BODY_BYTES = 2**20
 """For every request but a run or a branch."""
 JSON_VALUES = 2_000_000
+JSON_FIELDS = 700_000
 JSON_CONTAINERS = 300_000
 JSON_DEPTH = 16
 RESULTS = 50_000

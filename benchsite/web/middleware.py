@@ -57,8 +57,7 @@ class DatabaseOutage(MiddlewareMixin):
         if not isinstance(error, OperationalError | InterfaceError):
             return None
         log.warning("the database is busy or unreachable: %s", error)
-        advice = "The database is busy or unreachable. Try again in a moment.\n"
-        return HttpResponse(advice, "text/plain", 503, headers={"Retry-After": "5"})
+        return _refusal("the database is busy or unreachable; try again", 503, {"Retry-After": "5"})
 
 
 def content_security_policy(get_response: Handler) -> Handler:
@@ -75,9 +74,12 @@ def refuse_nul(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if "%00" in request.get_full_path():
-            return JsonResponse(
-                {"error": "the address may not hold a NUL character", "field": None}, status=400
-            )
+            return _refusal("the address may not hold a NUL character", 400)
         return get_response(request)
 
     return middleware
+
+
+def _refusal(cause: str, status: int, headers: dict[str, str] | None = None) -> HttpResponse:
+    """As the API gives errors, since these guard it too."""
+    return JsonResponse({"error": cause, "field": None}, status=status, headers=headers)

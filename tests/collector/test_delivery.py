@@ -125,6 +125,7 @@ def test_a_refused_run_is_kept_aside_and_blocks_nothing(site, spooled, tmp_path,
     ("reply", "advice"),
     [
         ((401, {"error": "Unknown token."}), "Unknown token. Check the token"),
+        ((429, {"error": "Unknown token."}, ("WWW-Authenticate", "Bearer")), "Check the token"),
         ((403, {"error": "Read only."}), "allowed to upload"),
         ((404, "<html>"), "Check the URL and the project"),
         ((302, "", ("Location", "/login")), "redirects to /login"),

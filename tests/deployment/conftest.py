@@ -18,7 +18,7 @@ def deployment():
     settings = {
         "BENCHSITE_BASE_URL": f"https://localhost:{proxy}",
         "BENCHSITE_EMAIL_URL": f"smtp://127.0.0.1:{mail}",
-        "BENCHSITE_METRICS_TOKEN": "for-prometheus",
+        "BENCHSITE_METRICS_TOKEN": "for-prometheus-alone",
     }
     with services.scratch_folder() as folder, Deployment(folder, **settings) as running:
         running.proxy_port, running.mail_port = proxy, mail

@@ -80,7 +80,9 @@ def test_the_settings_pass_djangos_check_for_deployment(deployment):
 def test_metrics_add_up_the_processes_of_a_web_server_and_every_log_line_is_json(deployment, team):
     def uploads():
         reply = httpx.get(
-            f"{deployment.url}/metrics", headers={"Authorization": "Bearer for-prometheus"}, trust_env=False
+            f"{deployment.url}/metrics",
+            headers={"Authorization": "Bearer for-prometheus-alone"},
+            trust_env=False,
         )
         samples = (one for family in text_string_to_metric_families(reply.text) for one in family.samples)
         return sum(one.value for one in samples if one.name == "benchsite_upload_seconds_count")

@@ -1,6 +1,5 @@
 """Retries, failing channels, and where a webhook may point."""
 
-import socket
 from datetime import timedelta
 
 import pytest
@@ -86,34 +85,3 @@ def test_mail_without_a_mail_server_says_what_to_set(lab):
     regress(lab)
     assert "BENCHSITE_EMAIL_URL" in created["last_error"]
     assert (the_channel(lab)["deliveries"][0]["state"], lab.get("status/")["pending"]) == ("failed", 0)
-
-
-def test_a_loopback_address_is_refused_unless_allowed(lab, hook, settings):
-    settings.ALLOW_PRIVATE_WEBHOOKS = False
-    reply = lab.call("POST", "channels/", {"kind": "slack", "url": hook.url})
-    assert (reply.status_code, reply.json()["field"]) == (400, "url")
-
-
-def test_a_name_that_later_resolves_to_loopback_is_not_called(lab, hook, settings, monkeypatch):
-    settings.ALLOW_PRIVATE_WEBHOOKS = False
-    answers = []
-
-    def resolve(*_, **__):
-        if not answers:
-            raise socket.gaierror
-        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (address, hook.port)) for address in answers]
-
-    monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    lab.ok("POST", "channels/", {"kind": "slack", "url": f"http://hooks.test:{hook.port}/"})
-    answers.append("127.0.0.1")
-    regress(lab)
-    assert (hook.requests, "private network" in the_channel(lab)["last_error"]) == ([], True)
-
-
-def test_the_checked_address_is_the_one_that_is_called(lab, hook, settings, monkeypatch):
-    settings.ALLOW_PRIVATE_WEBHOOKS = False
-    monkeypatch.setattr("benchsite.notifications.channels.http.public_addresses", lambda _: ["127.0.0.1"])
-    monkeypatch.setenv("no_proxy", "*")
-    lab.ok("POST", "channels/", {"kind": "slack", "url": f"http://hooks.test:{hook.port}/"})
-    regress(lab)
-    assert [request.headers["Host"] for request in hook.requests] == [f"hooks.test:{hook.port}"]

@@ -13,10 +13,10 @@ from tests.support.documents import history, step
 
 @pytest.fixture
 def metrics(client, settings):
-    settings.METRICS_TOKEN = "for-prometheus"
+    settings.METRICS_TOKEN = "for-prometheus-alone"
 
     def read():
-        text = client.get("/metrics", headers={"Authorization": "Bearer for-prometheus"}).text
+        text = client.get("/metrics", headers={"Authorization": "Bearer for-prometheus-alone"}).text
         samples = (one for family in text_string_to_metric_families(text) for one in family.samples)
         return {
             " ".join([one.name.removeprefix("benchsite_"), *one.labels.values()]): one.value
@@ -33,13 +33,13 @@ def test_metrics_follow_work_from_the_queue_to_a_failed_message(lab, slack, hook
     AnalysisMark.objects.update(due_at=F("due_at") - timedelta(hours=1))
     waiting = metrics()
     assert (waiting["queue_length analysis"], waiting["queue_age_seconds analysis"] // 3600) == (24, 1)
-    assert (waiting["upload_seconds_count 201"], waiting["failed_notifications_total"]) == (uploads + 24, 0)
+    assert (waiting["upload_seconds_count 201"], waiting["failed_notifications"]) == (uploads + 24, 0)
     hook.refusals.append((404, {}))
     lab.settle()
     done = metrics()
     assert (
         done["queue_age_seconds analysis"],
-        done["failed_notifications_total"],
+        done["failed_notifications"],
         done["failing_channels"],
     ) == (0, 1, 1)
 

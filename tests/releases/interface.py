@@ -2,9 +2,11 @@
 
 import importlib
 import inspect
+import pkgutil
 
 import click
 
+from benchsite import contract
 from benchsite.cli import main as site_command
 from benchsite_collector.cli import main as collector_command
 
@@ -31,6 +33,15 @@ def command_facts():
     return {*walk("benchsite", site_command), *walk("benchsite-collector", collector_command)}
 
 
+def _contract_facts():
+    for found in pkgutil.iter_modules(contract.__path__, "benchsite.contract."):
+        for name, thing in vars(importlib.import_module(found.name)).items():
+            if not name.startswith("_") and getattr(thing, "__module__", None) == found.name:
+                yield f"{found.name}.{name}"
+                fields = getattr(thing, "__struct_fields__", None) or getattr(thing, "__annotations__", ())
+                yield from (f"{found.name}.{name}.{field}" for field in fields)
+
+
 def python_facts():
     def walk(name, thing):
         yield name
@@ -46,7 +57,7 @@ def python_facts():
                 yield from walk(f"{name}.{inner_name}", inner)
 
     modules = map(importlib.import_module, MODULES)
-    return {
+    return set(_contract_facts()) | {
         fact
         for one in modules
         for name in one.__all__

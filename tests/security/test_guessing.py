@@ -25,6 +25,31 @@ def test_after_five_wrong_passwords_even_the_right_one_waits_but_not_elsewhere(l
     assert log_in("right").status_code == 302
 
 
+def test_the_page_that_changes_a_password_is_no_way_round(log_in, client):
+    def change(old):
+        return client.post(
+            "/password/",
+            {"old_password": old, "new_password1": "a long new one", "new_password2": "a long new one"},
+        ).status_code
+
+    log_in("right")
+    assert [change(old) for old in ["wrong"] * 5 + ["right"]] == [200] * 5 + [429]
+    FailedAttempt.objects.all().delete()
+    assert change("right") == 302
+
+
+def test_a_guess_that_another_overtakes_is_refused(log_in, monkeypatch):
+    for _ in range(4):
+        log_in("wrong")
+
+    def overtaken(attempt, save=FailedAttempt.save):
+        save(FailedAttempt(address=attempt.address, username=attempt.username))
+        save(attempt)
+
+    monkeypatch.setattr(FailedAttempt, "save", overtaken)
+    assert (log_in("right").status_code, FailedAttempt.objects.count()) == (429, 5)
+
+
 def test_logging_in_often_is_not_guessing(log_in):
     assert [log_in(password).status_code for password in ["wrong", "right"] * 6] == [200, 302] * 6
 
@@ -41,6 +66,7 @@ def test_bad_tokens_are_told_to_wait_while_a_good_one_from_the_same_address_work
     replies = [client.get(route, headers={"Authorization": f"Bearer guess-{n}"}) for n in range(22)]
     assert [reply.status_code for reply in replies] == [401] * 20 + [429] * 2
     assert 0 < int(replies[-1]["Retry-After"]) <= 600
+    assert replies[-1]["WWW-Authenticate"] == "Bearer"
     assert (lab.call("GET", "runs/").status_code, FailedAttempt.objects.count()) == (200, 20)
 
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import resource
+import socket
 from pathlib import Path
 
 from benchsite.api import bodies
@@ -32,6 +33,12 @@ CASES = {
         repeated(b'{"benchmark":"a","status":"failed"}')
     ),
     "more than 2,000,000 values": lambda: with_results(b'[{"samples":' + repeated(b"0") + b"}]"),
+    "more than 700,000 fields": lambda: json.dumps(
+        run(1, {}, environment=dict.fromkeys(range(10**6), "ab"))
+    ).encode(),
+    "environment: Expected `object` of length <= 500": lambda: json.dumps(
+        run(1, {}, environment=dict.fromkeys(range(699_000), "ab"))
+    ).encode(),
     "nested more than 16 deep": lambda: with_results(b"[" * 100_000),
     "results: Expected `array` of length <= 50000": lambda: with_results(
         repeated(b'{"benchmark":"a","status":"failed"}', 10**7)
@@ -65,8 +72,27 @@ def test_each_limit_is_named_in_a_refusal_under_a_memory_cap_and_the_largest_run
         assert api.get("runs/?limit=1001").json()["field"] == "limit"
         assert api.get("runs/").json()["results"] == []
 
-        sampled = {"unit": "us", "samples": [1.25 + n for n in range(30)]}
-        largest = run(1, {f"kernel {n}": sampled for n in range(limits.RESULTS)})
+        with socket.create_connection(("127.0.0.1", site.port)) as stalled:
+            headers = (
+                f"Host: localhost\r\nAuthorization: {api.headers['Authorization']}\r\nContent-Length: {2**22}"
+            )
+            stalled.sendall(
+                f"POST {api.base_url.path}runs/ HTTP/1.1\r\n{headers}\r\n\r\n".encode() + bytes(2**21)
+            )
+            padded = one_result() + b" " * 2**21
+            assert {
+                api.post("runs/", content=padded, headers={"Connection": "close"}).is_success
+                for _ in range(6)
+            } == {True}
+            stalled.shutdown(socket.SHUT_WR)
+            assert b" 408 " in stalled.recv(100)
+
+        sampled = {
+            "unit": "us",
+            "samples": [1.25 + n for n in range(25)],
+            "params": dict.fromkeys("abcdefghi", "64 KiB"),
+        }
+        largest = run(2, {f"kernel {n}": sampled for n in range(limits.RESULTS)})
         assert api.post("runs/", json=largest).json()["result_count"] == limits.RESULTS
 
 
@@ -86,6 +112,7 @@ def test_a_large_upload_waits_its_turn_and_holds_up_no_small_one(lab, monkeypatc
     assert lab.call("POST", "runs/", large).status_code == 201
 
 
-def test_no_form_takes_a_file(db, client):
+def test_no_form_takes_a_file_or_a_large_body(db, client):
+    assert client.post("/login/", {"username": "x" * 2**20}).status_code == 400
     with Path(__file__).open("rb") as file:
         assert client.post("/login/", {"username": "kim", "file": file}).status_code == 400

@@ -57,7 +57,13 @@ def test_the_name_of_an_existing_account_does_not_open_it(sign_on):
 
 def test_an_account_switches_to_single_sign_on_and_keeps_its_roles(lab, client, sign_on):
     user = User.objects.get(id=member(client, lab, "admin").session["_auth_user_id"])
-    sign_on("u3", "anything", form={"link": ""})
+    user.set_password("right")
+    user.save()
+    client.force_login(user)
+    assert (
+        "not the password" in client.post("/login/sso/", {"link": "", "password": "wrong"}, follow=True).text
+    )
+    sign_on("u3", "anything", form={"link": "", "password": "right"})
     client.logout()
     assert sign_on("u3", "anything", form={"next": "/projects/lab/settings/"}).status_code == 200
     assert [(one, one.has_usable_password()) for one in User.objects.all()] == [(user, False)]

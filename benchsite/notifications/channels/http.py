@@ -14,6 +14,9 @@ from benchsite.notifications.channels.errors import SendError
 
 _TIMEOUT = httpx.Timeout(10, connect=5)
 LONGEST_RETRY_AFTER = 3600
+# Mapped addresses, and those of NAT64.
+_ENDING_IN_IPV4 = [ipaddress.IPv6Network(prefix) for prefix in ("::ffff:0:0/96", "64:ff9b::/96")]
+_GLOBAL_UNICAST = ipaddress.IPv6Network("2000::/3")
 _WORTH_RETRYING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS}
 
 
@@ -24,14 +27,24 @@ def public_addresses(url: httpx.URL) -> list[str]:
     except (OSError, UnicodeError):
         return []
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in found))
-    for address in map(ipaddress.ip_address, addresses):
-        plain = getattr(address, "ipv4_mapped", None) or address
-        if not plain.is_global or plain.is_multicast:
-            raise SendError(
-                "the address is on a private network; BENCHSITE_ALLOW_PRIVATE_WEBHOOKS=true allows that",
-                final=True,
-            )
+    if not all(map(_is_public, addresses)):
+        raise SendError(
+            "the address is on a private network; BENCHSITE_ALLOW_PRIVATE_WEBHOOKS=true allows that",
+            final=True,
+        )
     return addresses
+
+
+def _is_public(text: str) -> bool:
+    address = ipaddress.ip_address(text)
+    if isinstance(address, ipaddress.IPv6Address):
+        if any(address in network for network in _ENDING_IN_IPV4):
+            address = ipaddress.IPv4Address(address.packed[-4:])
+        elif address.sixtofour:
+            address = address.sixtofour
+        elif address not in _GLOBAL_UNICAST:
+            return False
+    return address.is_global and not address.is_multicast
 
 
 def post(address: str, body: bytes, headers: Mapping[str, str] | None = None) -> None:

@@ -7,12 +7,13 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from benchsite.operations import metrics as figures
+from benchsite.operations.metrics import exposition, seconds_since_sweep
 from benchsite.projects import attempts
 from benchsite.projects.models import Project
 from benchsite.storage import schema
 
 _SWEEPS_STOPPED_SECONDS = 60
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
 
 @never_cache
@@ -31,7 +32,7 @@ def readyz(request: HttpRequest) -> HttpResponse:
     try:
         if schema.applied() != schema.known():
             return JsonResponse({"ready": False, "database": "not migrated to this release"}, status=503)
-        working = figures.seconds_since_sweep() < _SWEEPS_STOPPED_SECONDS
+        working = seconds_since_sweep() < _SWEEPS_STOPPED_SECONDS
     except DatabaseError:
         return JsonResponse({"ready": False, "database": "unreachable"}, status=503)
     return JsonResponse({"ready": True, "database": "ok", "workers": "ok" if working else "stalled"})
@@ -43,10 +44,12 @@ def metrics(request: HttpRequest) -> HttpResponse:
     if request.user.is_superuser or (
         settings.METRICS_TOKEN and constant_time_compare(given, f"Bearer {settings.METRICS_TOKEN}")
     ):
-        return HttpResponse(figures.exposition(), CONTENT_TYPE_LATEST)
+        return HttpResponse(exposition(), CONTENT_TYPE_LATEST)
     try:
         attempts.count_bad_token(attempts.address_of(request.META))
     except attempts.TooManyAttemptsError as error:
-        return HttpResponse(f"{error}\n", "text/plain", 429, headers={"Retry-After": error.seconds})
+        return HttpResponse(
+            f"{error}\n", "text/plain", 429, headers=_CHALLENGE | {"Retry-After": str(error.seconds)}
+        )
     advice = "set BENCHSITE_METRICS_TOKEN, and send it as `Authorization: Bearer TOKEN`\n"
-    return HttpResponse(advice, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
+    return HttpResponse(advice, "text/plain", 401, headers=_CHALLENGE)

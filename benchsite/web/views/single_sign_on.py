@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET, require_POST
 
-from benchsite.projects import identities
+from benchsite.projects import attempts, identities
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +51,8 @@ def _with_provider(view: Callable[[HttpRequest, Any], HttpResponse]) -> Callable
             return view(
                 request, _provider(settings.OIDC_ISSUER, settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET)
             )
-        except identities.IdentityError as error:
-            problem = str(error)
+        except (identities.IdentityError, attempts.TooManyAttemptsError) as error:
+            problem = str(error).removesuffix(".")
         except (AuthlibBaseError, JoseError, OSError) as error:
             # Anyone can write the reason into the callback's address, so it is not shown as the site's word.
             log.warning("single sign-on failed: %r", error)
@@ -68,9 +68,20 @@ def _with_provider(view: Callable[[HttpRequest, Any], HttpResponse]) -> Callable
 def start(request: HttpRequest, provider: Any) -> HttpResponse:
     wanted = request.POST.get("next", "")
     request.session["after_sso"] = wanted if url_has_allowed_host_and_scheme(wanted, None) else "/"
-    request.session["link_sso_to"] = request.user.pk if "link" in request.POST else None
+    request.session["link_sso_to"] = _proven_owner(request) if "link" in request.POST else None
     response: HttpResponse = provider.authorize_redirect(request, settings.BASE_URL + reverse("sso-callback"))
     return response
+
+
+def _proven_owner(request: HttpRequest) -> int:
+    """Otherwise a moment at someone's screen would be enough to take their account for good."""
+    user, password = request.user, request.POST.get("password", "")
+    address = attempts.address_of(request.META)
+    if user.is_authenticated and attempts.limited_check(
+        address, user.username, lambda: user.check_password(password)
+    ):
+        return user.pk
+    raise identities.IdentityError("that is not the password of this account")
 
 
 @require_GET

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import httpx
 import tenacity
 
+from benchsite.client.connection import status_of
 from benchsite_collector.delivery.site import Site
 
 Route = Literal["runs", "commits"]
@@ -87,8 +88,8 @@ class Client:
 
 
 def _failure(response: httpx.Response, answer: dict[str, Any]) -> Exception:
-    status = response.status_code
-    reason = f"{response.url} answered {status}"
+    status = status_of(response)
+    reason = f"{response.url} answered {response.status_code}"
     if "error" in answer:
         reason += f": {answer['error']}" + (f" (at {answer['field']})" if answer.get("field") else "")
     if status == 500:
