@@ -5,8 +5,11 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from benchsite.projects.models import Project, Token
+from benchsite.storage.fixed import FixedQuery
 
 PREFIX_LENGTH = 9
+_UNREVOKED = FixedQuery(lambda digest: Token.objects.filter(digest=digest, revoked_at=None), str)
+_PROJECT = FixedQuery(lambda project_id: Project.objects.filter(id=project_id), int)
 
 
 def expiry(days: int | None) -> datetime | None:
@@ -32,10 +35,10 @@ def issue(
 
 
 def find(secret: str) -> Token | None:
-    usable = Token.objects.filter(digest=_digest(secret), revoked_at=None)
-    token = next(iter(usable.select_related("project")), None)
-    if token and token.expires_at and token.expires_at <= timezone.now():
+    token = next(iter(_UNREVOKED.objects(_digest(secret))), None)
+    if token is None or (token.expires_at and token.expires_at <= timezone.now()):
         return None
+    (token.project,) = _PROJECT.objects(token.project_id)
     return token
 
 

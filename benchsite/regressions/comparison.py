@@ -22,7 +22,7 @@ from benchsite.regressions.rules import Rules
 from benchsite.results import samples, trend
 from benchsite.results.models import Result, Run, Series
 from benchsite.runs import limits, units
-from benchsite.storage import bulk
+from benchsite.storage import bulk, columns
 
 # Enough runs to estimate noise to about a sixth, and few enough to be recent.
 HISTORY_RUNS = 30
@@ -59,13 +59,15 @@ class _Side(NamedTuple):
 
     def measurement(self, scale: float = 1.0) -> stats.Measurement:
         assert self.outcome.value is not None
+        value = self.outcome.value * scale
+        history = self.history if scale == 1 else [n * scale for n in self.history]
+        if not self.outcome.samples:
+            return stats.Measurement(value, (), history, self.passes)
         drawn: Sequence[float] = samples.unpack(self.outcome.samples)
-        history = self.history
-        if scale != 1:
-            drawn, history = [n * scale for n in drawn], [n * scale for n in history]
-        summary = msgspec.json.decode(self.outcome.summary) if drawn and self.outcome.summary else {}
+        drawn = drawn if scale == 1 else [n * scale for n in drawn]
+        summary = msgspec.json.decode(self.outcome.summary or "{}")
         count = int(min(max(summary.get(samples.THINNED_FROM, 0), 0), limits.SAMPLES))
-        return stats.Measurement(self.outcome.value * scale, drawn, history, self.passes, count)
+        return stats.Measurement(value, drawn, history, self.passes, count)
 
 
 class _Results:
@@ -84,7 +86,7 @@ class _Results:
         self._series = {row[0]: _Series._make(row) for row in bulk.raw_rows(series)}
 
         passed = Result.objects.filter(run__in=bulk.among(set(earlier)), status=_OK)
-        self._past = bulk.numbers(passed.values_list("run", "series", "value"), _PAST)
+        self._past = columns.numbers(passed.values_list("run", "series", "value"), _PAST)
 
     def _histories(self, earlier: list[int]) -> dict[int, list[float]]:
         """Each series' values in those runs, in their order."""
@@ -183,7 +185,9 @@ def verdict_counts(rows: Iterable[ComparedRow]) -> dict[str, int]:
 
 def _row(old: _Side | None, new: _Side | None) -> tuple[ComparedRow, float | None]:
     """The row so far, and the factor for the head's unit if there are two numbers to judge."""
-    series = min((side.series for side in (old, new) if side), key=lambda one: not one.unit)
+    shown = old if old and (old.series.unit or not new or not new.series.unit) else new
+    assert shown
+    series = shown.series
     row = ComparedRow(
         *(
             series.benchmark,

@@ -26,6 +26,7 @@ class Rules:
             *map(glob, project.tracked_branches),
         ]
         self._default = project.least_effect
+        self._usual = Threshold(False, self._default / 100)
         rules = sorted(project.rules.all(), key=lambda rule: (-len(rule.benchmark), rule.benchmark))
         self._exact = {rule.benchmark: rule for rule in rules}
         self._patterns = [(glob(rule.benchmark), rule) for rule in rules]
@@ -34,6 +35,8 @@ class Rules:
         return any(pattern.match(branch) for pattern in self._branches)
 
     def threshold(self, benchmark: str) -> Threshold:
+        if not self._patterns:
+            return self._usual
         matching = (rule for pattern, rule in self._patterns if pattern.match(benchmark))
         rule = self._exact.get(benchmark) or next(matching, None)
         percent = self._default if rule is None or rule.least_effect is None else rule.least_effect

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from benchsite.results import trend as trends
 from benchsite.results.models import Result, Run, Series, Setup, Testbed
 from benchsite.results.setups import same_setup
-from benchsite.storage import bulk
+from benchsite.storage import bulk, columns
 
 # Runs loaded on either side of the marked ones, and the most that one window's marks may span.
 CONTEXT = 200
@@ -103,7 +103,7 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
 
 def _rows(results: QuerySet[Result]) -> Rows:
     query = results.values_list("series", "run", "status", Coalesce("value", 0.0), Coalesce("version", 0))
-    return bulk.numbers(query, _ROW)
+    return columns.numbers(query, _ROW)
 
 
 def _extend(

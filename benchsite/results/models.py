@@ -165,7 +165,7 @@ class Run(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_run_per_id")]
         indexes = [
-            models.Index(fields=["testbed", "position", "started_at"]),
+            models.Index(fields=["testbed", "position", "started_at", "key"]),
             models.Index(fields=["project", "started_at"]),
             models.Index(
                 fields=["project", "id"],

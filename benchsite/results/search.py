@@ -4,15 +4,19 @@ import re
 
 from django.db.models import Case, Q, QuerySet, When
 
-from benchsite.contract.queries import HistoryFilter, RunFilter, SeriesFilter, TestbedFilter
+from benchsite.contract.queries import LARGEST_ID, HistoryFilter, RunFilter, SeriesFilter, TestbedFilter
 from benchsite.projects.models import Project
 from benchsite.results import hashes
 from benchsite.results.models import Note, Result, Run, Series, Testbed
 from benchsite.runs import DocumentError
 from benchsite.storage import bulk
+from benchsite.storage.fixed import FixedQuery
 
 _PLACE_NAMES = ["driver", "variant", "device__key", "device__model", "device__machine__name"]
 MOST_WORDS = 20
+_SERIES = FixedQuery(
+    lambda project, series: Series.objects.filter(testbed__project=project, id=series), int, int
+)
 
 
 def containing(field: str, word: str) -> Q:
@@ -42,8 +46,8 @@ def series_of(project: Project) -> QuerySet[Series]:
 
 def resolve_series(project: Project, series_id: int) -> Series:
     """The series that this id stands for now. Raises `Series.DoesNotExist`."""
-    series = series_of(project)
-    return series.filter(id=series_id).first() or series.get(aliases__id=series_id)
+    own = _SERIES.objects(project.id, series_id) if series_id <= LARGEST_ID else []
+    return own[0] if own else series_of(project).get(aliases__id=series_id)
 
 
 def find_series(project: Project, asked: SeriesFilter) -> QuerySet[Series]:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F, Q, QuerySet, Value
-from django.db.models.functions import NullIf
+from django.db.models import F, Q, QuerySet
 
 from benchsite.contract.results import Point
 from benchsite.projects.models import Project
 from benchsite.results.commits import ancestry
 from benchsite.results.models import Branch, Commit, Result, Run, Series, Testbed
 from benchsite.storage import bulk
+from benchsite.storage.columns import IsoTime
+from benchsite.storage.fixed import FixedQuery
 
 OLDEST_FIRST = ("position", "started_at", "key")
 NEWEST_FIRST = tuple(f"-{field}" for field in OLDEST_FIRST)
@@ -22,9 +23,13 @@ POINT_FIELDS: tuple[Any, ...] = (
     "key",
     "commit__hash",
     "commit__subject",
-    "started_at",
-    NullIf("setup__driver_version", Value("")),
+    IsoTime("started_at"),
+    "setup__driver_version",
 )
+_ANALYSABLE = Run.objects.filter(pull_request=None, invalid=False, dropped=False).exclude(
+    purpose=Run.Purpose.EXPERIMENT
+)
+_TWO_BRANCHES = FixedQuery(lambda project_id: Branch.objects.filter(project=project_id)[:2], int)
 
 
 @dataclass(frozen=True)
@@ -53,8 +58,7 @@ class Trend:
 
 
 def analysable_runs() -> QuerySet[Run]:
-    standing = Run.objects.filter(pull_request=None, invalid=False, dropped=False)
-    return standing.exclude(purpose=Run.Purpose.EXPERIMENT)
+    return _ANALYSABLE.all()
 
 
 def _fork_position(branch: Branch) -> int | None:
@@ -137,13 +141,13 @@ def chosen_trend(project: Project, series: Series, branch_name: str = "") -> Tre
     """That of the named branch; else the default branch's, unless the series was never measured there."""
     if branch_name:
         return Trend.of(project.branches.get(name=branch_name))
-    if len(only := project.branches.all()[:2]) == 1:
+    if len(only := _TWO_BRANCHES.objects(project.id)) == 1:
+        only[0].project = project
         return Trend(only[0])
     default = project.branches.filter(name=project.default_branch).first()
     if default and Trend(default).runs().filter(testbed=series.testbed_id, results__series=series).exists():
         return Trend(default)
-    branches = branches_of(series) or only
-    return Trend.of(branches[0])
+    return Trend.of((branches_of(series) or only)[0])
 
 
 def home_trend(testbed: Testbed) -> Trend | None:
@@ -153,11 +157,27 @@ def home_trend(testbed: Testbed) -> Trend | None:
     return Trend.of(newest.branch) if newest else None
 
 
+def _point_rows(runs: QuerySet[Run], testbed_id: int, series_id: int) -> QuerySet[Run, tuple[Any, ...]]:
+    own = runs.filter(testbed=testbed_id, results__series=series_id).order_by(*NEWEST_FIRST)
+    return own.values_list(*POINT_FIELDS, "results__value", "results__status")
+
+
+_ALL_POINTS = FixedQuery(
+    lambda branch_id, *rest: _point_rows(Trend(Branch(id=branch_id)).runs(), *rest), int, int, int
+)
+
+
 def points(series: Series, trend: Trend, limit: int, chosen: Q) -> list[Point]:
     """The newest `limit` points among the chosen runs. Oldest first."""
-    runs = trend.runs().filter(chosen, testbed=series.testbed_id, results__series=series)
-    rows = runs.order_by(*NEWEST_FIRST).values_list(*POINT_FIELDS, "results__value", "results__status")
+    if chosen or trend.fork is not None:
+        rows = list(
+            bulk.raw_rows(_point_rows(trend.runs().filter(chosen), series.testbed_id, series.id)[:limit])
+        )
+    else:
+        rows = _ALL_POINTS.rows(trend.branch.id, series.testbed_id, series.id, limit=limit)
     return [
-        Point(run, commit, subject, bulk.aware(time), version, value, STATUS_NAMES[status])
-        for run, commit, subject, time, version, value, status in list(bulk.raw_rows(rows[:limit]))[::-1]
+        Point(
+            run, commit, subject, datetime.fromisoformat(time), version or None, value, STATUS_NAMES[status]
+        )
+        for run, commit, subject, time, version, value, status in reversed(rows)
     ]

@@ -6,17 +6,13 @@ so neither keeps an upload to a fixed number of cheap queries.
 
 import json
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
 from django.db import connection
 from django.db.models import Field, Model, QuerySet
 from django.db.models.expressions import RawSQL
-from numpy.typing import NDArray
 
 _NEEDS_ADAPTING = {"DateTimeField", "JSONField", "UUIDField"}
-_PACKERS = {"i2": "int2send({})", "i4": "int4send({})", "f8": "float8send({})"}
 
 
 def insert(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -90,26 +86,6 @@ def raw_rows(query: QuerySet[Any, Any]) -> Iterable[tuple[Any, ...]]:
         cursor.execute(*query.query.sql_with_params())
         while rows := cursor.fetchmany(20_000):
             yield from rows
-
-
-def numbers(query: QuerySet[Any, Any], row: np.dtype[np.void]) -> NDArray[np.void]:
-    """The rows of a `values_list` without NULLs, in no order. `row` is made of `i2`, `i4` and `f8`."""
-    if connection.vendor == "sqlite":
-        return np.fromiter(raw_rows(query), row)
-    # The server packs them in a fraction of the time that a Python object for each number takes.
-    names = row.names or ()
-    packed = " || ".join(_PACKERS[row[name].str[1:]].format(name) for name in names)
-    sql, parameters = query.query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT string_agg({packed}, '') FROM ({sql}) AS given ({', '.join(names)})", parameters
-        )
-        return np.frombuffer(cursor.fetchone()[0] or b"", row.newbyteorder(">")).astype(row)
-
-
-def aware(moment: datetime) -> datetime:
-    """A time from `raw_rows`. SQLite gives it without its zone, and `replace` takes four times as long."""
-    return datetime.combine(moment, moment.time(), UTC)
 
 
 def _fields(model: type[Model], names: Sequence[str]) -> list["Field[Any, Any]"]:

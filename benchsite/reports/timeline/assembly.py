@@ -3,10 +3,12 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import pairwise
 from statistics import median
 from typing import Any
 
+import msgspec
 from django.db.models import Q
 from msgspec.structs import replace
 
@@ -91,14 +93,15 @@ def _scale(series: Series, first: Series) -> float | None:
 
 def _points(series: Series, chosen: list[tuple[Sample, int]]) -> list[TimelinePoint]:
     runs = Run.objects.filter(id__in=bulk.among(sample.run for sample, _ in chosen), results__series=series)
-    details = {
-        row[0]: row[1:]
-        for row in runs.values_list("id", *trend.POINT_FIELDS, "results__samples", "results__summary")
-    }
+    rows = runs.values_list("id", *trend.POINT_FIELDS, "results__samples", "results__summary")
+    details = {row[0]: row[1:] for row in bulk.raw_rows(rows)}
     points = []
     for sample, slot in chosen:
-        run, commit, subject, time, version, packed, summary = details[sample.run]
-        low, high = _spread(sample.value, samples.unpack(packed), summary or {})
+        run, commit, subject, started, version, packed, summary = details[sample.run]
+        time, version = datetime.fromisoformat(started), version or None
+        low, high = _spread(
+            sample.value, samples.unpack(packed), msgspec.json.decode(summary) if summary else {}
+        )
         status, place = trend.STATUS_NAMES[sample.status], moment_of(sample.position)
         points.append(
             TimelinePoint(run, commit, subject, time, version, sample.value, status, slot, place, low, high)
