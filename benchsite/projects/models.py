@@ -17,6 +17,17 @@ class User(AbstractUser):
 
 
 class Project(models.Model):
+    SETTINGS = (
+        "name",
+        "public",
+        "default_branch",
+        "tracked_branches",
+        "least_effect",
+        "commit_url",
+        "bisect_budget",
+        "silence_minutes",
+    )
+
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=100)
     public = models.BooleanField(default=False)

@@ -23,17 +23,7 @@ class ProjectFields(Strict, serializers.ModelSerializer[Project]):
 
     class Meta:
         model = Project
-        fields = [
-            "slug",
-            "name",
-            "public",
-            "default_branch",
-            "tracked_branches",
-            "least_effect",
-            "commit_url",
-            "bisect_budget",
-            "silence_minutes",
-        ]
+        fields = ["slug", *Project.SETTINGS]
         read_only_fields = ["slug"]
 
 

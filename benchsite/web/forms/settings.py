@@ -22,16 +22,7 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Project
-        fields = [
-            "name",
-            "public",
-            "default_branch",
-            "tracked_branches",
-            "least_effect",
-            "commit_url",
-            "bisect_budget",
-            "silence_minutes",
-        ]
+        fields = Project.SETTINGS
         labels = {"commit_url": "Commit link"}
         help_texts = {
             "public": "Anyone may read it, without logging in.",
