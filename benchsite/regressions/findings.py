@@ -109,10 +109,7 @@ class _StrandReader:
                 self._read_failures(reading, np.flatnonzero(passed | failed))
             if passed.any():
                 numbered.append((reading, np.flatnonzero(passed)))
-        lines = [
-            stats.Line(r.track.slots[at], r.track.values[at], r.track.series.better == Series.Better.HIGHER)
-            for r, at in numbered
-        ]
+        lines = [reading.track.line(at) for reading, at in numbered]
         for (reading, at), steps in zip(numbered, stats.detect_together(lines), strict=True):
             if steps:
                 self._read_steps(reading, at, steps)

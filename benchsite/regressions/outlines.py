@@ -10,7 +10,6 @@ from benchsite.regressions.models import Outline, Overall
 from benchsite.regressions.window import CONTEXT, Window
 from benchsite.results.models import Result, Series
 from benchsite.results.trend import home_trend
-from benchsite.stats import Line
 from benchsite.stats.outline import overall_index, recent_figures
 from benchsite.storage import bulk
 
@@ -73,10 +72,8 @@ def _overall(window: Window, readings: list[Reading]) -> Overall | None:
     slots = [slot for slot, run in enumerate(window.runs) if not run.off_setup][-CONTEXT:]
     if not slots:
         return None
-    counted, lines = [reading for reading in readings if not reading.track.series.archived], []
-    for reading in counted:
-        track, at = reading.track, _points(reading, failures=False)
-        lines.append(Line(track.slots[at], track.values[at], track.series.better == Series.Better.HIGHER))
+    counted = [reading for reading in readings if not reading.track.series.archived]
+    lines = [reading.track.line(_points(reading, failures=False)) for reading in counted]
     index = overall_index(lines, [reading.lapsed for reading in counted], len(window.runs))[slots]
     index *= 100 / index[0]
     return Overall(

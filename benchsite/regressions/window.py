@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from benchsite.results import trend as trends
 from benchsite.results.models import Result, Run, Series, Setup, Testbed
 from benchsite.results.setups import same_setup
+from benchsite.stats import Line
 from benchsite.storage import bulk, columns
 
 # Runs loaded on either side of the marked ones, and the most that one window's marks may span.
@@ -23,6 +24,8 @@ GUARD_BEFORE = 60
 GUARD_AFTER = 100
 # A series with less context than this, such as a weekly one on a busy testbed, gets more of its own.
 _ENOUGH_CONTEXT = 160
+# A reply takes six times the memory of its rows while it is read, and PostgreSQL sends none over 1 GB.
+_ROWS_AT_ONCE = 400_000
 
 _ROW = np.dtype([("series", "i4"), ("run", "i4"), ("status", "i2"), ("value", "f8"), ("version", "i4")])
 Rows = NDArray[np.void]
@@ -42,6 +45,11 @@ class Track:
     """Old commits measured on a later setup, or with a later version of the benchmark."""
     cut_before: bool
     cut_after: bool
+
+    def line(self, at: NDArray[np.intp]) -> Line:
+        """Those points, which are mostly all of them and then need no copy."""
+        chosen = at if len(at) < len(self.slots) else slice(None)
+        return Line(self.slots[chosen], self.values[chosen], self.series.better == Series.Better.HIGHER)
 
     def sketch(self, at: NDArray[np.intp]) -> bytes:
         """Those points packed like samples, with NaN for each that did not pass."""
@@ -73,7 +81,7 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
 
     superseded = trends.superseded(before + after)
     runs = [run for run in before + after if run.id not in superseded]
-    rows = _rows(Result.objects.filter(run__in=bulk.among(run.id for run in runs)))
+    rows = _rows_of_runs(runs, testbed.series.count())
     in_core = Result.objects.filter(run__in=bulk.among(core)).values_list("series").distinct()
     touched = {series for (series,) in bulk.raw_rows(in_core)}
     whole_before: set[int] = set()
@@ -104,6 +112,14 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
 def _rows(results: QuerySet[Result]) -> Rows:
     query = results.values_list("series", "run", "status", Coalesce("value", 0.0), Coalesce("version", 0))
     return columns.numbers(query, _ROW)
+
+
+def _rows_of_runs(runs: list[Run], series_count: int) -> Rows:
+    step = max(_ROWS_AT_ONCE // max(series_count, 1), 1)
+    batches = (bulk.among(run.id for run in runs[at : at + step]) for at in range(0, len(runs), step))
+    return np.concatenate(
+        [np.empty(0, _ROW), *(_rows(Result.objects.filter(run__in=ids)) for ids in batches)]
+    )
 
 
 def _extend(
@@ -161,5 +177,6 @@ def _by_series(rows: Rows, runs: list[Run], series: Iterable[Series]) -> Iterabl
         rows[name][order] for name in ("series", "status", "value", "version")
     )
     for one in series:
-        own = slice(*owners.searchsorted([one.id, one.id + 1]))
+        # With bounds of a wider type, numpy would convert all the owners for each series.
+        own = slice(*owners.searchsorted(np.array([one.id, one.id + 1], owners.dtype)))
         yield one, (slots[own], statuses[own], values[own], versions[own])

@@ -36,12 +36,13 @@ class Flukes:
         self._offsets = {track: track.residuals()[0] for track in tracks}
         self._sizes = np.array([track.size for track in tracks])
         offsets = np.concatenate(list(self._offsets.values()))
-        rows = np.repeat(np.arange(len(tracks)), self._sizes)
-        sigmas = np.abs(offsets) / np.array([track.calm for track in tracks])[rows]
+        sigmas = np.abs(offsets)
+        sigmas /= np.repeat([track.calm for track in tracks], self._sizes)
         far = np.flatnonzero(sigmas > STRAY)
         far = far[offsets[far].argsort()]
         self._far_offsets, self._far_sigmas = offsets[far], sigmas[far]
-        self._far_rows, self._far_columns = rows[far], np.concatenate(columns)[far]
+        self._far_rows = self._sizes.cumsum().searchsorted(far, side="right")
+        self._far_columns = np.concatenate(columns)[far]
         self._run_count = max(int(where[-1]) for where in columns) + 1
 
     def expected(self, track: Track, start: int, stop: int, home: Level, rivals: int) -> float:

@@ -26,10 +26,10 @@ def run_id(testbed, number):
     return f"testbed-{testbed}-{number}"
 
 
-def run(testbed, number):
+def run(testbed, number, cases=CASES):
     """Every 40 commits, the ten sizes of one more benchmark get 10% slower on every testbed."""
-    values = np.arange(1, len(CASES) + 1) * np.random.default_rng([testbed, number]).normal(
-        1, 0.01, len(CASES)
+    values = np.arange(1, len(cases) + 1) * np.random.default_rng([testbed, number]).normal(
+        1, 0.01, len(cases)
     )
     values[: 10 * (number // COMMITS_PER_STEP)] *= 1.1
     at = (START + timedelta(minutes=number)).isoformat()
@@ -42,7 +42,7 @@ def run(testbed, number):
         "commit": {"hash": sha(number), "parent": sha(number - 1), "time": at, "subject": f"Change {number}"},
         "results": [
             {"benchmark": name, "params": params, "unit": "us", "value": value}
-            for (name, params), value in zip(CASES, values.tolist(), strict=True)
+            for (name, params), value in zip(cases, values.tolist(), strict=True)
         ],
     }
 

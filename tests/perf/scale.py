@@ -1,10 +1,10 @@
-"""A site with 10 million results beside two with 1 million, on PostgreSQL and Redis.
+"""A site with 10 million results beside three with 1 million, on PostgreSQL and Redis.
 
     python -m tests.perf.scale FOLDER [--exports]
 
-The large lab has 40 testbeds of 500 benchmarks and 500 commits. One small lab has a tenth of the testbeds,
-and the other a tenth of the history. Filling FOLDER takes about 20 minutes and 3 GB; later runs reuse it.
-The three sites take turns, and each time is the median of 15. `--exports` adds a CSV of everything, a backup
+The large lab has 40 testbeds of 500 benchmarks and 500 commits. The small ones have fewer testbeds, less
+history, or some of each. Filling FOLDER takes about 20 minutes and 3 GB; later runs reuse it.
+The sites take turns, and each time is the median of 15. `--exports` adds a CSV of everything, a backup
 and its restore, before the peak memory of each process is read.
 """
 
@@ -23,7 +23,7 @@ from tests.support import services
 from tests.support.docs import ROOT
 from tests.support.site import BIN, Site, settle
 
-LABS = {"large": (40, 500), "few": (4, 500), "young": (40, 50)}
+LABS = {"large": (40, 500), "few": (4, 500), "between": (10, 200), "young": (40, 50)}
 ROUNDS = 15
 
 
@@ -76,7 +76,8 @@ def compare_times(labs):
         for name, lab in labs.items():
             for step, taken in lab.timed_round().items():
                 times[step][name].append(1000 * taken)
-    print(f"{'':22}{'10 M':>9}{'1 M, fewer testbeds':>24}{'1 M, less history':>24}")
+    first, *others = (f"{testbeds} × {commits}" for testbeds, commits in LABS.values())
+    print(f"{'testbeds × commits':22}{first:>9}" + "".join(f"{one:>24}" for one in others))
     for step, by_lab in times.items():
         large, *small = map(median, by_lab.values())
         print(f"{step:22}{large:6.0f} ms" + "".join(f"{one:13.0f} ms {large / one:6.2f}×" for one in small))
@@ -132,6 +133,9 @@ def main(folder, *flags):
         postmaster = (postgresql.folder / "data" / "postmaster.pid").read_text().split()[0]
         site, server = max(peaks(labs["large"].site.process.pid)), max(peaks(postmaster))
         print(f"Peak memory of a process: {site} MB in the site, {server} MB in PostgreSQL")
+        with postgresql.connect() as database:
+            # Otherwise the next run would begin by replaying the restore.
+            database.execute("CHECKPOINT")
 
 
 if __name__ == "__main__":

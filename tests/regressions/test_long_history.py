@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchsite import runs, stats
-from benchsite.regressions import analysis
+from benchsite.regressions import analysis, window
 from benchsite.results.ingest import ingest
 from tests.support.documents import history, noisy, run, sha, step
 from tests.support.lab import blames
@@ -44,6 +44,14 @@ def test_a_long_history_is_read_in_windows_that_lose_and_repeat_nothing(lab, poi
     assert points_analysed[-1] < 220
     store(lab, [documents[100], run(620, {"weekly": 13})])
     assert {alert["id"]: alert["first_bad"]["commit"] for alert in lab.alerts()} == found
+
+
+@pytest.mark.parametrize("rows_at_once", [1, 14])
+def test_a_testbed_too_wide_for_one_reply_is_read_whole(lab, points_analysed, monkeypatch, rows_at_once):
+    monkeypatch.setattr(window, "_ROWS_AT_ONCE", rows_at_once)
+    store(lab, [run(n, {"launch": noisy(13 if n >= 21 else 10, n), "sobel": 1}) for n in range(30)])
+    assert points_analysed == [60]
+    assert blames(lab.only_alert(), 20, 21)
 
 
 def test_alerts_older_than_the_window_stay_and_can_still_be_fixed(lab):
