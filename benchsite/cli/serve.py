@@ -45,6 +45,7 @@ _workers = click.option(
 def serve(host: str, port: int, workers: int) -> None:
     """Migrate, then run the whole site until SIGTERM or Ctrl-C."""
     _default_address(host, port)
+    _share_one_heap()
     ready_site()
     with _listen(host, port) as listener:
         _set_up()
@@ -67,6 +68,7 @@ def migrate() -> None:
 def web(host: str, port: int, workers: int) -> None:
     """Run the web server alone."""
     _default_address(host, port)
+    _share_one_heap()
     load_settings()
     listener = _listen(host, port)
     listener.set_inheritable(True)
@@ -76,6 +78,7 @@ def web(host: str, port: int, workers: int) -> None:
 @click.command()
 def worker() -> None:
     """Run a worker alone. It analyses, notifies and plans for the lab."""
+    _share_one_heap()
     load_settings()
     os.execv(sys.executable, _WORKER)
 
@@ -106,6 +109,11 @@ def _default_address(host: str, port: int) -> None:
         os.environ.setdefault("BENCHSITE_ALLOWED_HOSTS", "*")
         host = socket.gethostname()
     os.environ["BENCHSITE_BASE_URL"] = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _share_one_heap() -> None:
+    """For the processes started from here. glibc would let each thread keep the most that it ever used."""
+    os.environ.setdefault("MALLOC_ARENA_MAX", "1")
 
 
 def _listen(host: str, port: int) -> socket.socket:

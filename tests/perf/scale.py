@@ -3,9 +3,9 @@
     python -m tests.perf.scale FOLDER [--exports]
 
 The large lab has 40 testbeds of 500 benchmarks and 500 commits. The small ones have fewer testbeds, less
-history, or some of each. Filling FOLDER takes about 20 minutes and 3 GB; later runs reuse it.
-The sites take turns, and each time is the median of 15. `--exports` adds a CSV of everything, a backup
-and its restore, before the peak memory of each process is read.
+history, or some of each. Filling FOLDER takes about 20 minutes and 3 GB. Later runs reuse it, with
+15 more commits each time. The sites take turns, and each time is the median of 15. `--exports` adds a CSV of
+everything, a backup and its restore, before the peak memory of each process is read.
 """
 
 import os

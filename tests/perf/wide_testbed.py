@@ -9,19 +9,20 @@ until each is analysed. The memory is the peak of any of the site's processes.
 import sys
 from statistics import median
 
-from benchsite.regressions.window import CONTEXT
 from tests.perf import large_lab
 from tests.perf.scale import peaks, seconds
 from tests.support import services
 from tests.support.site import Site, settle
 
+FULL_WINDOW = 200
+
 
 def measure(site, count):
     api, cases = site.project(), [(f"Kernel{n // 10}", {"size": str(n % 10)}) for n in range(count)]
     times = []
-    for number in range(CONTEXT + 5):
+    for number in range(FULL_WINDOW + 5):
         api.post("runs/", json=large_lab.run(0, number, cases))
-        if number >= CONTEXT - 1:
+        if number >= FULL_WINDOW - 1:
             times.append(seconds(lambda: settle(api, 3600)))
     print(f"{count:,} series: analysed in {median(times[1:]):.1f} s, {max(peaks(site.process.pid))} MB")
 
