@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Most modules of the dependencies are never imported, so only those that are get compiled.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 # Checks load the Django settings, which would otherwise create a site in your home folder.
 SCRATCH_SITE := BENCHSITE_DATA_DIR=.venv/scratch-site
 
@@ -13,11 +15,11 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) scripts/prepare_machine.py python
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(INSTALL) .
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) '.[dev]'
 	@touch $@
 
 demo: setup
@@ -30,7 +32,8 @@ lint: .venv/installed-dev
 	$(SCRATCH_SITE) $(BIN)/mypy
 	$(BIN)/lint-imports
 
-PYTEST := $(BIN)/pytest --quiet
+# OpenBLAS's threads would spin in each process that imports numpy.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet
 ON_POSTGRESQL := BENCHSITE_TEST_DATABASE=postgresql $(PYTEST) -m django_db
 # The rest mostly repeats the same SQL, and is left to `make test-postgresql`.
 ALSO_ON_POSTGRESQL := api lab/test_queue.py lab/test_silence.py operations reports results storage \
