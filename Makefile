@@ -8,7 +8,7 @@ SCRATCH_SITE := BENCHSITE_DATA_DIR=.venv/scratch-site
 # The tests start hundreds of processes, and each would compile the sources anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo lint test test-packages test-main test-deployment test-storage test-postgresql
+.PHONY: setup demo lint test test-all test-packages test-main test-deployment test-storage
 
 setup: .venv/installed
 
@@ -34,28 +34,29 @@ lint: .venv/installed-dev
 
 # OpenBLAS's threads would spin in each process that imports numpy.
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet
-ON_POSTGRESQL := BENCHSITE_TEST_DATABASE=postgresql $(PYTEST) -m django_db
-# The rest mostly repeats the same SQL, and is left to `make test-postgresql`.
-ALSO_ON_POSTGRESQL := api lab/test_queue.py lab/test_silence.py operations reports results storage \
-	notifications/test_delivery.py regressions/test_merges.py security/test_guessing.py web/test_pages.py
+CHOSEN := not extended
+# The rest mostly repeats the same SQL.
+ALSO_ON_POSTGRESQL := $(addprefix tests/,api lab/test_queue.py lab/test_silence.py operations reports results \
+	storage notifications/test_delivery.py security/test_guessing.py)
 
 # The deployment tests mostly wait for a lease or a retry, so they run beside the others.
 test: setup
-	@$(MAKE) --no-print-directory --jobs 2 lint test-packages
-	@echo "Testing takes some minutes. Each of the three parts reports when it ends."
-	@$(MAKE) --no-print-directory --jobs 2 --output-sync test-main test-deployment test-storage
+	@$(MAKE) --no-print-directory --jobs 2 .venv/installed-dev test-packages
+	@echo "Testing takes some minutes. Each of the four parts reports when it ends."
+	@$(MAKE) --no-print-directory --jobs 3 --output-sync lint test-main test-deployment test-storage
+
+test-all:
+	@$(MAKE) --no-print-directory test CHOSEN='extended or not extended' ALSO_ON_POSTGRESQL=tests
 
 test-packages: setup
 	@$(BIN)/python scripts/prepare_machine.py test
 
+# A file stays on one worker, so that its site and browser start once.
 test-main: .venv/installed-dev
-	$(PYTEST) -n 2 --dist worksteal --ignore tests/deployment
+	$(PYTEST) -m '$(CHOSEN)' -n 2 --dist loadfile --no-loadscope-reorder --ignore tests/deployment
 
 test-deployment: .venv/installed-dev
-	$(PYTEST) tests/deployment
+	$(PYTEST) -m '$(CHOSEN)' tests/deployment
 
 test-storage: .venv/installed-dev
-	$(ON_POSTGRESQL) $(ALSO_ON_POSTGRESQL:%=tests/%)
-
-test-postgresql: .venv/installed-dev test-packages
-	$(ON_POSTGRESQL) -n 2 --dist worksteal
+	BENCHSITE_TEST_DATABASE=postgresql $(PYTEST) -m 'django_db and ($(CHOSEN))' $(ALSO_ON_POSTGRESQL)

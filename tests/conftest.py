@@ -10,10 +10,15 @@ from tests.support import receivers, services
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """So that `-m django_db` picks every test that touches the database, for the pass on PostgreSQL."""
+    """Adds the marks that the Makefile selects by."""
+    sampled = set()
     for item in items:
         if "db" in item.fixturenames:
             item.add_marker(pytest.mark.django_db)
+        if item.get_closest_marker("sampled"):
+            if item.function in sampled:
+                item.add_marker(pytest.mark.extended)
+            sampled.add(item.function)
 
 
 def pytest_collection_finish():

@@ -92,6 +92,7 @@ def lab(site, tmp_path, monkeypatch):
         agent.wait()
 
 
+@pytest.mark.extended
 def test_it_follows_upstream_records_a_failed_build_and_measures_a_new_driver(lab):
     lab.start()
     lab.finished(1)
@@ -140,6 +141,7 @@ def test_a_job_outlives_a_stopped_or_killed_agent_and_a_cancelled_one_ends_its_b
     assert lab.finished(3)["state"] == "done"
 
 
+@pytest.mark.extended
 def test_agents_of_a_pool_never_take_the_same_job(lab):
     commits = [lab.first, *(lab.upstream.commit(f"Change {n}") for n in range(9))]
     Clone(lab.folder / "clone").git("fetch", "-q")

@@ -110,6 +110,7 @@ def test_search_is_instant_and_lives_in_the_address(page):
     expect(page.get_by_label("Search benchmarks")).to_have_value("copy")
 
 
+@pytest.mark.extended
 def test_overlays_keep_the_view_and_download(page, busy_site):
     page.goto(timeline_of(busy_site, "SubmitKernel"))
     page.get_by_label("Relative").check()
@@ -130,6 +131,7 @@ def test_overlays_keep_the_view_and_download(page, busy_site):
 
 
 @pytest.mark.parametrize("axis", ["commit", "date"])
+@pytest.mark.sampled
 def test_zooming_is_a_step_in_the_history(page, busy_site, axis):
     page.goto(f"{timeline_of(busy_site, 'SubmitKernel')}?x={axis}")
     expect(points(page)).to_have_count(26)
@@ -221,6 +223,7 @@ def test_no_page_is_wider_than_a_phone_and_the_theme_is_kept(page, busy_site):
     page.get_by_label("Switch between light and dark").click()
 
 
+@pytest.mark.extended
 def test_the_api_reference_is_served_from_the_site(page):
     page.goto("/api-reference/")
     page.get_by_text("Stream the points of many series as CSV").click()

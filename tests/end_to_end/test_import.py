@@ -1,10 +1,13 @@
 import gzip
 import os
 
+import pytest
+
 from tests.support.documents import noisy
 from tests.support.site import Site, settle
 
 
+@pytest.mark.extended
 def test_a_history_is_imported_once_and_its_driver_regression_is_found(tmp_path):
     rows = [
         f"launch;{noisy(13 if day > 20 else 10, day):.4f};µs;{day}.01.2024;c{day};"

@@ -57,6 +57,7 @@ def test_an_application_passes_until_it_is_made_wrong(fault, tmp_path):
 
 
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.sampled
 def test_the_gpu_layout_passes(name):
     declaration, params = SMALL[name]
     with as_on_a_gpu():
@@ -68,6 +69,7 @@ def test_a_large_sea_is_checked_in_windows(monkeypatch, tmp_path):
     assert_sabotage_fails(*SMALL["ShallowWater"], *SABOTAGE["ShallowWater wall"], tmp_path)
 
 
+@pytest.mark.extended
 def test_oclgrind_finds_no_races_or_bad_accesses(tmp_path):
     assert oclgrind_findings(TINY, tmp_path) == ""
 

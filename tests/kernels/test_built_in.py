@@ -164,6 +164,7 @@ def test_the_layout_for_gpus_gives_right_answers_too(tmp_path):
         assert_sabotage_fails(matmul.tuned_matmul, {"size": 256}, "side ^= 1) {", "side = 0) {", tmp_path)
 
 
+@pytest.mark.extended
 def test_no_kernel_races_or_strays_out_of_bounds(tmp_path):
     cases = [
         (api_overhead.submit_kernel, SUBMIT | {"queue": "in-order"}),

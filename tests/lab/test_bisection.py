@@ -51,6 +51,7 @@ def test_an_announcement_that_was_held_up_tells_the_finding_itself(lab, hook, sl
 @pytest.mark.parametrize(
     ("broken", "good", "bad"), [({18, 34, 30}, 26, 27), ({26}, 25, 27), ({27, 28}, 26, 29)]
 )
+@pytest.mark.sampled
 def test_commits_that_do_not_build_are_stepped_around(lab, alert, broken, good, bad):
     Agent(lab, lambda n: BROKEN if n in broken else step(27)(n)).work()
     assert blames(lab.only_alert(), good, bad)
@@ -79,6 +80,7 @@ def test_a_later_driver_with_other_levels_still_finds_the_commit_and_leaves_the_
     assert [mark["alert"] for mark in line["marks"]] == [alert["id"]]
 
 
+@pytest.mark.extended
 def test_an_upgrade_in_mid_search_makes_it_start_again(lab, alert):
     agent = Agent(lab, step(33))
     agent.work(most=3)
@@ -116,6 +118,7 @@ def culprits(lab):
 
 
 @pytest.mark.parametrize("todays_driver", ["1.0", "3.0"])
+@pytest.mark.sampled
 def test_two_culprits_in_one_range_end_as_two_alerts(lab, todays_driver):
     def world(n):
         return {
@@ -135,6 +138,7 @@ def test_two_culprits_in_one_range_end_as_two_alerts(lab, todays_driver):
 
 
 @pytest.mark.parametrize(("its_own", "found"), [(20, {(sha(20), 2)}), (35, {(sha(20), 1), (sha(35), 1)})])
+@pytest.mark.sampled
 def test_another_machine_tries_the_known_culprit_first(lab, slack, its_own, found):
     with_gap(lab, history(46, step(20, to=20)), 10, 42)
     with_gap(lab, history(46, step(its_own), machine="lab-2"), 10, 42)
@@ -145,11 +149,13 @@ def test_another_machine_tries_the_known_culprit_first(lab, slack, its_own, foun
     assert len(slack) == 1 + len(found)
 
 
+@pytest.mark.extended
 def test_a_slowdown_that_came_and_went_in_the_range_is_named_with_a_warning(lab, alert):
     Agent(lab, lambda n: 30 if 22 <= n < 29 else step(33)(n)).work()
     assert "Later commits undo much of its effect" in investigations(lab, alert)[0]["conclusion"]
 
 
+@pytest.mark.extended
 def test_it_starts_over_after_a_force_push(lab, alert):
     agent = Agent(lab, lambda n: step(27)(n % 100))
     agent.work()
@@ -168,6 +174,7 @@ def test_it_starts_over_after_a_force_push(lab, alert):
         (step(27), 10, ["commit"], "It takes the new driver too"),
     ],
 )
+@pytest.mark.sampled
 def test_with_both_drivers_at_hand_the_crossed_pair_is_measured(lab, new, old, suspects, says):
     with_gap(lab, history(46, step(27), setup=upgrade), 10, 42)
     lab.upload([run(0, {"launch": 10}, at=900, variant="1.0")])
@@ -191,6 +198,7 @@ def test_what_needs_no_bisection_gets_none(lab, why):
 
 
 @pytest.mark.parametrize("what", ["investigation", "job", "alert"])
+@pytest.mark.sampled
 def test_a_cancelled_one_stays_so_until_a_person_starts_it_again(lab, alert, what):
     agent, route = Agent(lab, step(27)), f"alerts/{alert['id']}/investigations/"
     job = agent.claim()

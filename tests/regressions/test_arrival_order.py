@@ -43,6 +43,7 @@ def outcome(lab):
 
 @pytest.mark.django_db
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.sampled
 def test_the_order_of_arrival_does_not_change_the_final_alerts(seed):
     rng = random.Random(seed)
     documents = imagined_lab(rng)

@@ -158,6 +158,7 @@ def test_a_release_branch_is_judged_against_the_history_it_inherits(lab):
 
 
 @pytest.mark.parametrize("turn", [1, 4])
+@pytest.mark.sampled
 def test_two_drivers_that_take_turns_do_not_flood_and_a_variant_is_suggested(lab, slack, turn):
     def on_new(n):
         return n >= 12 and (n - 12) // turn % 2 == 0

@@ -146,6 +146,7 @@ def test_alerts_that_prove_to_share_a_cause_merge_into_the_oldest(lab, slack):
 
 
 @pytest.mark.parametrize("culprit", [120, 132])
+@pytest.mark.sampled
 def test_a_force_push_moves_the_alert_without_announcing_it_again(lab, slack, culprit):
     lab.upload(history(26, step(20)))
     before = lab.ok("PATCH", f"alerts/{lab.only_alert()['id']}/", {"state": "acknowledged"})

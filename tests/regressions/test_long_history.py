@@ -54,6 +54,7 @@ def test_a_testbed_too_wide_for_one_reply_is_read_whole(lab, points_analysed, mo
     assert blames(lab.only_alert(), 20, 21)
 
 
+@pytest.mark.extended
 def test_alerts_older_than_the_window_stay_and_can_still_be_fixed(lab):
     def values(n):
         return {"launch": noisy(13 if 20 <= n < 300 else 10, n), "sobel": None if 25 <= n < 300 else 1}

@@ -31,6 +31,7 @@ NOISES = {
 
 
 @pytest.mark.parametrize("kind", NOISES)
+@pytest.mark.sampled
 def test_sixty_noisy_runs_of_five_hundred_series_raise_at_most_one_false_regression(kind):
     table = 100 + NOISES[kind](default_rng(11), (500, 60))
     places, doubtful_runs = set(), 0
