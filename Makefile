@@ -51,9 +51,9 @@ test-all:
 test-packages: setup
 	@$(BIN)/python scripts/prepare_machine.py test
 
-# A file stays on one worker, so that its site and browser start once.
+# A file stays on one worker, so that its site and browser start once. The third worker fills the others' waits.
 test-main: .venv/installed-dev
-	$(PYTEST) -m '$(CHOSEN)' -n 2 --dist loadfile --no-loadscope-reorder --ignore tests/deployment
+	$(PYTEST) -m '$(CHOSEN)' -n 3 --dist loadfile --no-loadscope-reorder --ignore tests/deployment
 
 test-deployment: .venv/installed-dev
 	$(PYTEST) -m '$(CHOSEN)' tests/deployment

@@ -31,8 +31,8 @@ def nightly(number, machine, model):
 @pytest.fixture(scope="session")
 def busy_site(tmp_path_factory):
     """A running site with 26 nights on two machines, the second of which is named in markup."""
-    with Site(tmp_path_factory.mktemp("busy")) as site:
-        site.api = site.project()
+    with Site(tmp_path_factory.mktemp("busy")) as site, site.project() as api:
+        site.api = api
         site.password = re.search(r"password (\w+)", site.log.read_text())[1]
         for number in range(26):
             site.api.post("runs/", json=nightly(number, "lab-1", "B580"))

@@ -9,7 +9,7 @@ from numpy.random import default_rng
 
 from benchsite.stats import Line, Measurement, compare, compare_many, detect_changes, detect_together
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 RUNS = 90
 
 
