@@ -41,9 +41,9 @@ ALSO_ON_POSTGRESQL := $(addprefix tests/,api lab/test_queue.py lab/test_silence.
 
 # The deployment tests mostly wait for a lease or a retry, so they run beside the others.
 test: setup
-	@$(MAKE) --no-print-directory --jobs 2 .venv/installed-dev test-packages
-	@echo "Testing takes some minutes. Each of the four parts reports when it ends."
-	@$(MAKE) --no-print-directory --jobs 3 --output-sync lint test-main test-deployment test-storage
+	@$(MAKE) --no-print-directory --jobs 2 lint test-packages
+	@echo "Testing takes some minutes. Each of the three parts reports when it ends."
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync test-main test-deployment test-storage
 
 test-all:
 	@$(MAKE) --no-print-directory test CHOSEN='extended or not extended' ALSO_ON_POSTGRESQL=tests
@@ -51,9 +51,8 @@ test-all:
 test-packages: setup
 	@$(BIN)/python scripts/prepare_machine.py test
 
-# A file stays on one worker, so that its site and browser start once. The third worker fills the others' waits.
 test-main: .venv/installed-dev
-	$(PYTEST) -m '$(CHOSEN)' -n 3 --dist loadfile --no-loadscope-reorder --ignore tests/deployment
+	$(PYTEST) -m '$(CHOSEN)' -n 2 --dist worksteal --ignore tests/deployment
 
 test-deployment: .venv/installed-dev
 	$(PYTEST) -m '$(CHOSEN)' tests/deployment

@@ -69,8 +69,7 @@ def test_the_schema_is_valid_and_has_every_route(client):
     assert (len(document["paths"]), bool(GENERATOR_STATS)) == (len(project_routes), False)
 
 
-@pytest.mark.parametrize("mode", [schemathesis.GenerationMode.NEGATIVE, schemathesis.GenerationMode.POSITIVE])
-@pytest.mark.sampled
+@pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
 def test_no_request_makes_a_server_error_or_a_reply_that_breaks_the_schema(lab, schema, mode):
     path, query = known_values(lab)
     succeeded = set()

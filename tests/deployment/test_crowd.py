@@ -13,7 +13,7 @@ COLLECTORS = 50
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-@pytest.mark.extended
+@pytest.mark.sampled
 def test_fifty_collectors_are_all_answered_and_stored_once(request, tmp_path, database):
     with ExitStack() as running:
         site = (

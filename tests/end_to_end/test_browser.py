@@ -200,7 +200,6 @@ def test_the_driver_matrix_leads_to_the_comparison_of_two_versions(page):
     expect(page.locator("#rows tbody .tag")).to_have_text(["worse", "worse"])
 
 
-@pytest.mark.extended
 def test_no_page_is_wider_than_a_phone_and_the_theme_is_kept(page, busy_site):
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto("")

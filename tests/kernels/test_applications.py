@@ -52,7 +52,6 @@ SABOTAGE = {
 
 
 @pytest.mark.parametrize("fault", SABOTAGE)
-@pytest.mark.sampled
 def test_an_application_passes_until_it_is_made_wrong(fault, tmp_path):
     assert_sabotage_fails(*SMALL[fault.split()[0]], *SABOTAGE[fault], tmp_path)
 

@@ -112,7 +112,6 @@ COPIES = [
 
 
 @pytest.mark.parametrize("name", SABOTAGE)
-@pytest.mark.sampled
 def test_a_kernel_passes_until_it_is_made_wrong(name, tmp_path):
     assert_sabotage_fails(*SABOTAGE[name], tmp_path)
 
