@@ -12,9 +12,12 @@ unexport PYTHONDONTWRITEBYTECODE
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+# Made once: running venv over it with another interpreter would mix the two.
+$(BIN)/pip:
 	@$(PYTHON) scripts/prepare_machine.py python
 	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
 	@touch $@
 
