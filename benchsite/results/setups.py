@@ -4,6 +4,7 @@ from benchsite.contract.alerts import Difference
 from benchsite.results.models import Run, Setup
 
 SERIAL = ("machine", "card serial")
+_HARDWARE = (("machine", "card model"), ("machine", "cpu"))
 
 
 def is_known(value: str) -> bool:
@@ -38,3 +39,14 @@ def differences(one: Run, other: Run) -> list[Difference]:
 def same_setup(one: Run, other: Run) -> bool:
     """A driver that is built from the commit is part of the commit, not of the setup."""
     return all(difference.suspect == "commit" for difference in differences(one, other))
+
+
+def hardware(setup: Setup) -> dict[str, str]:
+    """The models of the card and of the host's CPU, as far as they are known."""
+    return {name[1]: value for name, value in known_facts(setup).items() if name in _HARDWARE}
+
+
+def same_hardware(one: Setup, other: Setup) -> bool:
+    """Whether the two have the same models of card and CPU. One machine name may cover several."""
+    theirs = hardware(other)
+    return all(theirs.get(name, value) == value for name, value in hardware(one).items())
