@@ -17,7 +17,7 @@ from rest_framework.views import APIView
 from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, Paged, Sliced
 from benchsite.contract.query_strings import read_query
 from benchsite.contract.results import Page
-from benchsite.projects.access import Right, right_of
+from benchsite.projects.access import Right, Visitor, may_read_logs, right_of
 from benchsite.projects.models import Project, Token
 from benchsite.scheduling.hurry import hurry
 
@@ -75,8 +75,16 @@ class ProjectView(APIView):
         return super().finalize_response(request, response, *args, **kwargs)
 
     @property
+    def visitor(self) -> Visitor:
+        return self.request.auth if isinstance(self.request.auth, Token) else self.request.user
+
+    @property
     def actor(self) -> str:
-        return str(self.request.auth or self.request.user)
+        return str(self.visitor)
+
+    @property
+    def reads_logs(self) -> bool:
+        return may_read_logs(self.visitor, self.project)
 
     def valid(self, shape: type[serializers.Serializer[Any]], instance: Any = None) -> dict[str, Any]:
         """The request's body, checked. With an instance, every field is optional."""

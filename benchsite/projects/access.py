@@ -7,6 +7,8 @@ from django.db.models import Q, QuerySet
 
 from benchsite.projects.models import Membership, Project, Token, User
 
+Visitor = User | AnonymousUser | Token
+
 
 class Right(IntEnum):
     NONE = 0
@@ -28,7 +30,17 @@ _OF_ROLE: dict[str, Right] = {
 }
 
 
-def right_of(visitor: User | AnonymousUser | Token, project: Project) -> Right:
+def right_of(visitor: Visitor, project: Project) -> Right:
+    return _granted(visitor, project) or (Right.READ if project.public else Right.NONE)
+
+
+def may_read_logs(visitor: Visitor, project: Project) -> bool:
+    """Logs and commands can hold passwords, so making a project public does not publish them."""
+    return (project.public and project.public_logs) or _granted(visitor, project) >= Right.READ
+
+
+def _granted(visitor: Visitor, project: Project) -> Right:
+    """What a token's scope or a user's role gives, whether or not the project is public."""
     if isinstance(visitor, Token):
         if visitor.project_id == project.id:
             return _OF_SCOPE[visitor.scope]
@@ -37,7 +49,7 @@ def right_of(visitor: User | AnonymousUser | Token, project: Project) -> Right:
             return Right.ADMIN
         if membership := project.memberships.filter(user=visitor).first():
             return _OF_ROLE[membership.role]
-    return Right.READ if project.public else Right.NONE
+    return Right.NONE
 
 
 def visible_projects(visitor: User | AnonymousUser) -> QuerySet[Project]:

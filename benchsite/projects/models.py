@@ -20,6 +20,7 @@ class Project(models.Model):
     SETTINGS = (
         "name",
         "public",
+        "public_logs",
         "default_branch",
         "tracked_branches",
         "least_effect",
@@ -31,6 +32,9 @@ class Project(models.Model):
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=100)
     public = models.BooleanField(default=False)
+    public_logs = models.BooleanField(
+        default=False, help_text="Show logs and commands to everyone who can read a public project."
+    )
     default_branch = models.CharField(max_length=200, default="main")
     tracked_branches = models.JSONField(
         default=every_branch, blank=True, help_text="Patterns for the other branches that raise alerts."
@@ -97,6 +101,19 @@ class Token(models.Model):
     prefix = models.CharField(max_length=16)
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    created_by = models.ForeignKey(
+        User,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="tokens",
+        help_text="The user who made it, or who made the token that made it.",
+    )
+    created_with = models.CharField(
+        max_length=200,
+        blank=True,
+        help_text="The command line or another token, if no user made it directly.",
+    )
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
 

@@ -77,7 +77,7 @@ def among(values: Iterable[int] | Iterable[str]) -> RawSQL:
         return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(listed)])
     if not listed:
         return RawSQL("NULL", [])
-    return RawSQL(f"SELECT unnest(%s::{'text' if isinstance(listed[0], str) else 'integer'}[])", [listed])
+    return RawSQL(f"SELECT unnest(%s::{'text' if isinstance(listed[0], str) else 'bigint'}[])", [listed])
 
 
 def raw_rows(query: QuerySet[Any, Any]) -> Iterable[tuple[Any, ...]]:

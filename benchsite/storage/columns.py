@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Rows = NDArray[np.void]
 
-_PACKERS = {"i2": "int2send", "i4": "int4send", "f8": "float8send"}
+_PACKERS = {"i2": "int2send", "i4": "int4send", "i8": "int8send", "f8": "float8send"}
 # Each thread has its own connection.
 _keeping = threading.local()
 
@@ -26,7 +26,10 @@ class IsoTime(Func):
 
 
 def numbers(query: QuerySet[Any, Any], row: np.dtype[np.void]) -> Rows:
-    """The rows of a `values_list` without NULLs, in no order. `row` has `i2`s, `i4`s and one `f8`."""
+    """The rows of a `values_list` without NULLs, in no order.
+
+    `row` has one `f8`, and integers of any width. Give ids an `i8`, which holds any that a database can.
+    """
     kinds = {name: row[name].str[1:] for name in row.names or ()}
     sql, parameters = query.query.sql_with_params()
 

@@ -8,7 +8,7 @@ from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
-from benchsite.projects.access import Right, right_of
+from benchsite.projects.access import Right, may_read_logs, right_of
 from benchsite.projects.models import Project
 from benchsite.runs import DocumentError
 from benchsite.scheduling.hurry import hurry
@@ -44,6 +44,7 @@ def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> C
                     "base_url": settings.BASE_URL,
                     "maintainer": right >= Right.MAINTAIN,
                     "admin": right >= Right.ADMIN,
+                    "reads_logs": right > Right.READ or may_read_logs(request.user, project),
                 }
                 response.context_data = shared | (response.context_data or {})
             return response
