@@ -66,6 +66,7 @@ project_routes = [
     path("channels/", channels.Channels.as_view()),
     path("channels/<int:channel_id>/", channels.OneChannel.as_view()),
     path("channels/<int:channel_id>/test/", channels.ChannelTest.as_view()),
+    path("channels/<int:channel_id>/resend/", channels.ChannelResend.as_view()),
 ]
 
 

@@ -1,6 +1,7 @@
 """What a message says, apart from how any channel lays it out. All text here is plain."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from django.conf import settings
@@ -17,6 +18,8 @@ from benchsite.regressions.representation import alert_reply, alert_with_changes
 
 MOST_ROWS = 10
 MOST_DIGEST_ROWS = 30
+# Control characters, and those that change the direction of the text after them.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class Row(NamedTuple):
@@ -40,8 +43,47 @@ class Message:
     answer: pull_requests.Answer | None = None
 
 
+def printable(text: str) -> str:
+    """The text on one line, with its control characters written out as escapes."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))
+
+
 def compose(delivery: Delivery) -> Message | None:
     """None if there is nothing to say any more, as when an alert was withdrawn while its message waited."""
+    message = _compose(delivery)
+    if message is None:
+        return None
+    return replace(
+        message,
+        subject=printable(message.subject),
+        summary=printable(message.summary),
+        facts=[(name, printable(text)) for name, text in message.facts],
+        rows=[Row(*map(printable, row)) for row in message.rows],
+    )
+
+
+def combine(messages: list[Message]) -> Message:
+    """One message for several announcements, with a row for each."""
+    first = messages[0]
+    if len(messages) == 1:
+        return first
+    project, shown = first.delivery.channel.project, messages[:MOST_DIGEST_ROWS]
+    prefix = f"[{project.slug}] "
+    return Message(
+        first.delivery,
+        subject=f"{prefix}{len(messages)} open alerts. {first.subject.removeprefix(prefix)}",
+        summary="These alerts are open, and had not been announced here.",
+        link=settings.BASE_URL + project.get_absolute_url(),
+        rows=[
+            Row(f"Alert {one.alerts[0].id}", one.subject.removeprefix(prefix), one.summary, one.link)
+            for one in shown
+        ],
+        rows_left_out=len(messages) - len(shown),
+        alerts=[alert for one in messages for alert in one.alerts],
+    )
+
+
+def _compose(delivery: Delivery) -> Message | None:
     project = delivery.channel.project
     if delivery.kind == Delivery.Kind.TEST:
         link = settings.BASE_URL + project.get_absolute_url()

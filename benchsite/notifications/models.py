@@ -5,16 +5,20 @@ from django.core.validators import MaxValueValidator, RegexValidator
 from django.db import models
 from django.utils import timezone
 
+from benchsite.notifications import encryption
 from benchsite.projects.models import PERCENT, Project
 from benchsite.regressions.models import Alert
 
 OWNER_AND_NAME = RegexValidator(
     r"\A[A-Za-z0-9][A-Za-z0-9_-]*/(?!\.\.?\Z)[A-Za-z0-9_.-]+\Z", "Expected OWNER/NAME."
 )
+_SHORTEST_SECRET = 8
 
 
 class Channel(models.Model):
-    """`url` and `secret` are credentials: they never go into a page, a reply or a log."""
+    """`url` and `secret` are credentials: they are stored encrypted, and go into no page, reply or log."""
+
+    SUSPENDED = "it had been removed, and a restore brought it back: save or test it to turn it on"
 
     class Kind(models.TextChoices):
         EMAIL = "email"
@@ -26,8 +30,8 @@ class Channel(models.Model):
     kind = models.CharField(max_length=16, choices=Kind)
     name = models.CharField(max_length=100, blank=True)
     to = models.JSONField(default=list)
-    url = models.CharField(max_length=2000, blank=True)
-    secret = models.CharField(max_length=1000, blank=True)
+    encrypted_url = models.TextField(blank=True)
+    encrypted_secret = models.TextField(blank=True)
     repository = models.CharField(max_length=200, blank=True, validators=[OWNER_AND_NAME])
     reported_run_id = models.PositiveIntegerField(
         default=0, help_text="The last run that GitHub was due to hear of."
@@ -47,14 +51,55 @@ class Channel(models.Model):
 
     paused_until = models.DateTimeField(default=timezone.now, help_text="Its next attempt waits for this.")
     last_error = models.CharField(max_length=500, blank=True, help_text="Cleared by the next success.")
+    suspended = models.BooleanField(
+        default=False, help_text="It sends nothing until an admin saves or tests it."
+    )
 
     def __str__(self) -> str:
-        return self.name or f"{self.kind} to {self.destination}"
+        if self.name or self.destination:
+            return self.name or f"{self.kind} to {self.destination}"
+        return f"{self.kind} channel {self.id}"
+
+    @property
+    def url(self) -> str:
+        return encryption.decrypt(self.encrypted_url)
+
+    @url.setter
+    def url(self, value: str) -> None:
+        self.encrypted_url = encryption.encrypt(value)
+
+    @property
+    def secret(self) -> str:
+        return encryption.decrypt(self.encrypted_secret)
+
+    @secret.setter
+    def secret(self, value: str) -> None:
+        self.encrypted_secret = encryption.encrypt(value)
+
+    @property
+    def unreadable_credentials(self) -> list[str]:
+        """Which of `url` and `secret` were encrypted with a key that the site does not have."""
+        stored = {"url": self.encrypted_url, "secret": self.encrypted_secret}
+        return [name for name, value in stored.items() if value and not encryption.decrypt(value)]
+
+    @property
+    def description(self) -> str:
+        """For the terminal of an operator, who sees all projects."""
+        name = self.name or self.destination
+        return f"The {self.kind} channel {self.id}{f' ({name!r})' if name else ''} of {self.project.slug}"
+
+    def resume(self) -> None:
+        """Ends every wait, for an admin who has probably just mended the channel."""
+        Channel.objects.filter(id=self.id).update(paused_until=timezone.now(), suspended=False)
+        self.deliveries.filter(state=Delivery.State.PENDING).update(retry_at=None)
 
     def redact(self, text: str) -> str:
-        """For an error that some library wrote."""
+        """For an error that some library or server wrote."""
         address = urlsplit(self.url)
-        for secret in (self.url, self.secret, address.path.strip("/"), address.query, address.password):
+        # Mattermost's errors quote the last part of the path, which is the secret one.
+        parts = [part for part in address.path.split("/") if len(part) >= _SHORTEST_SECRET]
+        path = address.path.strip("/") if parts else ""
+        for secret in (self.url, self.secret, path, *parts, address.query, address.password):
             text = text.replace(secret, "[secret]") if secret else text
         return text
 
@@ -64,7 +109,10 @@ class Channel(models.Model):
 
 
 class Delivery(models.Model):
-    """A message in the outbox. It is written when it is sent, so it tells what is true then."""
+    """A message in the outbox. It is written when it is sent, so it tells what is true then.
+
+    Announcements of several alerts go out as one message if they share their `key`.
+    """
 
     class Kind(models.TextChoices):
         ALERT = "alert"
@@ -93,7 +141,11 @@ class Delivery(models.Model):
     state = models.CharField(max_length=16, choices=State, default=State.PENDING)
     attempts = models.PositiveIntegerField(default=0)
     error = models.CharField(max_length=500, blank=True)
+    accepted_for = models.JSONField(default=list, help_text="The addresses that the mail server took it for.")
+    refused_for = models.JSONField(default=dict, help_text="The mail server's final refusals, by address.")
+    retry_at = models.DateTimeField(null=True, help_text="Later messages go ahead of it until then.")
     created_at = models.DateTimeField(default=timezone.now)
+    requeued_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -1,6 +1,7 @@
 """Emptying a channel's outbox in order, with retries.
 
-A delivery is marked after it is sent. A crash in between repeats one message, which is better than losing it.
+Deliveries that share a key go out as one message. They are marked after it is sent, so a crash in between
+repeats one message, which is better than losing it.
 """
 
 import logging
@@ -9,16 +10,17 @@ from datetime import timedelta
 from traceback import format_exc
 
 import tenacity
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from benchsite.notifications import outbox
+from benchsite.notifications import credentials, outbox
 from benchsite.notifications.channels import SENDERS
 from benchsite.notifications.channels.errors import SendError
-from benchsite.notifications.message import compose
+from benchsite.notifications.message import Message, combine, compose, printable
 from benchsite.notifications.models import Channel, Delivery
 from benchsite.storage import leases
+from benchsite.storage.models import Lease
 
 log = logging.getLogger(__name__)
 
@@ -27,43 +29,98 @@ GIVE_UP_AFTER = timedelta(days=3)
 SPACING = timedelta(seconds=1)
 _DATABASE_PATIENCE = timedelta(minutes=10)
 _SPACED = (Channel.Kind.SLACK, Channel.Kind.GITHUB)
+_OUTCOME = ("state", "attempts", "finding", "error", "accepted_for", "refused_for", "retry_at", "finished_at")
+
+
+def _due() -> QuerySet[Delivery]:
+    now = timezone.now()
+    return outbox.pending().filter(channel__paused_until__lte=now + SPACING).exclude(retry_at__gt=now)
 
 
 def channels_with_mail() -> QuerySet[Channel]:
-    soon = timezone.now() + SPACING
-    return Channel.objects.filter(id__in=outbox.pending().values("channel"), paused_until__lte=soon)
+    return Channel.objects.filter(id__in=_due().values("channel"))
 
 
 def send_pending(channel_id: int) -> None:
-    while channels_with_mail().filter(id=channel_id).exists():
-        with leases.claim(f"channel:{channel_id}") as claim:
+    lease, due = f"channel:{channel_id}", lambda: _due().filter(channel=channel_id)
+    while due().exists():
+        _let_holder_renew(lease)
+        with leases.claim(lease) as claim:
             if claim is None:
                 return
-            waiting = outbox.pending().filter(channel=channel_id, channel__in=channels_with_mail())
-            if delivery := waiting.select_related("channel__project").order_by("id").first():
-                time.sleep(max(0, (delivery.channel.paused_until - timezone.now()).total_seconds()))
-                _attempt(delivery, claim)
+            if first := due().select_related("channel__project").order_by("id").first():
+                time.sleep(max(0, (first.channel.paused_until - timezone.now()).total_seconds()))
+                _attempt([first, *due().filter(key=first.key, id__gt=first.id).order_by("id")], claim)
 
 
-def _attempt(delivery: Delivery, claim: leases.Claim) -> None:
-    channel = delivery.channel
-    delivery.attempts += 1
+def _let_holder_renew(lease: str) -> None:
+    """A lease also expires while the database is down, though its holder still waits for a slow server."""
+    if Lease.objects.filter(name=lease, until__lte=timezone.now()).exclude(holder="").exists():
+        time.sleep(leases.DURATION.total_seconds() / 3)
+
+
+def _attempt(deliveries: list[Delivery], claim: leases.Claim) -> None:
+    channel, owed, error = deliveries[0].channel, deliveries, None
     try:
-        if message := compose(delivery):
-            SENDERS[channel.kind](channel, message)
-    except SendError as error:
-        log.warning("delivery %s on channel %s failed: %s", delivery.id, channel.id, error)
-        pause = _record_failure(delivery, error)
+        messages = [message for delivery in deliveries if (message := compose(delivery))]
+        owed = [message.delivery for message in messages]
+        if messages:
+            _send(channel, messages)
+    except SendError as refusal:
+        error = SendError(printable(str(refusal))[:500], final=refusal.final, retry_after=refusal.retry_after)
+        log.warning("delivery %s on channel %s failed: %s", owed[0].id, channel.id, error)
     except Exception:
         log.error(
-            "delivery %s on channel %s failed:\n%s", delivery.id, channel.id, channel.redact(format_exc())
+            "delivery %s on channel %s failed:\n%s", owed[0].id, channel.id, channel.redact(format_exc())
         )
-        pause = _record_failure(delivery, SendError("internal error; see the site's log"))
-    else:
-        delivery.state, delivery.error = Delivery.State.SENT if message else Delivery.State.CANCELLED, ""
-        delivery.finding = message.alerts[0].finding if message and delivery.alert_id else ""
-        pause = SPACING if message and channel.kind in _SPACED else timedelta()
-    _save_outcome(delivery, pause, claim)
+        error = SendError("internal error; see the site's log")
+
+    pause = SPACING if owed and channel.kind in _SPACED else timedelta()
+    for delivery in deliveries:
+        delivery.attempts += 1
+        if delivery not in owed:
+            _finish(delivery, Delivery.State.CANCELLED)
+            continue
+        delivery.accepted_for, delivery.refused_for = owed[0].accepted_for, owed[0].refused_for
+        if error:
+            pause = _record_failure(delivery, error)
+        else:
+            _finish(delivery, Delivery.State.SENT)
+    _save_outcome(deliveries, pause, str(error or "") if owed else None, claim)
+
+
+def _send(channel: Channel, messages: list[Message]) -> None:
+    if channel.suspended:
+        raise SendError(Channel.SUSPENDED, final=True)
+    if channel.unreadable_credentials:
+        raise SendError(credentials.UNREADABLE, final=True)
+    for message in messages:
+        message.delivery.finding = message.alerts[0].finding if message.delivery.alert_id else ""
+    SENDERS[channel.kind](channel, combine(messages))
+
+
+def _finish(delivery: Delivery, state: Delivery.State, error: str = "") -> None:
+    """A mail that reached any of its recipients has been sent, whatever became of the others."""
+    delivery.state = Delivery.State.SENT if delivery.accepted_for else state
+    delivery.error, delivery.finished_at = error, timezone.now()
+
+
+def _record_failure(delivery: Delivery, error: SendError) -> timedelta:
+    """Gives the pause before the channel's next attempt."""
+    age = timezone.now() - (delivery.requeued_at or delivery.created_at)
+    # Whoever asked for a test is waiting for its outcome, not for a retry.
+    if error.final or age > GIVE_UP_AFTER or (delivery.kind == Delivery.Kind.TEST and not error.retry_after):
+        _finish(delivery, Delivery.State.FAILED, str(error))
+        return timedelta()
+    delivery.error = str(error)
+    # Short while an outage may be brief, so that messages follow soon after it ends.
+    longest = 30 if age < timedelta(hours=1) else 600
+    pause = timedelta(seconds=error.retry_after or min(longest, 2 ** min(delivery.attempts, 10)))
+    if delivery.accepted_for:
+        # One full mailbox must not keep later messages from the other recipients.
+        delivery.retry_at = timezone.now() + pause
+        return timedelta()
+    return pause
 
 
 @tenacity.retry(
@@ -73,29 +130,23 @@ def _attempt(delivery: Delivery, claim: leases.Claim) -> None:
     stop=tenacity.stop_after_delay(_DATABASE_PATIENCE),
     reraise=True,
 )
-def _save_outcome(delivery: Delivery, pause: timedelta, claim: leases.Claim) -> None:
-    """It waits for a database that is restarting, as a message not known to be sent is sent again."""
-    now, channel = timezone.now(), delivery.channel
-    last_error = channel.last_error if delivery.state == Delivery.State.CANCELLED else delivery.error
-    with claim.atomic():
-        Delivery.objects.filter(id=delivery.id).update(
-            state=delivery.state,
-            attempts=delivery.attempts,
-            finding=delivery.finding,
-            error=delivery.error,
-            finished_at=None if delivery.state == Delivery.State.PENDING else now,
+@transaction.atomic
+def _save_outcome(
+    deliveries: list[Delivery], pause: timedelta, last_error: str | None, claim: leases.Claim
+) -> None:
+    """It waits for a database that is restarting, as a message not known to be sent is sent again.
+
+    For the same reason, a success is recorded even by a process that has lost its lease.
+    """
+    held = claim.renew()
+    for delivery in deliveries:
+        sent = delivery.state == Delivery.State.SENT
+        if held or sent:
+            fields = [name for name in _OUTCOME if name != "finding" or sent or delivery.accepted_for]
+            outcome = {name: getattr(delivery, name) for name in fields}
+            Delivery.objects.filter(id=delivery.id, key=delivery.key).update(**outcome)
+    if held:
+        health = {} if last_error is None else {"last_error": last_error}
+        Channel.objects.filter(id=deliveries[0].channel_id).update(
+            paused_until=timezone.now() + pause, **health
         )
-        Channel.objects.filter(id=channel.id).update(paused_until=now + pause, last_error=last_error)
-
-
-def _record_failure(delivery: Delivery, error: SendError) -> timedelta:
-    """Gives the pause before the channel's next attempt."""
-    age = timezone.now() - delivery.created_at
-    delivery.error = str(error)[:500]
-    # Whoever asked for a test is waiting for its outcome, not for a retry.
-    if error.final or age > GIVE_UP_AFTER or (delivery.kind == Delivery.Kind.TEST and not error.retry_after):
-        delivery.state = Delivery.State.FAILED
-        return timedelta()
-    # Short while an outage may be brief, so that messages follow soon after it ends.
-    longest = 30 if age < timedelta(hours=1) else 600
-    return timedelta(seconds=error.retry_after or min(longest, 2 ** min(delivery.attempts, 10)))

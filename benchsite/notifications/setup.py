@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db.models import Max
 from django.utils import timezone
 
+from benchsite.notifications import credentials
 from benchsite.notifications.channels import github, http, mail
 from benchsite.notifications.channels.errors import SendError
 from benchsite.notifications.models import Channel
@@ -25,17 +26,24 @@ def save_channel(channel: Channel, fields: Mapping[str, Any]) -> str:
     if channel.kind == Channel.Kind.GITHUB and channel.id and fields.get("url", channel.url) != channel.url:
         # Otherwise the stored token could be sent to any address, and so be read.
         channel.secret = ""
+    secret_was_lost = "secret" in channel.unreadable_credentials
+    if secret_was_lost and channel.kind != Channel.Kind.GITHUB:
+        channel.secret = ""
     for name, value in fields.items():
         setattr(channel, name, value)
+    if unreadable := channel.unreadable_credentials:
+        raise DocumentError("give it again, as it was encrypted with another secret key", unreadable[0])
+    if channel.last_error in (credentials.UNREADABLE, Channel.SUSPENDED):
+        channel.last_error = ""
     _check_destination(channel)
 
     new_secret = ""
     if channel.kind == Channel.Kind.WEBHOOK and not channel.secret:
-        if channel.id:
+        if channel.id and not secret_was_lost:
             raise DocumentError("a webhook needs this", "secret")
         channel.secret = new_secret = secrets.token_hex(24)
-    channel.paused_until = timezone.now()
     channel.save()
+    channel.resume()
     return new_secret
 
 

@@ -11,6 +11,7 @@ from benchsite.projects.models import Project
 from benchsite.regressions import analysis, omissions
 from benchsite.regressions.models import Alert
 from benchsite.results.models import AnalysisMark
+from benchsite.scheduling import senders
 from benchsite.storage import leases
 
 
@@ -23,13 +24,8 @@ def advance(project_id: int) -> None:
         project = Project.objects.get(id=project_id)
         outbox.fill(project)
         for channel in sending.channels_with_mail().filter(project=project_id):
-            send.delay(channel.id)
+            senders.start(channel)
         planning.plan(project)
-
-
-@app.task(name="benchsite.send")
-def send(channel_id: int) -> None:
-    sending.send_pending(channel_id)
 
 
 @app.task(name="benchsite.sweep")

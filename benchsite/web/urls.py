@@ -30,6 +30,7 @@ settings_pages = [
     path("channels/new/<str:kind>/", channels.new, name="channel-new"),
     path("channels/<int:channel_id>/", channels.edit, name="channel"),
     path("channels/<int:channel_id>/test/", channels.send_test, name="channel-test"),
+    path("channels/<int:channel_id>/resend/", channels.resend, name="channel-resend"),
     path("channels/<int:channel_id>/delete/", channels.delete, name="channel-delete"),
 ]
 

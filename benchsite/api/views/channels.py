@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from benchsite.api.base import ProjectView, Strict, patterns
 from benchsite.api.schema import page_of, route
 from benchsite.contract.queries import Paged
-from benchsite.notifications import outbox
+from benchsite.notifications import outbox, resending
 from benchsite.notifications.models import Channel, Delivery
 from benchsite.notifications.setup import save_channel
 from benchsite.regressions.models import Kind
@@ -16,25 +16,31 @@ from benchsite.regressions.models import Kind
 
 class ChannelFields(Strict, serializers.ModelSerializer[Channel]):
     to = serializers.ListField(child=serializers.EmailField(), max_length=100, required=False)
+    url = serializers.CharField(max_length=2000, allow_blank=True, required=False, write_only=True)
+    secret = serializers.CharField(max_length=1000, allow_blank=True, required=False, write_only=True)
     kinds = serializers.ListField(child=serializers.ChoiceField(Kind.values), max_length=10, required=False)
     benchmarks = patterns()
     devices = patterns()
+    missed = serializers.SerializerMethodField(
+        help_text="Messages that it did not deliver and that are still open. `resend/` sends them."
+    )
 
     class Meta:
         model = Channel
         fields = [
             *("id", "kind", "name", "to", "url", "secret", "repository", "destination", "last_error"),
-            *("kinds", "benchmarks", "devices", "least_percent", "digest", "digest_hour"),
+            *("kinds", "benchmarks", "devices", "least_percent", "digest", "digest_hour", "missed"),
         ]
         read_only_fields = ["last_error"]
-        extra_kwargs = {"url": {"write_only": True}, "secret": {"write_only": True}}
+
+    def get_missed(self, channel: Channel) -> int:
+        return len(resending.missed(channel))
 
 
 class NewChannel(ChannelFields):
     """A webhook's `secret` is given here once, if the site made it."""
 
-    class Meta(ChannelFields.Meta):
-        extra_kwargs = {"url": {"write_only": True}}
+    secret = serializers.CharField(max_length=1000, allow_blank=True, required=False)
 
 
 class DeliveryFields(serializers.ModelSerializer[Delivery]):
@@ -64,8 +70,12 @@ class Queued(Struct):
     delivery: int
 
 
-def _channel_json(channel: Channel) -> dict[str, Any]:
-    return dict(ChannelFields(channel).data)
+class Requeued(Struct):
+    queued: int
+
+
+def _channel_json(channel: Channel, new_secret: str = "") -> dict[str, Any]:
+    return dict(ChannelFields(channel).data) | ({"secret": new_secret} if new_secret else {})
 
 
 class Channels(ProjectView):
@@ -77,9 +87,7 @@ class Channels(ProjectView):
     def post(self, request: Request, slug: str) -> Response:
         channel = Channel(project=self.project)
         new_secret = save_channel(channel, self.valid(ChannelFields))
-        return Response(
-            _channel_json(channel) | ({"secret": new_secret} if new_secret else {}), status.HTTP_201_CREATED
-        )
+        return Response(_channel_json(channel, new_secret), status.HTTP_201_CREATED)
 
 
 class OneChannel(ProjectView):
@@ -89,11 +97,11 @@ class OneChannel(ProjectView):
         recent = DeliveryFields(channel.deliveries.order_by("-id")[:20], many=True)
         return Response(_channel_json(channel) | {"deliveries": list(recent.data)})
 
-    @route("Change a channel", body=ChannelFields, reply=ChannelFields)
+    @route("Change a channel", body=ChannelFields, reply=NewChannel)
     def patch(self, request: Request, slug: str, channel_id: int) -> Response:
         channel = self.project.channels.get(id=channel_id)
-        save_channel(channel, self.valid(ChannelFields, channel))
-        return Response(_channel_json(channel))
+        new_secret = save_channel(channel, self.valid(ChannelFields, channel))
+        return Response(_channel_json(channel, new_secret))
 
     @route("Remove a channel", statuses=(204,))
     def delete(self, request: Request, slug: str, channel_id: int) -> Response:
@@ -104,5 +112,13 @@ class OneChannel(ProjectView):
 class ChannelTest(ProjectView):
     @route("Send a test message", reply=Queued, statuses=(202,))
     def post(self, request: Request, slug: str, channel_id: int) -> Response:
-        delivery = outbox.queue_test(self.project.channels.get(id=channel_id))
-        return Response(Queued(delivery.id), status.HTTP_202_ACCEPTED)
+        channel = self.project.channels.get(id=channel_id)
+        channel.resume()
+        return Response(Queued(outbox.queue_test(channel).id), status.HTTP_202_ACCEPTED)
+
+
+class ChannelResend(ProjectView):
+    @route("Send what the channel missed and is still open", reply=Requeued, statuses=(202,))
+    def post(self, request: Request, slug: str, channel_id: int) -> Response:
+        queued = resending.resend(self.project.channels.get(id=channel_id))
+        return Response(Requeued(queued), status.HTTP_202_ACCEPTED)

@@ -12,7 +12,7 @@ from benchsite import runs
 from benchsite.notifications.channels import http
 from benchsite.notifications.channels.errors import SendError
 from benchsite.notifications.message import Message
-from benchsite.notifications.models import Channel
+from benchsite.notifications.models import OWNER_AND_NAME, Channel
 from benchsite.notifications.pull_requests import Answer
 
 T = TypeVar("T")
@@ -104,9 +104,42 @@ def _set_status(channel: Channel, answer: Answer) -> None:
 def _call(
     channel: Channel, method: str, route: str, body: object = None, gone_is_final: bool = True
 ) -> httpx.Response:
+    reply = _request(channel, method, _address(channel, route), body)
+    if reply.has_redirect_location:
+        _follow_rename(channel)
+        reply = _request(channel, method, _address(channel, route), body)
+    return _successful(channel, reply, gone_is_final)
+
+
+def _address(channel: Channel, route: str) -> str:
+    return f"{channel.url.rstrip('/')}/repos/{channel.repository}{route}"
+
+
+def _request(channel: Channel, method: str, address: str, body: object = None) -> httpx.Response:
     headers = {"Authorization": f"Bearer {channel.secret}", "Accept": "application/vnd.github+json"}
-    address = f"{channel.url.rstrip('/')}/repos/{channel.repository}{route}"
-    reply = http.request(method, address, b"" if body is None else runs.encode(body), headers, _REPLY_BYTES)
+    return http.request(method, address, b"" if body is None else runs.encode(body), headers, _REPLY_BYTES)
+
+
+def _follow_rename(channel: Channel) -> None:
+    """Stores the new name of a renamed or transferred repository, as someone else may take its old one.
+
+    The repository itself is asked, since one of its issues may have moved without it.
+    """
+    reply = _request(channel, "GET", _address(channel, ""))
+    if not reply.has_redirect_location:
+        return
+    target = httpx.URL(_address(channel, "")).join(reply.headers["Location"])
+    # The token goes to no other API than the channel's own.
+    if str(target).startswith(f"{str(httpx.URL(channel.url)).rstrip('/')}/"):
+        name = _read(_successful(channel, _request(channel, "GET", str(target))), _Repository).full_name
+        if OWNER_AND_NAME.regex.match(name):
+            Channel.objects.filter(id=channel.id, repository=channel.repository).update(repository=name)
+            channel.repository = name
+    elif "/repositories/" in target.path:
+        raise SendError("the repository has been renamed or moved: give its new OWNER/NAME", final=True)
+
+
+def _successful(channel: Channel, reply: httpx.Response, gone_is_final: bool = True) -> httpx.Response:
     if reply.is_success:
         return reply
     error, said = http.failure(reply), _message(reply).replace(channel.secret, "…")

@@ -10,9 +10,12 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 from django.conf import settings
 
+from benchsite.notifications.channels import tls
 from benchsite.notifications.channels.errors import SendError
 
-_TIMEOUT = httpx.Timeout(10, connect=5)
+# A receiver that is slow to answer has the message already, so giving up on it would send a duplicate.
+_TIMEOUT = httpx.Timeout(10, connect=5, read=120)
+_ERROR_BYTES = 4096
 LONGEST_RETRY_AFTER = 3600
 # Mapped addresses, and those of NAT64.
 _ENDING_IN_IPV4 = [ipaddress.IPv6Network(prefix) for prefix in ("::ffff:0:0/96", "64:ff9b::/96")]
@@ -47,15 +50,10 @@ def _is_public(text: str) -> bool:
     return address.is_global and not address.is_multicast
 
 
-def post(address: str, body: bytes, headers: Mapping[str, str] | None = None) -> None:
-    if not (reply := request("POST", address, body, headers or {})).is_success:
-        raise failure(reply)
-
-
 def request(
     method: str, address: str, body: bytes, headers: Mapping[str, str], most_bytes: int = 0
 ) -> httpx.Response:
-    """The reply, whatever its status, with up to about `most_bytes` of its content."""
+    """The reply, whatever its status, with about `most_bytes` of its content or the start of an error."""
     url = httpx.URL(address)
     proxied = url.scheme in getproxies() and not proxy_bypass(url.host)
     targets = [url]
@@ -74,7 +72,7 @@ def request(
             )
             return _send(prepared, proxied, most_bytes)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            problem = f"could not connect ({type(error).__name__})"
+            problem = tls.problem(error) or f"could not connect ({type(error).__name__})"
         except httpx.HTTPError as error:
             raise SendError(f"no answer ({type(error).__name__})") from None
     raise SendError(problem)
@@ -82,12 +80,13 @@ def request(
 
 def _send(prepared: httpx.Request, proxied: bool, most_bytes: int) -> httpx.Response:
     prepared.extensions["timeout"] = _TIMEOUT.as_dict()
+    trusted = tls.context()
     # A transport of our own keeps httpx from applying a proxy that `no_proxy` ruled out by name.
     with (
-        httpx.Client(transport=None if proxied else httpx.HTTPTransport()) as client,
+        httpx.Client(verify=trusted, transport=None if proxied else httpx.HTTPTransport(trusted)) as client,
         closing(client.send(prepared, stream=True)) as reply,
     ):
-        content = bytearray()
+        content, most_bytes = bytearray(), _ERROR_BYTES if reply.is_error else most_bytes
         # No compression was offered, so the raw bytes are the content.
         for chunk in reply.iter_raw() if most_bytes else ():
             content += chunk
@@ -97,13 +96,13 @@ def _send(prepared: httpx.Request, proxied: bool, most_bytes: int) -> httpx.Resp
         return httpx.Response(reply.status_code, headers=kept, content=bytes(content))
 
 
-def failure(reply: httpx.Response) -> SendError:
+def failure(reply: httpx.Response, explanation: str = "") -> SendError:
     reason = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
     if reply.is_redirect:
         return SendError(f"{reason}: redirects are not followed, so give the final address", final=True)
     asked = reply.headers.get("Retry-After", "")
     return SendError(
-        reason,
+        f"{reason}: {explanation}" if explanation else reason,
         final=not reply.is_server_error and reply.status_code not in _WORTH_RETRYING,
         retry_after=min(max(float(asked), 1), LONGEST_RETRY_AFTER) if asked.isdecimal() else None,
     )

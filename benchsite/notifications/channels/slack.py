@@ -1,7 +1,11 @@
-"""Slack incoming webhooks. Users' text goes only into plain_text, so it can neither format nor ping."""
+"""Incoming webhooks of Slack and Mattermost. Users' text can neither format nor ping in either."""
 
 import html
+import re
 from typing import Any
+
+import httpx
+import msgspec
 
 from benchsite import runs
 from benchsite.notifications.channels import http
@@ -16,8 +20,22 @@ _ROW_PART = 180
 _MOST_ROWS = 10
 
 
+class _MattermostError(msgspec.Struct):
+    message: str
+
+
 def send(channel: Channel, message: Message) -> None:
-    http.post(channel.url, runs.encode(payload(message)))
+    reply = http.request("POST", channel.url, runs.encode(payload(message)), {})
+    if not reply.is_success:
+        raise http.failure(reply, channel.redact(_explanation(reply)))
+
+
+def _explanation(reply: httpx.Response) -> str:
+    """Slack answers with a code such as `channel_is_archived`. A proxy's error page explains nothing."""
+    try:
+        return msgspec.json.decode(reply.content, type=_MattermostError).message
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return reply.text.strip() if re.fullmatch(r"[^<{]{1,200}", reply.text) else ""
 
 
 def payload(message: Message) -> dict[str, Any]:
@@ -33,7 +51,13 @@ def payload(message: Message) -> dict[str, Any]:
     left_out = message.rows_left_out + len(message.rows) - len(rows)
     link = f"<{message.link}|{f'{left_out} more' if left_out else 'Open'} in benchsite>"
     blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": link, "verbatim": True}})
-    return {"text": _escaped(message.subject, _FACT), "mrkdwn": False, "blocks": blocks}
+    return {"text": _fallback(message), "mrkdwn": False, "blocks": blocks}
+
+
+def _fallback(message: Message) -> str:
+    """All that Mattermost shows. It ignores `mrkdwn`, and only a code span stops Markdown and @mentions."""
+    subject = _escaped(message.subject, _FACT).replace("`", "'")
+    return f"`{subject}`\n{message.link}"
 
 
 def _row(row: Row) -> str:

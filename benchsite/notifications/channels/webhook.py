@@ -22,6 +22,6 @@ def send(channel: Channel, message: Message) -> None:
     )
     now = str(int(time.time()))
     signature = hmac.new(channel.secret.encode(), f"{now}.".encode() + body, "sha256").hexdigest()
-    http.post(
-        channel.url, body, {"X-Benchsite-Timestamp": now, "X-Benchsite-Signature": f"sha256={signature}"}
-    )
+    headers = {"X-Benchsite-Timestamp": now, "X-Benchsite-Signature": f"sha256={signature}"}
+    if not (reply := http.request("POST", channel.url, body, headers)).is_success:
+        raise http.failure(reply)

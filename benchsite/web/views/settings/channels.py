@@ -6,7 +6,7 @@ from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from benchsite.notifications import outbox
+from benchsite.notifications import outbox, resending
 from benchsite.notifications.models import Channel, Delivery
 from benchsite.notifications.setup import save_channel
 from benchsite.projects.access import Right
@@ -26,7 +26,8 @@ def _listing(request: HttpRequest, project: Project, secret: str = "") -> HttpRe
         waiting=Count("deliveries", filter=Q(deliveries__state=Delivery.State.PENDING)),
         last_sent_at=Max("deliveries__finished_at", filter=Q(deliveries__state=Delivery.State.SENT)),
     )
-    context = {"channels": listed.order_by("id"), "kinds": Channel.Kind.choices, "secret": secret}
+    rows = [(channel, len(resending.missed(channel))) for channel in listed.order_by("id")]
+    context = {"channels": rows, "kinds": Channel.Kind.choices, "secret": secret}
     return TemplateResponse(request, "web/settings/channels.html", context)
 
 
@@ -39,6 +40,7 @@ def new(request: HttpRequest, project: Project, kind: str) -> HttpResponse:
 
 
 @project_page(to_view=Right.ADMIN)
+@never_cache
 def edit(request: HttpRequest, project: Project, channel_id: int) -> HttpResponse:
     return _editor(request, project, project.channels.get(id=channel_id))
 
@@ -60,8 +62,20 @@ def _editor(request: HttpRequest, project: Project, channel: Channel) -> HttpRes
 @project_page(to_view=Right.ADMIN)
 @require_POST
 def send_test(request: HttpRequest, project: Project, channel_id: int) -> HttpResponse:
-    outbox.queue_test(project.channels.get(id=channel_id))
+    channel = project.channels.get(id=channel_id)
+    channel.resume()
+    outbox.queue_test(channel)
     messages.success(request, "A test message is on its way. Reload this page to see how it went.")
+    return redirect("channels", project.slug)
+
+
+@project_page(to_view=Right.ADMIN)
+@require_POST
+def resend(request: HttpRequest, project: Project, channel_id: int) -> HttpResponse:
+    if resending.resend(project.channels.get(id=channel_id)):
+        messages.success(request, "What it missed is on its way. Reload this page to see how it went.")
+    else:
+        messages.success(request, "Nothing that it missed is still open.")
     return redirect("channels", project.slug)
 
 

@@ -1,0 +1,39 @@
+"""Threads that empty outboxes, apart from Celery's own, so that a slow server holds up no analysis."""
+
+import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from django.db import connection
+
+from benchsite.notifications import sending
+from benchsite.notifications.models import Channel
+
+log = logging.getLogger(__name__)
+
+THREADS = 8
+
+# All email channels share one server, which may take minutes for each message.
+_mail = ThreadPoolExecutor(THREADS, thread_name_prefix="mail")
+_http = ThreadPoolExecutor(THREADS, thread_name_prefix="http")
+_started: set[int] = set()
+_started_lock = threading.Lock()
+
+
+def start(channel: Channel) -> None:
+    """Returns at once. What arrives just as a channel's thread ends is left to the next sweep."""
+    with _started_lock:
+        if channel.id not in _started:
+            _started.add(channel.id)
+            (_mail if channel.kind == Channel.Kind.EMAIL else _http).submit(_send, channel.id)
+
+
+def _send(channel_id: int) -> None:
+    try:
+        sending.send_pending(channel_id)
+    except Exception:
+        log.exception("sending on channel %s broke off, and waits for the next sweep", channel_id)
+    finally:
+        with _started_lock:
+            _started.discard(channel_id)
+        connection.close()
