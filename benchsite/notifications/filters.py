@@ -7,12 +7,18 @@ from benchsite.regressions.rules import glob
 
 
 def concerns(channel: Channel, alert: Alert) -> bool:
-    """A channel for some benchmarks hears of a silent machine only if it asks for that kind."""
-    if alert.machine is None:
+    """A channel for some benchmarks hears that those are missing, and of other silences only if it asks."""
+    if alert.kind != Kind.SILENCE:
         return bool(wanted(channel, changes_of(alert)))
-    names = [name for device in alert.machine.devices.all() for name in (device.key, device.model)]
-    asked = alert.kind in channel.kinds if channel.kinds else not channel.benchmarks
-    return asked and matches(channel.devices, alert.machine.name, *names)
+    names = list(alert.devices)
+    if machine := alert.machine:
+        names += [machine.name, *(name for one in machine.devices.all() for name in (one.key, one.model))]
+    asked = alert.kind in channel.kinds if channel.kinds else bool(alert.benchmarks) or not channel.benchmarks
+    return (
+        asked
+        and (not alert.benchmarks or matches(channel.benchmarks, *alert.benchmarks))
+        and (not names or matches(channel.devices, *names))
+    )
 
 
 def wanted(channel: Channel, changes: Iterable[Change]) -> list[Change]:

@@ -73,6 +73,10 @@ class Alert(models.Model):
     machine = models.ForeignKey(
         Machine, models.CASCADE, null=True, related_name="alerts", help_text="Only a silence has one."
     )
+    title = models.TextField(blank=True, help_text="The lab writes this and the next three, for a silence.")
+    fixed_title = models.TextField(blank=True)
+    benchmarks = models.JSONField(default=list, help_text="Those that are missing. Empty if all are.")
+    devices = models.JSONField(default=list, help_text="The names that a channel's device filter may match.")
     reach = models.TextField(blank=True)
     cause_keys = models.JSONField(
         default=list, help_text="Lets the same upgrade find this alert on another day."
@@ -143,6 +147,7 @@ class Change(models.Model):
     gradual = models.BooleanField(default=False, help_text="Creep rather than a step.")
     differences = models.JSONField(default=list, help_text="Rows of `Cause`, likeliest first.")
     cleared = models.CharField(max_length=8, blank=True, help_text="`commit` or `setup`, by a crossed run.")
+    hardware = models.JSONField(default=dict, help_text="In a pool, the models that it was measured on.")
     values_before = models.BinaryField(default=b"", help_text="For a sparkline. NaN is a failure.")
     values_after = models.BinaryField(default=b"")
 
@@ -157,7 +162,10 @@ class Change(models.Model):
     provisional = models.BooleanField(default=False)
     withdrawn = models.BooleanField(default=False)
     ever_confirmed = models.BooleanField(default=False)
-    news = models.BooleanField(default=False, help_text="Whether it was recent when first confirmed.")
+    news = models.BooleanField(default=False, help_text="Its series has been current since it was found.")
+    dismissed_levels = models.JSONField(
+        null=True, help_text="`before` and `after` as the person who dismissed its alert saw them."
+    )
     regroup = models.BooleanField(default=True, help_text="Its alert has yet to learn of a change to it.")
 
     class Meta:

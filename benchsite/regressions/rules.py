@@ -9,6 +9,7 @@ from django.db import transaction
 from benchsite.projects.models import Project
 from benchsite.regressions.models import BenchmarkRule
 from benchsite.results.marks import mark_for_analysis
+from benchsite.runs import DocumentError
 
 
 class Threshold(NamedTuple):
@@ -52,6 +53,8 @@ def glob(pattern: str) -> re.Pattern[str]:
 def set_rule(
     project: Project, benchmark: str, muted: bool = False, least_effect: float | None = None
 ) -> BenchmarkRule:
+    if least_effect is None and not muted:
+        raise DocumentError("give a least effect, or mute it", "least_effect")
     rule, _ = project.rules.update_or_create(
         benchmark=benchmark, defaults={"muted": muted, "least_effect": least_effect}
     )

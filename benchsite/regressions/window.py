@@ -27,7 +27,7 @@ _ENOUGH_CONTEXT = 160
 # A reply takes six times the memory of its rows while it is read, and PostgreSQL sends none over 1 GB.
 _ROWS_AT_ONCE = 400_000
 
-_ROW = np.dtype([("series", "i4"), ("run", "i4"), ("status", "i2"), ("value", "f8"), ("version", "i4")])
+_ROW = np.dtype([("series", "i8"), ("run", "i8"), ("status", "i2"), ("value", "f8"), ("version", "i8")])
 Rows = NDArray[np.void]
 _OK = Result.Status.OK.value
 
@@ -40,7 +40,7 @@ class Track:
     slots: NDArray[np.intp]
     statuses: NDArray[np.int16]
     values: NDArray[np.float64]
-    versions: NDArray[np.int32]
+    versions: NDArray[np.int64]
     beside: NDArray[np.bool_]
     """Old commits measured on a later setup, or with a later version of the benchmark."""
     cut_before: bool
@@ -151,7 +151,7 @@ def _judge_setups(runs: list[Run]) -> None:
 
 
 def _rewritten_since(
-    runs: list[Run], slots: NDArray[np.intp], versions: NDArray[np.int32]
+    runs: list[Run], slots: NDArray[np.intp], versions: NDArray[np.int64]
 ) -> NDArray[np.bool_]:
     """Which of a series' points are late ones with another version of the benchmark than their neighbours."""
     if len(np.unique(versions)) < 2:
@@ -164,7 +164,7 @@ def _rewritten_since(
     return np.array([run.id in strangers for run in own], dtype=bool)
 
 
-_Columns = tuple[NDArray[np.intp], NDArray[np.int16], NDArray[np.float64], NDArray[np.int32]]
+_Columns = tuple[NDArray[np.intp], NDArray[np.int16], NDArray[np.float64], NDArray[np.int64]]
 
 
 def _by_series(rows: Rows, runs: list[Run], series: Iterable[Series]) -> Iterable[tuple[Series, _Columns]]:

@@ -31,8 +31,8 @@ def _effect(change: Change) -> str:
 
 def headline(alert: Alert, change: Change | None = None, count: int | None = None) -> str:
     """Led by the alert's headliner, unless a channel sees only some of its changes."""
-    if alert.machine:
-        return f"{alert.machine} has stopped reporting"
+    if alert.kind == Kind.SILENCE:
+        return alert.title or f"{alert.machine} has stopped reporting"
     change = change or alert.headliner
     if change is None:
         return f"Alert {alert.id}"

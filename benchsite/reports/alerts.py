@@ -12,18 +12,18 @@ from benchsite.results.identity import Case
 from benchsite.results.models import Result, Run
 
 
-def alert_detail(alert: Alert) -> contract.AlertDetail:
+def alert_detail(alert: Alert, with_commands: bool) -> contract.AlertDetail:
     events = alert.events.order_by("id")
     return contract.AlertDetail(
         **asdict(alert_with_changes(alert, queries.changes_of(alert))),
         commits=[contract.SuspectCommit(one.hash, one.subject) for one in queries.commit_range(alert) or []],
         log=[contract.LogEntry(one.at, one.actor, one.action, one.detail) for one in events],
-        reproduce=reproduction(alert),
+        reproduce=reproduction(alert, with_commands),
     )
 
 
-def reproduction(alert: Alert) -> list[str]:
-    """The collector on each side's commit, then the benchmark's own command if its result recorded one."""
+def reproduction(alert: Alert, with_commands: bool) -> list[str]:
+    """The collector on each side's commit, then `with_commands` the command that its result recorded."""
     if (change := alert.headliner) is None:
         return []
     series = change.series
@@ -33,6 +33,27 @@ def reproduction(alert: Alert) -> list[str]:
     sides = Run.objects.filter(id__in=[change.last_good_id, change.first_bad_id]).order_by("position")
     revisions = dict.fromkeys(sides.values_list("commit__hash", flat=True))
     collector = ["benchsite-collector", "run", "--config", "lab.toml"]
-    commands = [shlex.join([*collector, *(["--commit", one] if one else []), *options]) for one in revisions]
+    commands = [
+        " ".join(map(_quoted, [*collector, *(["--commit", one] if one else []), *options]))
+        for one in revisions
+    ]
+    if not with_commands:
+        return commands
     recorded = Result.objects.filter(series=series, run=change.first_bad_id).exclude(command=None)
-    return [*commands, *recorded.values_list("command__content", flat=True)]
+    own = recorded.values_list("command__content", flat=True)
+    return [*commands, *(_escaped(command, keep="\n") for command in own)]
+
+
+def _quoted(word: str) -> str:
+    """One word for a shell. In `$'...'` it reads control characters from escapes, which a terminal shows."""
+    if word.isprintable():
+        return shlex.quote(word)
+    return "$'" + _escaped(word.replace("\\", "\\\\").replace("'", "\\'")) + "'"
+
+
+def _escaped(text: str, keep: str = "") -> str:
+    """With the bytes of each unprintable character in octal."""
+    return "".join(
+        char if char.isprintable() or char in keep else "".join(f"\\{byte:03o}" for byte in char.encode())
+        for char in text
+    )

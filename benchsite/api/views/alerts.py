@@ -53,7 +53,7 @@ class OneAlert(ProjectView):
 
     @route("Read an alert. A merged or withdrawn one still resolves", reply=AlertDetail)
     def get(self, request: Request, slug: str, alert_id: int) -> Response:
-        return Response(alert_detail(queries.resolve(self.project, alert_id)))
+        return Response(alert_detail(queries.resolve(self.project, alert_id), self.reads_logs))
 
     @route("Triage an alert", body=Triage, reply=AlertDetail)
     def patch(self, request: Request, slug: str, alert_id: int) -> Response:

@@ -4,7 +4,7 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
 from benchsite.contract.queries import AlertSearch
-from benchsite.projects.access import Right
+from benchsite.projects.access import Right, may_read_logs
 from benchsite.projects.models import Project
 from benchsite.regressions import queries
 from benchsite.regressions.models import Alert, Change, Kind
@@ -68,7 +68,7 @@ def alert(request: HttpRequest, project: Project, alert_id: int) -> HttpResponse
         "fixed_count": sum(bool(change.recovered_by_id) for change in changes),
         "charted": _charted(shown, changes),
         "commits": queries.commit_range(shown),
-        "reproduce": reproduction(shown),
+        "reproduce": reproduction(shown, may_read_logs(request.user, project)),
         "inquiries": inquiries(shown),
         "offered": offered(shown),
         "events": shown.events.order_by("-id")[:50],
