@@ -1,11 +1,12 @@
-"""Keeping the commit graph and its order as runs and branch heads arrive."""
+"""Keeping the commit graph and its order as runs and branch documents arrive."""
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import OuterRef, Subquery
+from django.utils import timezone
 
 from benchsite import runs
 from benchsite.projects.models import Project
-from benchsite.results import hashes, ordering
+from benchsite.results import clocks, hashes, ordering
 from benchsite.results.marks import mark_for_analysis
 from benchsite.results.models import Branch, Commit, Run
 from benchsite.storage import bulk
@@ -55,8 +56,12 @@ def _place_leaf(commit: Commit, parent: Commit | None, new: set[int]) -> bool:
     return True
 
 
+def graph_of(project: Project) -> dict[int, Commit]:
+    return Commit.objects.filter(project=project).defer("stem", "subject").in_bulk()
+
+
 def _reorder(project: Project) -> dict[int, Commit]:
-    graph = Commit.objects.filter(project=project).defer("stem", "subject").in_bulk()
+    graph = graph_of(project)
     moved = []
     for commit_id, position in ordering.positions(graph.values()).items():
         if graph[commit_id].position != position:
@@ -69,75 +74,49 @@ def _reorder(project: Project) -> dict[int, Commit]:
     return graph
 
 
-@transaction.atomic
-def record_branch(project: Project, document: runs.BranchDocument) -> Branch:
-    """Take the branch as it stands. This overrules what runs have said about the same commits."""
-    project.lock()
-    spellings = [name for told in document.commits for name in (told.hash, told.parent) if name]
-    known, new = hashes.resolve(project, [document.head, *spellings])
-    head = known[document.head]
-    if head.id in new and all(known[told.hash] is not head for told in document.commits):
+def redate(project: Project, moved: list[Run]) -> None:
+    """Follow runs that turn out to have started earlier than was thought."""
+    starts = {run.commit_id: run.started_at for run in reversed(moved) if run.commit_id}
+    affected = list(Commit.objects.filter(id__in=bulk.among(starts)))
+    for commit in affected:
+        assert commit.first_run_at
+        start = min(starts[commit.id], commit.first_run_at)
+        commit.time = start if commit.time == commit.first_run_at else commit.time
+        commit.first_run_at = start
+    if affected:
+        bulk.update(Commit, ["time", "first_run_at"], affected)
+        _reorder(project)
+
+
+def record_commits(project: Project, document: runs.BranchDocument) -> tuple[dict[str, Commit], list[Commit]]:
+    """The commit for each spelling in the document, and the commits of which it says something new."""
+    spellings = [name for told in document.commits for name in (told.hash, told.parent)]
+    known, new = hashes.resolve(project, filter(None, [document.head, *document.merged, *spellings]))
+    head = known.get(document.head or "")
+    if head and head.id in new and all(known[told.hash] is not head for told in document.commits):
         raise runs.DocumentError(f"{document.head} is neither among `commits` nor known already", "head")
 
-    changed = []
+    changed, now = [], timezone.now()
     for told in document.commits:
         commit = known[told.hash]
         before = commit.parent_id, commit.time, commit.subject
         commit.parent_id = known[told.parent].id if told.parent else commit.parent_id
-        commit.time = told.time or commit.time
+        commit.time = clocks.corrected_commit_time(commit, told.time, now)
         commit.subject = told.subject or commit.subject
         if (commit.parent_id, commit.time, commit.subject) != before:
             changed.append(commit)
+    if not changed:
+        return known, []
     bulk.update(Commit, _FACTS, changed)
-
-    branch, _ = project.branches.get_or_create(name=document.branch)
     graph = _reorder(project)
-    _mark_if_fork_may_have_moved(branch, [graph[commit.id] for commit in changed])
-    old_news = (
-        head.id in _chain(branch.head_id, graph)[1:] or branch.dropped_commits.filter(id=head.id).exists()
-    )
-    if not (document.may_lag and old_news):
-        _drop_force_pushed(branch, graph[head.id], graph, document.may_lag or branch.head_id == head.id)
-        branch.head = head
-        branch.save(update_fields=["head"])
-    return branch
+    return known, [graph[commit.id] for commit in changed]
 
 
-def _mark_if_fork_may_have_moved(branch: Branch, changed: list[Commit]) -> None:
-    if not changed or branch.name == branch.project.default_branch:
-        return
-    oldest = min(commit.position for commit in changed)
-    if not branch.runs.filter(pull_request=None, position__lt=oldest).exists():
-        mark_for_analysis(branch.runs.all())
+def record_branch(project: Project, document: runs.BranchDocument) -> Branch:
+    from benchsite.results import branches
 
-
-def _drop_force_pushed(branch: Branch, head: Commit, graph: dict[int, Commit], spare_newer: bool) -> None:
-    """`spare_newer` keeps measured commits that are newer than the head, as pushed since it was read."""
-    chain = _chain(head.id, graph)
-    measured = set(
-        branch.runs.filter(pull_request=None).exclude(commit=None).values_list("commit", flat=True)
-    )
-    if spare_newer:
-        measured = {commit_id for commit_id in measured if graph[commit_id].position < head.position}
-    # Commits from before the known ancestry begins cannot be judged, so they stay.
-    oldest = graph[chain[-1]].position
-    dropped = {one for one in measured.union(_chain(branch.head_id, graph)) if graph[one].position > oldest}
-    dropped = dropped.union(branch.dropped_commits.values_list("id", flat=True)).difference(chain)
-    branch.dropped_commits.set(dropped)
-
-    leaving = branch.runs.filter(dropped=False, commit__in=bulk.among(dropped))
-    returning = branch.runs.filter(dropped=True, commit__in=bulk.among(chain))
-    for affected, now_dropped in ((leaving, True), (returning, False)):
-        mark_for_analysis(affected)
-        affected.update(dropped=now_dropped)
-
-
-def _chain(commit_id: int | None, graph: dict[int, Commit]) -> list[int]:
-    chain = []
-    while commit_id:
-        chain.append(commit_id)
-        commit_id = graph[commit_id].parent_id
-    return chain
+    branches.record(project, document)
+    return project.branches.get(name=document.branch)
 
 
 def ancestry(commit_id: int, depth: int = ANCESTRY_DEPTH) -> list[int]:

@@ -1,26 +1,32 @@
 """Storing a run document: one transaction and a fixed number of queries, whatever its size."""
 
 from collections.abc import Sequence
+from copy import copy
+from datetime import datetime, timedelta
 
 from django.db import transaction
 
 from benchsite import runs
 from benchsite.projects.models import Project
-from benchsite.results import commits, ordering, whole_failures
+from benchsite.results import branches, clocks, commits, ordering, whole_failures
 from benchsite.results.aliases import Aliases
 from benchsite.results.identity import fingerprint
 from benchsite.results.ingest_results import store_results
-from benchsite.results.marks import mark_new_run
+from benchsite.results.marks import mark_for_analysis, mark_new_run
 from benchsite.results.models import Machine, Run, Setup, Testbed
 from benchsite.runs.document import as_strings
+from benchsite.storage import bulk
 
 
 class RunConflictError(Exception):
     """Another document is stored under this id."""
 
 
-def ingest(project: Project, document: runs.RunDocument) -> tuple[Run, bool]:
-    """The run, and whether it is new. A `DocumentError` or `RunConflictError` leaves nothing stored."""
+def ingest(project: Project, document: runs.RunDocument, sent_at: datetime | None = None) -> tuple[Run, bool]:
+    """The run, and whether it is new. A `DocumentError` or `RunConflictError` leaves nothing stored.
+
+    `sent_at` is the time of sending by the clock that dated the run, if the client tells it.
+    """
     digest = runs.digest(document)
     with transaction.atomic():
         project.lock()
@@ -28,21 +34,28 @@ def ingest(project: Project, document: runs.RunDocument) -> tuple[Run, bool]:
             if stored.digest != digest:
                 raise RunConflictError(f"run {document.id} is already stored, with other content")
             return stored, False
+        document = copy(document)
+        document.started_at, misdated = clocks.believable_start(document.started_at, sent_at)
         testbed = _testbed(project, document)
+        if not misdated:
+            _redate_backlog(testbed, document.started_at)
+        document.commit = document.commit and clocks.with_believable_time(document, testbed)
         results = whole_failures.spread(testbed, Aliases.of(project).applied_to(document.results))
-        run = _store_run(testbed, document, digest, results)
+        run = _store_run(testbed, document, digest, results, misdated)
         store_results(run, results)
         mark_new_run(run)
     return run, True
 
 
 def _store_run(
-    testbed: Testbed, document: runs.RunDocument, digest: str, results: Sequence[runs.Result]
+    testbed: Testbed, document: runs.RunDocument, digest: str, results: Sequence[runs.Result], misdated: bool
 ) -> Run:
     project = testbed.project
     commit, base = commits.record_run_commits(project, document)
     branch_name = (document.commit and document.commit.branch) or project.default_branch
     branch, _ = project.branches.get_or_create(name=branch_name)
+    if commit and not document.only_compared:
+        branches.place_commit(branch, commit, testbed)
     return project.runs.create(
         key=document.id,
         digest=digest,
@@ -59,9 +72,23 @@ def _store_run(
         failure_count=sum(result.status == "failed" for result in results),
         partial=_is_partial(testbed, document.purpose, len(results)),
         started_at=document.started_at,
+        misdated=misdated,
         position=commit.position if commit else ordering.position_of(document.started_at),
-        dropped=bool(commit and branch.head_id and branch.dropped_commits.filter(id=commit.id).exists()),
+        dropped=bool(commit and branches.is_left_out(branch, commit)),
     )
+
+
+def _redate_backlog(testbed: Testbed, before: datetime) -> None:
+    """Move the runs that were queued ahead of this one, while the clock was wrong, back in front of it."""
+    backlog = clocks.misdated_backlog(testbed, before)
+    if not backlog:
+        return
+    for steps, run in enumerate(reversed(backlog), 1):
+        run.started_at = before - timedelta(milliseconds=steps)
+        run.position = run.position if run.commit_id else ordering.position_of(run.started_at)
+    bulk.update(Run, ["started_at", "position"], backlog)
+    commits.redate(testbed.project, backlog)
+    mark_for_analysis(Run.objects.filter(id__in=bulk.among(run.id for run in backlog)))
 
 
 def _is_partial(testbed: Testbed, purpose: str, result_count: int) -> bool:

@@ -118,6 +118,9 @@ class Branch(models.Model):
     name = models.CharField(max_length=200)
     head = models.ForeignKey(Commit, models.SET_NULL, null=True, related_name="+")
     dropped_commits = models.ManyToManyField(Commit, related_name="+")
+    side_commits = models.ManyToManyField(
+        Commit, related_name="+", help_text="Off the trend until a head or a run descends from them."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_branch_per_name")]
@@ -151,11 +154,14 @@ class Run(models.Model):
     failure_count = models.PositiveIntegerField()
     started_at = models.DateTimeField()
     received_at = models.DateTimeField(auto_now_add=True)
+    misdated = models.BooleanField(default=False, help_text="Its clock was far off; the site dated it.")
 
     position = models.BigIntegerField(
         help_text="Its commit's, else its start; here so that one index orders runs."
     )
-    dropped = models.BooleanField(default=False, help_text="Its commit was force-pushed away.")
+    dropped = models.BooleanField(
+        default=False, help_text="Its commit was force-pushed away, or is inside a merged branch."
+    )
     off_setup = models.BooleanField(default=False, help_text="An old commit on a later setup.")
     partial = models.BooleanField(default=False, help_text="A rerun or bisection of only some benchmarks.")
     thinned = models.BooleanField(default=False, help_text="Retention has cut its samples down.")

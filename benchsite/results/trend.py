@@ -115,17 +115,38 @@ def measured_out_of_their_time(runs: Sequence[Run], alike: Callable[[Run, Run], 
 def superseded(runs: Sequence[Run]) -> set[int]:
     """The ids of runs, among some in trend order, on a lineage that the newest commit has forked away from.
 
-    They are what a force-push replaced, when its runs arrive before its branch head does.
+    They are what a force-push replaced, when its runs arrive before its branch head does. The fork has to be
+    known, since a date proves nothing, and has to be more than a stale clone's unpushed work could be.
     """
-    commits = {run.commit.id: run.commit for run in runs if run.commit}
-    newest = next((run.commit for run in reversed(runs) if run.commit), None)
-    chain: set[int] = set()
-    while newest:
-        chain.add(newest.id)
-        oldest, newest = newest, commits.get(newest.parent_id or 0)
-    return {
-        run.id for run in runs if run.commit and run.commit.id not in chain and run.position > oldest.position
-    }
+    measured = [run for run in runs if run.commit]
+    parents = {run.commit.id: run.commit.parent_id for run in measured if run.commit}
+    chain: list[int] = []
+    commit_id = measured[-1].commit_id if measured else None
+    while commit_id:
+        chain.append(commit_id)
+        commit_id = parents.get(commit_id)
+    depths = {commit_id: depth for depth, commit_id in enumerate(chain)}
+
+    # For each commit off the chain, how many commits the chain has gained since their fork.
+    gained: dict[int, int] = {}
+    for commit_id, parent_id in parents.items():
+        if (
+            commit_id not in depths
+            and parent_id
+            and (since := depths.get(parent_id) or gained.get(parent_id))
+        ):
+            gained[commit_id] = since
+    replaced: set[int] = set()
+    for since in set(gained.values()):
+        lineage = {commit_id for commit_id in gained if gained[commit_id] == since}
+        if since >= len(lineage) or (since > 1 and not _holds_head(measured[-1].branch_id, lineage)):
+            replaced |= lineage
+    return {run.id for run in measured if run.commit_id in replaced}
+
+
+def _holds_head(branch_id: int, lineage: set[int]) -> bool:
+    head = Branch.objects.values_list("head", flat=True).get(id=branch_id)
+    return bool(head) and not lineage.isdisjoint(ancestry(head))
 
 
 def branches_of(series: Series) -> list[Branch]:

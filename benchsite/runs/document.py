@@ -160,14 +160,22 @@ class RunDocument(Part, kw_only=True):
                     f"params and metric - at `$.results[{index}]`"
                 )
 
+    @property
+    def only_compared(self) -> bool:
+        return self.purpose == "experiment" or self.pull_request is not None
+
 
 class BranchDocument(Part):
-    """A branch as it stands now, unmeasured commits included.
+    """Commits and their first parents, unmeasured ones included. With a `head`, the branch as it stands.
 
-    `may_lag` says that it was read from a clone, whose head may be old news rather than a force-push.
+    `may_lag` says that the head was read from a clone, which may be behind or hold unpushed work. Such a head
+    drops no commits, unless `pushed` says that the clone's remote had the same head just now.
+    `merged` names commits that the branch holds only through a merge.
     """
 
     branch: Name
-    head: Name
+    head: Name | None = None
     commits: Annotated[list[Commit], Meta(max_length=limits.COMMITS)] = []
     may_lag: bool = False
+    pushed: bool = False
+    merged: Annotated[list[Name], Meta(max_length=limits.COMMITS)] = []

@@ -118,13 +118,3 @@ def test_points_page_back_in_time(lab):
     lab.store(map(numbered, range(5)))
     pages = lab.all(f"series/{lab.series()['id']}/points/?limit=2")
     assert [point["value"] for point in pages] == [3, 4, 1, 2, 0]
-
-
-def test_a_clone_that_lags_drops_nothing(lab):
-    def tell(head, *commits):
-        lab.ok("POST", "commits/", {"branch": "main", "head": sha(head), "commits": commits, "may_lag": True})
-        return order(lab)
-
-    lab.store(map(numbered, range(4)))
-    assert tell(1) == tell(3) == tell(2) == [0, 1, 2, 3]
-    assert tell(7, commit(7, parent=sha(1))) == tell(3) == [0, 1]

@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from benchsite_collector.errors import CollectorError
 # Git sets these for hooks. They would turn every command on the hook's repository.
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _FETCH_SECONDS = 1800
+_QUERY_SECONDS = 20
 
 
 class GitError(CollectorError):
@@ -29,12 +31,14 @@ class Git:
 
     directory: Path
     remote: str = ""
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Further environment variables for git."""
 
     def run(self, *arguments: str, seconds: float | None = None) -> str:
         try:
             done = subprocess.run(
                 ["git", "--no-optional-locks", "-C", self.directory, *arguments],
-                env=environment() | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"},
+                env=environment() | {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", **self.variables},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=seconds,
@@ -81,6 +85,19 @@ class Git:
             options = "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--end-of-options"
             self.run("fetch", *options, self.remote, f"{source}:{into}", seconds=_FETCH_SECONDS)
 
+    def is_current_head(self, branch: str, commit: str) -> bool:
+        """Whether the remote has the branch at that commit now. A repository with none speaks for itself."""
+        remotes = self.run("remote").split()
+        if not remotes:
+            return True
+        remote = self.remote or ("origin" if "origin" in remotes else remotes[0])
+        reference = f"refs/heads/{branch}"
+        try:
+            listed = self.run("ls-remote", "--end-of-options", remote, reference, seconds=_QUERY_SECONDS)
+        except GitError:
+            return False
+        return f"{commit}\t{reference}" in listed.splitlines()
+
     def current_branch(self) -> str | None:
         return (self.answer("symbolic-ref", "HEAD") or "").removeprefix("refs/heads/") or None
 
@@ -90,6 +107,9 @@ class Git:
     def is_modified(self) -> bool:
         """Untracked files do not count: builds and results leave them everywhere."""
         return bool(self.run("status", "--porcelain", "--untracked-files=no"))
+
+    def first_parents(self, head: str) -> set[str]:
+        return set(self.run("rev-list", "--first-parent", head, "--").split())
 
     def history(self, head: str, most: int) -> list[Commit]:
         """Along first parents, newest first."""
