@@ -97,7 +97,7 @@ def _gunicorn(listener: socket.socket, workers: int) -> list[str]:
 
 def _set_up() -> None:
     if not settings.REDIS_URL:
-        _create_broker()
+        _prepare_broker()
     _greet()
 
 
@@ -124,19 +124,24 @@ def _listen(host: str, port: int) -> socket.socket:
         raise click.ClickException(f"cannot listen on {host}:{port}: {error.strerror}") from None
 
 
-def _create_broker() -> None:
-    """Two children that both found the embedded broker's file empty would collide in filling it."""
+def _prepare_broker() -> None:
+    """Creates the embedded broker's tables, in which two children would collide, and empties them."""
+    from benchsite.config import broker
     from benchsite.config.celery import app
 
-    with app.connection_for_write() as broker:
-        app.amqp.queues[app.conf.task_default_queue](broker.default_channel).declare()
+    with app.connection_for_write() as writer:
+        app.amqp.queues[app.conf.task_default_queue](writer.default_channel).declare()
+    broker.empty()
 
 
 def _greet() -> None:
+    from benchsite.notifications import credentials
     from benchsite.projects import users
     from benchsite.projects.models import Project, User
 
     click.echo(f"benchsite is at {settings.BASE_URL}, with its data in {settings.DATA_DIR}")
+    for line in credentials.review():
+        click.echo(line)
     if os.geteuid() == 0:
         click.echo("It is running as root. A site that stays up should have a user of its own.")
     if not User.objects.exists():

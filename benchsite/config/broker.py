@@ -1,12 +1,24 @@
 """The embedded broker: kombu's SQLAlchemy transport on a SQLite file of its own."""
 
+import sqlite3
+from contextlib import closing
 from json import loads
 from queue import Empty
 from typing import Any
 
+from django.conf import settings
 from kombu.transport import sqlalchemy
-from sqlalchemy import event
+from sqlalchemy import URL, create_engine, event
 from sqlalchemy.engine import Engine
+
+
+def empty() -> None:
+    """Drops every message and gives the file's space back. The sweep finds any work that was waiting."""
+    with closing(sqlite3.connect(settings.BROKER_FILE, timeout=30, isolation_level=None)) as file:
+        # Debian's SQLite would first overwrite each page, by way of a log as large as the file.
+        file.executescript(
+            "PRAGMA secure_delete=OFF; DELETE FROM kombu_message; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)"
+        )
 
 
 def _skip_fsync(connection: Any, _: object) -> None:
@@ -16,7 +28,7 @@ def _skip_fsync(connection: Any, _: object) -> None:
 
 class Channel(sqlalchemy.Channel):
     def _engine_from_config(self) -> Engine:
-        engine: Engine = super()._engine_from_config()
+        engine = create_engine(URL.create("sqlite", database=str(settings.BROKER_FILE)))
         event.listen(engine, "connect", _skip_fsync)
         return engine
 

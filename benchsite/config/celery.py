@@ -1,8 +1,10 @@
 """The Celery app: `celery -A benchsite.config.celery worker` and `... beat`."""
 
 import os
+import ssl
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from celery import Celery, signals
 from django.conf import settings
@@ -33,11 +35,13 @@ if settings.REDIS_URL:
         broker_url=settings.REDIS_URL,
         broker_transport_options={"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 1},
     )
+    if urlsplit(settings.REDIS_URL).scheme == "rediss":
+        # Given no TLS options, kombu accepts any certificate. Given some in the URL, it uses those instead,
+        # and redis-py makes both checks unless they are turned off there.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 else:
-    app.conf.update(
-        broker_url=f"sqla+sqlite:///{settings.BROKER_FILE}",
-        broker_transport="benchsite.config.broker:Transport",
-    )
+    # With a `sqla+` prefix in the URL, kombu would use its own transport and not this one.
+    app.conf.update(broker_url="sqlite://", broker_transport="benchsite.config.broker:Transport")
 
 
 @signals.setup_logging.connect

@@ -1,14 +1,17 @@
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from tests.support.documents import run
 from tests.support.services import listening, wait_for
-from tests.support.site import Site
+from tests.support.site import Site, settle
 
 
 def test_the_first_start_sets_itself_up_and_a_second_keeps_what_it_made(tmp_path):
@@ -16,6 +19,7 @@ def test_the_first_start_sets_itself_up_and_a_second_keeps_what_it_made(tmp_path
         key = tmp_path / "site" / "secret-key"
         made = key.read_text()
         assert key.stat().st_mode & 0o077 == 0
+        assert key.with_name("benchsite.sqlite3").stat().st_mode & 0o077 == 0
         taken = site.command("benchsite", "serve", "--port", str(site.port), status=1)
         assert "cannot listen on" in taken.stderr
         os.killpg(site.process.pid, signal.SIGINT)
@@ -28,6 +32,23 @@ def test_the_first_start_sets_itself_up_and_a_second_keeps_what_it_made(tmp_path
         site.start()
         site.process.kill()
         wait_for(lambda: not listening(site.port), "the web server to follow its parent")
+
+
+def test_the_embedded_broker_sheds_old_messages_and_keeps_no_new_one(tmp_path):
+    site, file = Site(tmp_path), tmp_path / "site" / "broker.sqlite3"
+    site.command("benchsite", "migrate")
+    with closing(sqlite3.connect(file, isolation_level=None)) as broker:
+        # kombu's own transport leaves a message like this one for each that it has delivered.
+        delivered = "INSERT INTO kombu_message (visible, payload, version, queue_id) VALUES (0, ?, 2, 1)"
+        broker.execute(delivered, ["x" * 3_000_000])
+    with site, site.project() as api, closing(sqlite3.connect(file)) as broker:
+        assert file.stat().st_size < 100_000
+        api.post("runs/", json=run(1, {"launch": 4}))
+        settle(api)
+        assert broker.execute("SELECT seq FROM sqlite_sequence WHERE name = 'kombu_message'").fetchall() > [
+            (1,)
+        ]
+        wait_for(lambda: not broker.execute("SELECT id FROM kombu_message").fetchall(), "an empty broker", 20)
 
 
 def test_accounts_are_managed_from_the_command_line(tmp_path):

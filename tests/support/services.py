@@ -65,17 +65,17 @@ class PostgreSQL(Server):
         )
         self._options = f"-k {folder} -c listen_addresses='' -c fsync={durable}"
         # PostgreSQL refuses to run as root.
-        self._owner = {"user": 65534} if os.geteuid() == 0 else {}
+        self.owner = {"user": 65534} if os.geteuid() == 0 else {}
         if not self.folder.exists():
             self.folder.mkdir()
-            if self._owner:
+            if self.owner:
                 self.folder.parent.chmod(0o711)
-                os.chown(folder, self._owner["user"], -1)
+                os.chown(folder, self.owner["user"], -1)
             self._call(initdb, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
 
     def _call(self, *command):
         subprocess.run(
-            [*command, "-D", "data"], cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self._owner
+            [*command, "-D", "data"], cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self.owner
         )
 
     def start(self):
@@ -95,14 +95,45 @@ class PostgreSQL(Server):
         return postgresql_url(self.folder, name)
 
 
+class PgBouncer(Server):
+    """In front of a `PostgreSQL`. It takes its server connections in turn, as a busy one would."""
+
+    def __init__(self, server, mode):
+        self.port, self._server, self._mode = free_port(), server, mode
+
+    def url(self, database):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+    def start(self):
+        file = self._server.folder / f"pgbouncer-{self.port}.ini"
+        file.write_text(
+            f"[databases]\n* = host={self._server.folder} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = any\npool_mode = {self._mode}\nserver_round_robin = 1\n"
+        )
+        program = needs.program("pgbouncer", "pgbouncer", f"{os.environ['PATH']}:/usr/sbin")
+        self.process = subprocess.Popen([program, "--quiet", file], **self._server.owner)
+        wait_for(lambda: listening(self.port), "PgBouncer")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
 class Redis(Server):
-    def __init__(self):
+    """With the files of a `certificate` and its key, it speaks only TLS."""
+
+    def __init__(self, certificate=None, key=None):
         self.port = free_port()
-        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.url = f"{'rediss' if certificate else 'redis'}://127.0.0.1:{self.port}/0"
+        self._options = ["--port", str(self.port)]
+        if certificate:
+            self._options = ["--port", "0", "--tls-port", str(self.port), "--tls-auth-clients", "no"]
+            self._options += ["--tls-cert-file", certificate, "--tls-key-file", key]
 
     def start(self):
         command = [needs.program("redis-server", "redis-server"), "--bind", "127.0.0.1", "--save", ""]
-        self.process = subprocess.Popen([*command, "--port", str(self.port)], stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen([*command, *self._options], stdout=subprocess.DEVNULL)
         wait_for(lambda: listening(self.port), "Redis")
 
     def stop(self):
