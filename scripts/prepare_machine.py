@@ -90,7 +90,8 @@ def for_tests() -> None:
         for name in ("git", "redis-server", "chromium", "clpeak", "curl", "oclgrind")
     }
     compiler = {"gcc": bool(shutil.which("cc")), "libc6-dev": bool(shutil.which("cc"))}
-    programs["nginx"] = bool(shutil.which("nginx") or shutil.which("/usr/sbin/nginx"))
+    for name in ("nginx", "pgbouncer"):
+        programs[name] = bool(shutil.which(name) or shutil.which(f"/usr/sbin/{name}"))
     install({**programs, **compiler, "pocl-opencl-icd": has_opencl(), "postgresql": has_postgresql()})
 
 

@@ -37,6 +37,7 @@ DATA_DIR = Path(os.environ.get("BENCHSITE_DATA_DIR") or user_data_path("benchsit
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 SECRET_KEY = os.environ.get("BENCHSITE_SECRET_KEY") or secret_key(DATA_DIR)
+SECRET_KEY_FALLBACKS = env.list("BENCHSITE_OLD_SECRET_KEYS", default=[])
 DEBUG = env.bool("BENCHSITE_DEBUG", default=False)
 
 BASE_URL = (_url("BENCHSITE_BASE_URL", "http", "https") or "http://127.0.0.1:8000").rstrip("/")
@@ -64,6 +65,7 @@ if BEHIND_TLS:
 OIDC_ISSUER = _url("BENCHSITE_OIDC_ISSUER", "https", "http")
 OIDC_CLIENT_ID = os.environ.get("BENCHSITE_OIDC_CLIENT_ID", "")
 OIDC_CLIENT_SECRET = os.environ.get("BENCHSITE_OIDC_CLIENT_SECRET", "")
+OIDC_TENANTS = [one.strip().lower() for one in env.list("BENCHSITE_OIDC_TENANTS", default=[])]
 if OIDC_ISSUER and not (OIDC_CLIENT_ID and OIDC_CLIENT_SECRET):
     raise ImproperlyConfigured("BENCHSITE_OIDC_ISSUER needs BENCHSITE_OIDC_CLIENT_ID and _CLIENT_SECRET")
 if OIDC_ISSUER and not find_spec("authlib"):
@@ -138,10 +140,8 @@ if _database["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
 else:
-    # A process that freezes, or whose host drops off the network, must not keep its locks.
-    # And compiling a query takes longer than running any of ours.
-    _options = "-c idle_in_transaction_session_timeout=30s -c jit=off"
-    _database["OPTIONS"] = {"connect_timeout": 5, "options": _options} | _database.get("OPTIONS", {})
+    _database["ENGINE"] = "benchsite.storage.postgresql"
+    _database["OPTIONS"] = {"connect_timeout": 5} | _database.get("OPTIONS", {})
 DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 # Four-byte keys keep the results table, which holds two in each row, small.
 DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
@@ -181,7 +181,6 @@ if EMAIL_CONFIGURED:
     EMAIL_PORT = urlsplit(_email_url).port or {"smtp+tls": 587, "smtp+ssl": 465}.get(
         urlsplit(_email_url).scheme, 25
     )
-EMAIL_TIMEOUT = 15
 DEFAULT_FROM_EMAIL = os.environ.get("BENCHSITE_EMAIL_FROM") or "benchsite@localhost"
 
 REDIS_URL = _url("BENCHSITE_REDIS_URL", "redis", "rediss")

@@ -1,8 +1,10 @@
 """Which migrations a database has, against those that this release knows."""
 
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
+from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
@@ -14,6 +16,7 @@ from filelock import FileLock
 Migrations = frozenset[tuple[str, str]]
 
 _ADVISORY_LOCK = int.from_bytes(b"benchsit")
+_RETRY_SECONDS = 0.1
 
 
 class SchemaError(Exception):
@@ -40,24 +43,43 @@ def migrate() -> None:
     """Any number of processes may call this at once."""
     # On SQLite, two processes that both open a new file collide before any statement.
     with FileLock(settings.DATA_DIR / "migrate.lock"):
+        _create_private_file()
         if applied() != known():
             with locked():
                 require_known(applied(), "the database")
                 call_command("migrate", interactive=False, verbosity=0)
 
 
+def _create_private_file() -> None:
+    """SQLite would let every user of the machine read a new database, and with it everyone's sessions."""
+    if connection.vendor == "sqlite":
+        # An existing file must not be opened, as closing it would drop this process's locks on it.
+        with suppress(FileExistsError):
+            Path(connection.settings_dict["NAME"]).touch(mode=0o600, exist_ok=False)
+
+
 @contextmanager
 def locked(shared: bool = False) -> Iterator[None]:
-    """Against migrations and restores. To a PostgreSQL snapshot, a table that they rewrite looks empty."""
+    """Against migrations and restores. To a PostgreSQL snapshot, a table that they rewrite looks empty.
+
+    The lock belongs to a transaction on a second connection. Behind a pooler, one that belonged to a session
+    could not be released. Blocks must not be nested.
+    """
     if connection.vendor == "sqlite":
         yield
         return
-    kind = "_shared" if shared else ""
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT pg_advisory_lock{kind}(%s)", [_ADVISORY_LOCK])
+    attempt = f"SELECT pg_try_advisory_xact_lock{'_shared' if shared else ''}(%s)"
+    with closing(connection.copy()) as holder:
+        holder.set_autocommit(False)
+        with holder.cursor() as cursor:
+            # Waiting inside a transaction could take the pooler's last connection from the lock's owner.
+            while not cursor.execute(attempt, [_ADVISORY_LOCK]).fetchone()[0]:
+                holder.rollback()
+                time.sleep(_RETRY_SECONDS)
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         try:
             yield
         finally:
             # A connection that was lost has let go already.
             with suppress(DatabaseError, InterfaceError):
-                cursor.execute(f"SELECT pg_advisory_unlock{kind}(%s)", [_ADVISORY_LOCK])
+                holder.rollback()
