@@ -1,5 +1,6 @@
 """Projects, tokens, users and members. Each secret is the last line of stdout, for scripts."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -9,9 +10,10 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from benchsite.cli.bootstrap import find_project, ready_site
+from benchsite.runs import DocumentError
 
 if TYPE_CHECKING:
-    from benchsite.projects.models import User
+    from benchsite.projects.models import Project, User
 
 project = click.Group("project", help="Create projects.")
 token = click.Group("token", help="Create, list and revoke API tokens.")
@@ -28,6 +30,8 @@ def _editing() -> Iterator[None]:
     except ValidationError as error:
         field, problems = next(iter(error.message_dict.items()))
         raise click.ClickException(f"{field}: {problems[0]}") from None
+    except DocumentError as error:
+        raise click.ClickException(str(error)) from None
 
 
 def _user(name: str) -> "User":
@@ -60,7 +64,7 @@ def create_project(slug: str, public: bool, name: str | None, default_branch: st
 @click.argument("slug")
 @click.option("--scope", type=click.Choice(["read", "upload", "admin"]), default="upload", show_default=True)
 @click.option("--name", default="", help="What it is for, such as a machine's name.")
-@click.option("--days", type=click.IntRange(1, 3650), help="Until it expires. Default: never.")
+@click.option("--days", type=click.IntRange(1), help="Until it expires. Default: never.")
 def create_token(slug: str, scope: str, name: str, days: int | None) -> None:
     """Create a token for a project and print it."""
     with _editing():
@@ -73,18 +77,36 @@ def create_token(slug: str, scope: str, name: str, days: int | None) -> None:
 @token.command("list")
 @click.argument("slug")
 def list_tokens(slug: str) -> None:
-    """Print how each token begins, its scope, its end and its name."""
+    """Print how each token begins, its scope, its end, its name and who made it."""
     ready_site()
-    for one in find_project(slug).tokens.order_by("id"):
+    for one in find_project(slug).tokens.select_related("created_by").order_by("id"):
         end = "revoked" if one.revoked_at else one.expires_at.date() if one.expires_at else "never"
-        click.echo(f"{one.prefix}  {one.scope:6}  {end!s:10}  {one.name!r}")
+        click.echo(f"{one.prefix}  {one.scope:6}  {end!s:10}  {one.name!r}  made by {one.maker}")
 
 
 @token.command("revoke")
 @click.argument("slug")
-@click.argument("start")
-def revoke_token(slug: str, start: str) -> None:
+@click.argument("start", required=False)
+@click.option("--created-by", metavar="USER", help="Revoke every token that this user made.")
+def revoke_token(slug: str, start: str | None, created_by: str | None) -> None:
     """Revoke the token that begins with START, as `token list` shows it."""
+    if start is not None and created_by is None:
+        _revoke_one(slug, start)
+    elif start is None and created_by is not None:
+        _revoke_made_by(slug, created_by)
+    else:
+        raise click.UsageError("give either START or --created-by")
+
+
+def _revoke_made_by(slug: str, name: str) -> None:
+    with _editing():
+        from benchsite.projects import tokens
+
+        count = tokens.revoke_made_by(find_project(slug), name)
+    click.echo(f"Revoked {count} of the tokens of {slug}: all that {name} made and that still worked.")
+
+
+def _revoke_one(slug: str, start: str) -> None:
     with _editing():
         from benchsite.projects import tokens
 
@@ -129,13 +151,26 @@ def add_member(slug: str, name: str, role: str) -> None:
     with _editing():
         find_project(slug).memberships.update_or_create(user=_user(name), defaults={"role": role})
     click.echo(f"{name} is now {role} of {slug}.")
+    _offer_to_revoke(find_project(slug), name)
 
 
 @member.command("remove")
 @click.argument("slug")
 @click.argument("name")
-def remove_member(slug: str, name: str) -> None:
+@click.option("--revoke-tokens", is_flag=True, help="Also revoke the tokens that they made.")
+def remove_member(slug: str, name: str, revoke_tokens: bool) -> None:
     """Take a user out of a project."""
     with _editing():
         find_project(slug).memberships.filter(user=_user(name)).delete()
     click.echo(f"{name} is not a member of {slug} now.")
+    if revoke_tokens:
+        _revoke_made_by(slug, name)
+    _offer_to_revoke(find_project(slug), name)
+
+
+def _offer_to_revoke(of: "Project", name: str) -> None:
+    from benchsite.projects import tokens
+
+    if count := tokens.left_by_former_admins(of).get(name):
+        command = shlex.join(["benchsite", "token", "revoke", of.slug, "--created-by", name])
+        click.echo(f"Tokens that {name} made and that still work: {count}. To revoke them:\n{command}")

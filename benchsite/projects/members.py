@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from benchsite.projects import tokens
 from benchsite.projects.models import Membership, Project, User
 from benchsite.runs import DocumentError
 
@@ -17,10 +18,12 @@ def set_role(project: Project, username: str, role: str) -> Membership:
 
 
 @transaction.atomic
-def remove(project: Project, username: str) -> None:
+def remove(project: Project, username: str, revoke_tokens: bool = False) -> None:
     membership = project.memberships.get(user__username=username)
     _keep_an_admin(project, membership.user)
     membership.delete()
+    if revoke_tokens:
+        tokens.revoke_made_by(project, username)
 
 
 def _keep_an_admin(project: Project, leaving: User) -> None:

@@ -120,6 +120,11 @@ class Token(models.Model):
     def __str__(self) -> str:
         return f"token {self.name or self.prefix}"
 
+    @property
+    def maker(self) -> str:
+        """Who or what made it, in words."""
+        return " with ".join(str(part) for part in (self.created_by, self.created_with) if part) or "unknown"
+
 
 class FailedAttempt(models.Model):
     """A wrong password or token. It is in the database so that every web server counts it."""

@@ -1,25 +1,40 @@
+"""Making, finding and revoking API tokens."""
+
 import hashlib
 import secrets
 from datetime import datetime, timedelta
 
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from benchsite.projects.models import Project, Token
+from benchsite.projects.access import Visitor
+from benchsite.projects.models import Membership, Project, Token, User
+from benchsite.runs import DocumentError
 from benchsite.storage.fixed import FixedQuery
 
 PREFIX_LENGTH = 9
+COMMAND_LINE = "the command line"
 _UNREVOKED = FixedQuery(lambda digest: Token.objects.filter(digest=digest, revoked_at=None), str)
 _PROJECT = FixedQuery(lambda project_id: Project.objects.filter(id=project_id), int)
 
 
 def expiry(days: int | None) -> datetime | None:
-    return timezone.now() + timedelta(days=days) if days else None
+    try:
+        return None if days is None else timezone.now() + timedelta(days=days)
+    except OverflowError:
+        raise DocumentError("that is too many days", "days") from None
 
 
 def issue(
-    project: Project, scope: str, name: str = "", expires_at: datetime | None = None
+    project: Project,
+    scope: str,
+    name: str = "",
+    expires_at: datetime | None = None,
+    maker: Visitor | None = None,
 ) -> tuple[Token, str]:
-    """A new token and its secret, which cannot be had again."""
+    """A new token and its secret, which cannot be had again. No `maker` means the command line."""
+    if expires_at and expires_at <= timezone.now():
+        raise DocumentError("that time has passed, so the token would never work", "expires_at")
     secret = f"bs_{secrets.token_hex(24)}"
     token = Token(
         project=project,
@@ -29,6 +44,13 @@ def issue(
         prefix=secret[:PREFIX_LENGTH],
         digest=_digest(secret),
     )
+    if isinstance(maker, Token):
+        # Otherwise a person could keep their access by having one of their tokens make another.
+        token.created_by_id, token.created_with = maker.created_by_id, f"token {maker.prefix}"
+    elif isinstance(maker, User):
+        token.created_by = maker
+    else:
+        token.created_with = COMMAND_LINE
     token.full_clean()
     token.save()
     return token, secret
@@ -44,6 +66,27 @@ def find(secret: str) -> Token | None:
 
 def revoke(token: Token) -> None:
     Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now())
+
+
+def working(project: Project) -> QuerySet[Token]:
+    """The tokens that are neither revoked nor expired."""
+    return project.tokens.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), revoked_at=None)
+
+
+def revoke_made_by(project: Project, username: str) -> int:
+    """Gives how many tokens it revoked."""
+    if not User.objects.filter(username=username).exists():
+        raise DocumentError("there is no user of that name", "created_by")
+    return working(project).filter(created_by__username=username).update(revoked_at=timezone.now())
+
+
+def left_by_former_admins(project: Project) -> dict[str, int]:
+    """How many working tokens each user made who could no longer make one, by username."""
+    admins = project.memberships.filter(role=Membership.Role.ADMIN).values("user")
+    left = working(project).filter(created_by__is_superuser=False).exclude(created_by__in=admins)
+    return dict(
+        left.values_list("created_by__username").annotate(Count("id")).order_by("created_by__username")
+    )
 
 
 def _digest(secret: str) -> str:

@@ -37,7 +37,8 @@ def test_a_token_is_stored_hashed_and_shown_once(lab):
 def test_a_revoked_or_expired_token_opens_nothing(lab):
     revoked = lab.ok("POST", "tokens/", {"scope": "read"})
     lab.ok("DELETE", f"tokens/{revoked['id']}/")
-    _, expired = tokens.issue(lab.project, "read", expires_at=timezone.now() - timedelta(seconds=1))
+    token, expired = tokens.issue(lab.project, "read", expires_at=tokens.expiry(1))
+    Token.objects.filter(id=token.id).update(expires_at=timezone.now() - timedelta(seconds=1))
     assert {bearer(one).get(f"{lab.root}runs/").status_code for one in (revoked["token"], expired)} == {401}
 
 

@@ -12,6 +12,7 @@ from benchsite.lab.models import Investigation
 from benchsite.lab.representation import investigation_reply, job_detail, job_reply
 from benchsite.projects.access import Right
 from benchsite.regressions import queries
+from benchsite.reports.logs import public_job
 
 
 class NewJob(Strict):
@@ -19,7 +20,7 @@ class NewJob(Strict):
         requests.FULL_HASH, error_messages={"invalid": requests.NOT_A_FULL_HASH}
     )
     pull_request = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, required=False)
-    branch = serializers.CharField(max_length=200, required=False)
+    branch = serializers.CharField(max_length=200, allow_blank=True, required=False)
     machine = serializers.CharField(max_length=200, required=False)
     benchmarks = patterns()
 
@@ -30,7 +31,10 @@ class Jobs(ProjectView):
     @route("List jobs, newest first", query=JobPage, reply=Page[contract.Job])
     def get(self, request: Request, slug: str) -> Response:
         asked = self.asked(JobPage)
-        return self.page(queue.find_jobs(self.project, asked).prefetch_related("runs"), asked, job_reply)
+        jobs = queue.find_jobs(self.project, asked).prefetch_related("runs")
+        return self.page(
+            jobs, asked, job_reply if self.reads_logs else lambda job: public_job(job_reply(job))
+        )
 
     @route("Have a commit or a pull request measured", body=NewJob, reply=Page[contract.Job], statuses=(201,))
     def post(self, request: Request, slug: str) -> Response:
@@ -52,7 +56,8 @@ class OneJob(ProjectView):
 
     @route("Read a job, with the log of a failed build", reply=contract.JobDetail)
     def get(self, request: Request, slug: str, job_id: int) -> Response:
-        return Response(job_detail(queue.jobs_of(self.project).get(id=job_id)))
+        job = job_detail(queue.jobs_of(self.project).get(id=job_id))
+        return Response(job if self.reads_logs else public_job(job))
 
     @route("Cancel a job, or change its priority", body=JobEdit, reply=contract.JobDetail)
     def patch(self, request: Request, slug: str, job_id: int) -> Response:

@@ -1,3 +1,5 @@
+from typing import TypedDict
+
 from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -12,6 +14,10 @@ from benchsite.projects.models import Membership
 class Member(Strict):
     username = serializers.CharField(max_length=150)
     role = serializers.ChoiceField(Membership.Role.values)
+
+
+class Removal(TypedDict, total=False):
+    revoke_tokens: bool
 
 
 def _member_json(membership: Membership) -> dict[str, str]:
@@ -30,7 +36,11 @@ class Members(ProjectView):
 
 
 class OneMember(ProjectView):
-    @route("Take a user out of the project", statuses=(204,))
+    @route(
+        "Take a user out of the project, and if asked revoke the tokens they made",
+        query=Removal,
+        statuses=(204,),
+    )
     def delete(self, request: Request, slug: str, username: str) -> Response:
-        members.remove(self.project, username)
+        members.remove(self.project, username, **self.asked(Removal))
         return Response(status=status.HTTP_204_NO_CONTENT)

@@ -8,13 +8,16 @@ from benchsite.contract import results as contract
 from benchsite.contract.queries import Paged
 from benchsite.projects.access import Right
 from benchsite.reports.records import note_reply
+from benchsite.results.models import Note
 from benchsite.results.search import notes_of
 
 
-class NewNote(Strict):
+class NewNote(Strict, serializers.ModelSerializer[Note]):
     run = serializers.CharField(max_length=128)
-    text = serializers.CharField(max_length=500)
-    everywhere = serializers.BooleanField(default=False)
+
+    class Meta:
+        model = Note
+        fields = ["run", "text", "everywhere"]
 
 
 class Notes(ProjectView):

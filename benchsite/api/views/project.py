@@ -1,6 +1,6 @@
 """The project itself: its settings, rules, tokens and pending work."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from msgspec import Struct
 from rest_framework import serializers, status
@@ -86,10 +86,25 @@ class OneRule(ProjectView):
 
 
 class TokenFields(Strict, serializers.ModelSerializer[Token]):
+    created_by = serializers.CharField(
+        read_only=True, allow_null=True, help_text="The user who made it, or who made the token that made it."
+    )
+
     class Meta:
         model = Token
-        fields = ["id", "name", "scope", "prefix", "created_at", "expires_at", "revoked_at"]
-        read_only_fields = ["prefix", "revoked_at"]
+        fields = [
+            *("id", "name", "scope", "prefix"),
+            *("created_at", "created_by", "created_with", "expires_at", "revoked_at"),
+        ]
+        read_only_fields = ["prefix", "created_with", "revoked_at"]
+
+
+class TokenPage(Paged, total=False):
+    created_by: str
+
+
+class TokenMaker(TypedDict):
+    created_by: str
 
 
 class NewToken(TokenFields):
@@ -104,13 +119,21 @@ def _token_json(token: Token) -> dict[str, Any]:
 
 
 class Tokens(ProjectView):
-    @route("List the tokens", query=Paged, reply=page_of(TokenFields))
+    @route("List the tokens", query=TokenPage, reply=page_of(TokenFields))
     def get(self, request: Request, slug: str) -> Response:
-        return self.page(self.project.tokens.order_by("id"), self.asked(Paged), _token_json)
+        params, listed = self.asked(TokenPage), self.project.tokens.select_related("created_by")
+        if "created_by" in params:
+            listed = listed.filter(created_by__username=params["created_by"])
+        return self.page(listed.order_by("id"), params, _token_json)
+
+    @route("Revoke every token that a user made", query=TokenMaker, statuses=(204,))
+    def delete(self, request: Request, slug: str) -> Response:
+        tokens.revoke_made_by(self.project, self.asked(TokenMaker)["created_by"])
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
     @route("Issue a token, which is shown only now", body=TokenFields, reply=NewToken, statuses=(201,))
     def post(self, request: Request, slug: str) -> Response:
-        token, secret = tokens.issue(self.project, **self.valid(TokenFields))
+        token, secret = tokens.issue(self.project, maker=self.visitor, **self.valid(TokenFields))
         return Response(_token_json(token) | {"token": secret}, status.HTTP_201_CREATED)
 
 

@@ -9,8 +9,9 @@ from benchsite.api.schema import route
 from benchsite.contract.queries import RunPage
 from benchsite.contract.results import BranchHead, Page, Run, RunDetail
 from benchsite.projects.access import Right
+from benchsite.reports.logs import public_run
 from benchsite.reports.records import run_detail, run_reply, with_progress
-from benchsite.results import commits, corrections
+from benchsite.results import branches, clocks, corrections
 from benchsite.results.ingest import ingest
 from benchsite.results.search import find_runs
 
@@ -31,8 +32,9 @@ class Runs(ProjectView):
         statuses=(200, 201, 409, 413),
     )
     def post(self, request: Request, slug: str) -> Response:
+        sent_at = clocks.time_of_sending(request.headers.get("Benchsite-Clock"))
         with large_body(request) as body:
-            run, created = ingest(self.project, runs.decode_run(body))
+            run, created = ingest(self.project, runs.decode_run(body), sent_at)
         if created:
             return Response(run_reply(run, just_stored=True), status.HTTP_201_CREATED)
         return Response(run_reply(with_progress(find_runs(self.project, {})).get(id=run.id)))
@@ -48,7 +50,8 @@ class OneRun(ProjectView):
 
     @route("Read a run, with its setup, results and samples", reply=RunDetail)
     def get(self, request: Request, slug: str, key: str) -> Response:
-        return Response(run_detail(with_progress(find_runs(self.project, {})).get(key=key)))
+        run = run_detail(with_progress(find_runs(self.project, {})).get(key=key))
+        return Response(run if self.reads_logs else public_run(run))
 
     @route("Take a run off the trend, or put it back", body=Validity, reply=RunDetail)
     def patch(self, request: Request, slug: str, key: str) -> Response:
@@ -60,9 +63,12 @@ class OneRun(ProjectView):
 class Commits(ProjectView):
     needs = {"POST": Right.UPLOAD}
 
-    @route("Say how a branch stands now", body=runs.BranchDocument, reply=BranchHead, statuses=(200, 413))
+    @route(
+        "Link commits to their parents, and say how a branch stands now",
+        body=runs.BranchDocument,
+        reply=BranchHead,
+        statuses=(200, 413),
+    )
     def post(self, request: Request, slug: str) -> Response:
         with large_body(request) as body:
-            branch = commits.record_branch(self.project, runs.decode(body, runs.BranchDocument))
-        assert branch.head
-        return Response(BranchHead(branch.name, branch.head.hash, branch.dropped_commits.count()))
+            return Response(branches.record(self.project, runs.decode(body, runs.BranchDocument)))

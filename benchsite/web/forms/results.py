@@ -3,30 +3,33 @@
 from typing import Any
 
 from django import forms
-from django.core.validators import URLValidator
 
 from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE
+from benchsite.regressions.models import Alert
 from benchsite.regressions.triage import SETTABLE_STATES
-from benchsite.results.models import Series
+from benchsite.results.models import Note, Series
 
 _STATES = [(state.value, state.value) for state in SETTABLE_STATES]
 
 
-class TriageForm(forms.Form):
+class TriageForm(forms.ModelForm):  # type: ignore[type-arg]
     state = forms.ChoiceField(choices=_STATES)
-    assignee = forms.CharField(max_length=150, required=False)
-    bug_url = forms.CharField(
-        label="Bug link", max_length=500, required=False, validators=[URLValidator(["http", "https"])]
-    )
-    note = forms.CharField(max_length=10_000, required=False, widget=forms.Textarea({"rows": 3}))
+
+    class Meta:
+        model = Alert
+        fields = ["state", "assignee", "bug_url", "note"]
+        labels = {"bug_url": "Bug link"}
+        widgets = {"note": forms.Textarea({"rows": 3})}
 
 
 class _Ids(forms.Field):
     widget = forms.MultipleHiddenInput
 
     def to_python(self, value: Any) -> list[int]:
+        if len(value) > MOST_PER_PAGE:
+            raise forms.ValidationError(f"Tick at most {MOST_PER_PAGE} alerts.")
         one = forms.IntegerField(min_value=1, max_value=LARGEST_ID)
-        return [one.clean(text) for text in value[:MOST_PER_PAGE]]
+        return [one.clean(text) for text in value]
 
 
 class BulkTriageForm(forms.Form):
@@ -45,9 +48,11 @@ class ValidityForm(forms.Form):
     reason = forms.CharField(max_length=500, required=False)
 
 
-class NoteForm(forms.Form):
-    text = forms.CharField(max_length=500, error_messages={"required": "A note needs some text."})
-    everywhere = forms.BooleanField(required=False)
+class NoteForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Note
+        fields = ["text", "everywhere"]
+        error_messages = {"text": {"required": "A note needs some text."}}
 
 
 class CorrectionForm(forms.Form):

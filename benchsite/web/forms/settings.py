@@ -6,7 +6,7 @@ from django.core.validators import MaxValueValidator
 
 from benchsite.notifications.models import OWNER_AND_NAME, Channel
 from benchsite.projects.models import PERCENT, Membership, Project, Token
-from benchsite.regressions.models import Kind
+from benchsite.regressions.models import BenchmarkRule, Kind
 from benchsite.web.forms.fields import LinesField, patterns
 
 
@@ -23,21 +23,19 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Project
         fields = Project.SETTINGS
-        labels = {"commit_url": "Commit link"}
+        labels = {"commit_url": "Commit link", "public_logs": "Publish logs and commands"}
         help_texts = {
             "public": "Anyone may read it, without logging in.",
+            "public_logs": "Otherwise only members and tokens see them, since they can hold passwords.",
             "least_effect": "In percent. A smaller step raises no alert.",
         }
 
 
-class RuleForm(forms.Form):
-    benchmark = forms.CharField(max_length=1000, help_text="A name, or a pattern with * and ?.")
-    least_effect = forms.FloatField(required=False, validators=PERCENT, help_text="In percent.")
-    muted = forms.BooleanField(required=False, help_text="Raise no alerts at all.")
-
-    def clean(self) -> None:
-        if not self.errors and self.cleaned_data["least_effect"] is None and not self.cleaned_data["muted"]:
-            raise forms.ValidationError("Give a least effect, or mute it.")
+class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = BenchmarkRule
+        fields = ["benchmark", "least_effect", "muted"]
+        help_texts = {"muted": "Raise no alerts at all."}
 
 
 class RoleForm(forms.Form):
@@ -50,16 +48,20 @@ class MemberForm(RoleForm):
     field_order = ["username"]
 
 
-class TokenForm(forms.Form):
-    name = forms.CharField(max_length=100, help_text="What it is for, such as a machine's name.")
+class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
     scope = forms.ChoiceField(choices=Token.Scope.choices, initial=Token.Scope.UPLOAD)
     days = forms.IntegerField(
-        label="Days until it expires",
-        min_value=1,
-        max_value=3650,
-        required=False,
-        help_text="Empty means never.",
+        label="Days until it expires", min_value=1, required=False, help_text="Empty means never."
     )
+
+    class Meta:
+        model = Token
+        fields = ["name", "scope"]
+        help_texts = {"name": "What it is for, such as a machine's name."}
+
+
+class TokenMakerForm(forms.Form):
+    created_by = forms.CharField(max_length=150)
 
 
 class ChannelForm(forms.Form):
@@ -111,7 +113,10 @@ class GitHubForm(forms.Form):
 
     def __init__(self, data: Any, channel: Channel) -> None:
         super().__init__(data, initial={"name": channel.name, "repository": channel.repository})
-        if channel.id:
+        if channel.unreadable_credentials:
+            self.fields["url"].required = True
+            self.fields["url"].help_text = "Give it again. For github.com it is https://api.github.com"
+        elif channel.id:
             self.fields["secret"].required = False
             self.fields["secret"].help_text = "Leave this empty to keep it."
             self.fields["url"].help_text = f"Leave this empty to stay with {urlsplit(channel.url).hostname}."

@@ -7,8 +7,9 @@ from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST
 
 from benchsite.contract.queries import Id, RunFilter
-from benchsite.projects.access import Right
+from benchsite.projects.access import Right, may_read_logs
 from benchsite.projects.models import Project
+from benchsite.reports.logs import public_environment, public_result
 from benchsite.reports.records import result_reply
 from benchsite.reports.sizes import sizes
 from benchsite.results import corrections
@@ -64,6 +65,8 @@ def run(request: HttpRequest, project: Project, key: str) -> HttpResponse:
     results = results_of(shown)
     for word in view.get("q", "").split()[:MOST_WORDS]:
         results = results.filter(containing("series__label", word))
+    reads_logs = may_read_logs(request.user, project)
+    environment = shown.setup.environment if reads_logs else public_environment(shown.setup.environment)
     context = {
         "run": shown,
         "form": form,
@@ -71,7 +74,7 @@ def run(request: HttpRequest, project: Project, key: str) -> HttpResponse:
         "page": page_of(request, results, RESULTS_PER_PAGE),
         "notes": shown.notes.order_by("id"),
         "facts": {
-            "Environment": sorted(shown.setup.environment.items()),
+            "Environment": sorted(environment.items()),
             "Components": sorted(shown.setup.components.items()),
             "Telemetry": sorted(shown.telemetry.items()),
         },
@@ -87,7 +90,8 @@ def run(request: HttpRequest, project: Project, key: str) -> HttpResponse:
             "sizes": against,
         }
         context |= {
-            "result": reply,
+            "result": reply if reads_logs else public_result(reply),
+            "logs_withheld": not reads_logs and bool(reply.command or reply.log),
             "label": result.series.label,
             "sizes": against,
             "chart": msgspec.to_builtins(chart),

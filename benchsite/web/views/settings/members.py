@@ -8,7 +8,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from benchsite.projects import members as membership
-from benchsite.projects import users
+from benchsite.projects import tokens, users
 from benchsite.projects.access import Right, right_of
 from benchsite.projects.models import Membership, Project
 from benchsite.runs import DocumentError
@@ -33,6 +33,7 @@ def members(request: HttpRequest, project: Project) -> HttpResponse:
         "secret": secret,
         "page": page_of(request, project.memberships.select_related("user").order_by("user__username"), 100),
         "roles": Membership.Role.choices,
+        "left_tokens": tokens.left_by_former_admins(project),
     }
     return TemplateResponse(request, "web/settings/members.html", context)
 

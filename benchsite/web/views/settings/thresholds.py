@@ -9,6 +9,7 @@ from benchsite.projects.models import Project
 from benchsite.regressions import rules
 from benchsite.web.access import project_page
 from benchsite.web.asking import page_of
+from benchsite.web.forms.fields import refusals_on
 from benchsite.web.forms.settings import RuleForm
 
 
@@ -16,9 +17,10 @@ from benchsite.web.forms.settings import RuleForm
 def thresholds(request: HttpRequest, project: Project) -> HttpResponse:
     form = RuleForm(request.POST or None, initial={"benchmark": request.GET.get("benchmark", "")})
     if form.is_valid():
-        rules.set_rule(project, **form.cleaned_data)
-        messages.success(request, "Saved. The history is being judged again.")
-        return redirect("thresholds", project.slug)
+        with refusals_on(form):
+            rules.set_rule(project, **form.cleaned_data)
+            messages.success(request, "Saved. The history is being judged again.")
+            return redirect("thresholds", project.slug)
     context = {"form": form, "page": page_of(request, project.rules.order_by("benchmark"), 100)}
     return TemplateResponse(request, "web/settings/thresholds.html", context)
 

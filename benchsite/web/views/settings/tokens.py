@@ -2,6 +2,7 @@ from django.contrib import messages
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
 from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
@@ -12,20 +13,32 @@ from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.web.access import project_page
 from benchsite.web.asking import page_of
-from benchsite.web.forms.settings import TokenForm
+from benchsite.web.forms.fields import refusals_on, report_errors
+from benchsite.web.forms.settings import TokenForm, TokenMakerForm
 
 
 @project_page(to_view=Right.ADMIN)
 @never_cache
 def tokens(request: HttpRequest, project: Project) -> HttpResponse:
     """A new secret is rendered at once, since a redirect would have to carry it in a cookie."""
+    if "created_by" in request.POST:
+        return _revoke_made_by(request, project)
     form, secret = TokenForm(request.POST or None), ""
     if form.is_valid():
-        said = form.cleaned_data
-        _, secret = keyring.issue(project, said["scope"], said["name"], keyring.expiry(said["days"]))
-        form = TokenForm()
-    listed = project.tokens.order_by(F("revoked_at").desc(nulls_first=True), "-id")
-    context = {"form": form, "secret": secret, "page": page_of(request, listed, 100), "now": timezone.now()}
+        with refusals_on(form):
+            scope, name, days = (form.cleaned_data[field] for field in ("scope", "name", "days"))
+            _, secret = keyring.issue(project, scope, name, keyring.expiry(days), request.user)
+            form = TokenForm()
+    listed = project.tokens.select_related("created_by").order_by(
+        F("revoked_at").desc(nulls_first=True), "-id"
+    )
+    context = {
+        "form": form,
+        "secret": secret,
+        "page": page_of(request, listed, 100),
+        "now": timezone.now(),
+        "left_tokens": keyring.left_by_former_admins(project),
+    }
     return TemplateResponse(request, "web/settings/tokens.html", context)
 
 
@@ -34,4 +47,14 @@ def tokens(request: HttpRequest, project: Project) -> HttpResponse:
 def revoke(request: HttpRequest, project: Project, token_id: int) -> HttpResponse:
     keyring.revoke(project.tokens.get(id=token_id))
     messages.success(request, "Revoked.")
+    return redirect("tokens", project.slug)
+
+
+def _revoke_made_by(request: HttpRequest, project: Project) -> HttpResponse:
+    form = TokenMakerForm(request.POST)
+    if form.is_valid():
+        with refusals_on(form):
+            count = keyring.revoke_made_by(project, form.cleaned_data["created_by"])
+            messages.success(request, f"Revoked {count} token{pluralize(count)}.")
+    report_errors(request, form)
     return redirect("tokens", project.slug)
