@@ -8,12 +8,14 @@ import httpx
 import msgspec
 import tenacity
 
+from benchsite.client import tls
 from benchsite.contract.queries import MOST_PER_PAGE
 from benchsite.contract.results import Error, Page
 
 T = TypeVar("T")
 P = TypeVar("P", bound=Page[Any])
 
+_TIMEOUT = httpx.Timeout(60, connect=10)
 _BUSY = (429, 502, 503, 504)
 _BACKOFF = tenacity.wait_exponential(multiplier=0.25, max=10)
 
@@ -28,10 +30,14 @@ class ApiError(Exception):
         self.retry_after = retry_after
 
 
+class _UntrustedError(ApiError):
+    """The site's certificate was refused, which no waiting mends."""
+
+
 class Connection:
     def __init__(self, root: str, token: str, retry_for: float) -> None:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self._http = httpx.Client(base_url=root, headers=headers, timeout=httpx.Timeout(60, connect=10))
+        self._http = httpx.Client(base_url=root, headers=headers, timeout=_TIMEOUT, verify=tls.context())
         self._retry_for = retry_for
 
     def close(self) -> None:
@@ -69,7 +75,7 @@ class Connection:
 
     def _send(self, request: httpx.Request) -> httpx.Response:
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(lambda e: isinstance(e, ApiError) and e.status in (0, *_BUSY)),
+            retry=tenacity.retry_if_exception(_is_temporary),
             wait=_pause,
             stop=tenacity.stop_before_delay(self._retry_for),
             reraise=True,
@@ -83,6 +89,8 @@ class Connection:
                 return response
             content = response.read()
         except httpx.RequestError as error:
+            if refusal := tls.refusal(error):
+                raise _UntrustedError(f"{self._http.base_url} cannot be reached: {refusal}") from None
             raise ApiError(
                 f"{self._http.base_url} cannot be reached: {str(error) or type(error).__name__}"
             ) from None
@@ -112,6 +120,11 @@ def _spelt(query: Mapping[str, object]) -> dict[str, Any]:
         for name, value in query.items()
         if value is not None
     }
+
+
+def _is_temporary(error: BaseException) -> bool:
+    is_untrusted = isinstance(error, _UntrustedError)
+    return isinstance(error, ApiError) and error.status in (0, *_BUSY) and not is_untrusted
 
 
 def _pause(attempt: tenacity.RetryCallState) -> float:

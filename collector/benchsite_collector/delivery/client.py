@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import httpx
 import tenacity
 
+from benchsite.client import tls
 from benchsite.client.connection import status_of
 from benchsite_collector.delivery.site import Site
 
@@ -49,6 +50,10 @@ class SiteFaultError(UnavailableError):
     """The site is up but broke on this document, so it may still take others."""
 
 
+class _UntrustedError(UnavailableError):
+    """The site's certificate was refused. That takes a person to mend, so the next try is left for later."""
+
+
 class Receipt(NamedTuple):
     is_new: bool
     page: str
@@ -58,7 +63,7 @@ class Client:
     def __init__(self, site: Site) -> None:
         self._site = site
         headers = {"Authorization": f"Bearer {site.token}", "Accept": "application/json"}
-        self._http = httpx.Client(headers=headers, timeout=_TIMEOUT)
+        self._http = httpx.Client(headers=headers, timeout=_TIMEOUT, verify=tls.context())
 
     def close(self) -> None:
         self._http.close()
@@ -66,7 +71,8 @@ class Client:
     def post(self, route: Route, name: str, body: bytes, retry_for: float) -> Receipt:
         """The site's receipt for the run or branch called `name`. Sending one twice is harmless."""
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(UnavailableError),
+            retry=tenacity.retry_if_exception_type(UnavailableError)
+            & tenacity.retry_if_not_exception_type(_UntrustedError),
             wait=_pause,
             stop=tenacity.stop_before_delay(retry_for),
             reraise=True,
@@ -78,6 +84,8 @@ class Client:
         try:
             response = self._http.post(self._site.endpoint(route), content=compressed, headers=headers)
         except httpx.RequestError as error:
+            if refusal := tls.refusal(error):
+                raise _UntrustedError(f"{self._site.url} cannot be reached: {refusal}") from None
             raise UnavailableError(
                 f"{self._site.url} cannot be reached: {str(error) or type(error).__name__}"
             ) from None
