@@ -46,11 +46,21 @@ def backup(file: Path) -> None:
 
         manifest = write(output)
     click.echo(f"Backed up. {_contents(manifest)}", err=True)
+    channels = manifest.tables.get("notifications_channel")
+    if channels and channels.rows and "encrypted_url" in channels.columns:
+        key = (
+            "BENCHSITE_SECRET_KEY"
+            if os.environ.get("BENCHSITE_SECRET_KEY")
+            else settings.DATA_DIR / "secret-key"
+        )
+        click.echo(
+            f"Keep a copy of {key} elsewhere: the channels' credentials are encrypted with it.", err=True
+        )
 
 
 @contextmanager
 def _written_whole(path: Path) -> Iterator[IO[bytes]]:
-    """Only its owner may read it, as it holds credentials. An earlier backup stays until this is safe."""
+    """Only its owner may read it, as it holds private data. An earlier backup stays until this is safe."""
     if str(path) == "-":
         if sys.stdout.isatty():
             raise click.ClickException("stdout is a terminal: name a file, or redirect it")
@@ -98,8 +108,12 @@ def restore(file: IO[bytes], replace: bool, as_scratch: bool) -> None:
             raise click.ClickException(
                 "this site has projects or users; --replace discards them for the backup's"
             )
-        restoring.replace_all(_upgraded(given, Path(scratch)) if older else reader)
+        current = _upgraded(given, Path(scratch)) if older else reader
+        current.manifest.made_at = reader.manifest.made_at
+        notes = restoring.replace_all(current)
     click.echo(f"Restored as of {reader.manifest.made_at:%Y-%m-%d %H:%M} UTC. {_contents(reader.manifest)}")
+    for note in notes:
+        click.echo(note)
 
 
 def _copied(file: IO[bytes], path: Path) -> Path:
@@ -111,6 +125,8 @@ def _copied(file: IO[bytes], path: Path) -> Path:
 def _upgraded(older: IO[bytes], scratch: Path) -> archive.Reader:
     """Migrated in a site of its own, so that the real one is changed by a single transaction."""
     newer, apart = scratch / "newer.zip", {"BENCHSITE_DATA_DIR": str(scratch), "BENCHSITE_DATABASE_URL": ""}
+    # The migrations encrypt credentials, which the real site has to read.
+    apart["BENCHSITE_SECRET_KEY"] = settings.SECRET_KEY
     for arguments in (["restore", "--as-scratch", "-"], ["backup", str(newer)]):
         command = [sys.executable, "-P", "-m", "benchsite", *arguments]
         os.lseek(older.fileno(), 0, os.SEEK_SET)

@@ -13,7 +13,7 @@ from benchsite.notifications.filters import concerns, wanted
 from benchsite.notifications.models import Delivery
 from benchsite.notifications.outbox import owed, pending, relapses
 from benchsite.regressions import queries, wording
-from benchsite.regressions.models import Alert, Change
+from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.regressions.representation import alert_reply, alert_with_changes
 
 MOST_ROWS = 10
@@ -95,7 +95,7 @@ def _compose(delivery: Delivery) -> Message | None:
     alert = queries.resolve(project, delivery.alert_id)
     if owed(delivery.channel, alert, besides=delivery) != delivery.kind:
         return None
-    if alert.machine:
+    if alert.kind == Kind.SILENCE:
         return _about_silence(delivery, alert)
     if delivery.kind == Delivery.Kind.FINDING:
         return _finding(delivery, alert)

@@ -11,7 +11,8 @@ from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
-from benchsite.operations import archive, tables
+from benchsite.notifications import credentials
+from benchsite.operations import archive, revocations, tables
 from benchsite.storage import bulk, schema
 
 _READERS: dict[str, Callable[[str], Any]] = {"JSONField": json.loads, "UUIDField": uuid.UUID}
@@ -22,8 +23,11 @@ def migrations_of(backup: archive.Reader) -> schema.Migrations:
     return migrations
 
 
-def replace_all(backup: archive.Reader) -> None:
-    """The database must have the backup's migrations. An error leaves it as it was."""
+def replace_all(backup: archive.Reader) -> list[str]:
+    """The database must have the backup's migrations. An error leaves it as it was.
+
+    Returns a line for each thing that is not as the backup has it, or that needs an admin.
+    """
     models = tables.models_after(migrations_of(backup))
     kept = {name: model for name, model in models.items() if name not in tables.TRANSIENT}
     _require_same_columns(backup.manifest, kept)
@@ -33,7 +37,7 @@ def replace_all(backup: archive.Reader) -> None:
     try:
         with schema.locked(), transaction.atomic():
             # Leaves first, or SQLite would search the results for each text that it deletes.
-            _empty(leaves + others)
+            live = _empty(leaves + others, backup)
             for name in filter(kept.__contains__, others):
                 _load(backup, name, kept[name])
             if connection.vendor == "postgresql":
@@ -41,11 +45,13 @@ def replace_all(backup: archive.Reader) -> None:
                 connection.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE")
             for name in filter(kept.__contains__, leaves):
                 _load(backup, name, kept[name])
+            notes = [*live.apply(), *credentials.review()] if live else []
     except (DataError, IntegrityError) as error:
         raise archive.BackupError(f"the backup does not fit the database: {error}") from None
     # Without statistics, the first pages would be planned for empty tables.
     if connection.vendor == "postgresql":
         connection.cursor().execute(f"ANALYZE {', '.join(models)}")
+    return notes
 
 
 def into_empty_database(backup: archive.Reader) -> None:
@@ -71,11 +77,16 @@ def _require_same_columns(manifest: archive.Manifest, models: dict[str, type[Mod
     reraise=True,
 )
 @transaction.atomic
-def _empty(names: list[str]) -> None:
-    """On a running site, taking all the locks can deadlock with a request. The savepoint lets go of them."""
+def _empty(names: list[str], backup: archive.Reader) -> revocations.LiveSite | None:
+    """Empties the tables, and returns what they held. Those of an older release were only just made.
+
+    On a running site, taking all the locks can deadlock with a request. The savepoint lets go of them.
+    """
+    live = revocations.LiveSite(backup.manifest) if migrations_of(backup) == schema.known() else None
     with connection.cursor() as cursor:
         for statement in connection.ops.sql_flush(no_style(), names):
             cursor.execute(statement)
+    return live
 
 
 def _load(backup: archive.Reader, name: str, model: type[Model]) -> None:

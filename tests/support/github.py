@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 
 TOKEN = "ghp_SECRET-TOKEN"
 _REPOSITORY = "/api/v3/repos/acme/driver"
+_FORMER_NAME = "/api/v3/repos/acme/former"
 
 
 class GitHub:
@@ -42,7 +43,10 @@ class GitHub:
 
     def _route(self, method, path, query, body):
         route = f"{method} {path.removeprefix(_REPOSITORY)}"
-        if route == "GET ":
+        if path.startswith(_FORMER_NAME):
+            moved = {"Location": f"{self.url}/repositories/1{path.removeprefix(_FORMER_NAME)}"}
+            return 301 if method == "GET" else 307, {"message": "Moved Permanently"}, moved
+        if route in ("GET ", "GET /api/v3/repositories/1"):
             return 200, {"full_name": "acme/driver"}, {}
         if route == "GET /issues/7/comments":
             size, page = min(int(query.get("per_page", [30])[0]), 100), int(query.get("page", [1])[0])
