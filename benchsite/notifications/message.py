@@ -151,7 +151,8 @@ def _announcement(delivery: Delivery, alert: Alert, word: str, changes: list[Cha
 def _about_silence(delivery: Delivery, alert: Alert) -> Message:
     subject, summary = f"Silence: {wording.headline(alert)}", alert.reasoning
     if delivery.kind == Delivery.Kind.FIXED:
-        subject, summary = f"Fixed: {alert.machine} is reporting again", f"Alert {alert.id} is fixed."
+        resumed = alert.fixed_title or f"{alert.machine} is reporting again"
+        subject, summary = f"Fixed: {resumed}", f"Alert {alert.id} is fixed."
     subject = f"[{alert.project.slug}] {subject}"
     return Message(delivery, subject, summary, _link(alert), alerts=[alert_reply(alert)])
 

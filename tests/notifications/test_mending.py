@@ -122,7 +122,7 @@ def github(lab, settings, monkeypatch):
 
 
 def propose(lab):
-    lab.upload([*history(10, lambda n: 10), run(50, {"launch": 10}, pull_request={"number": 7}, branch="topic")])
+    lab.upload([*history(10, lambda n: 10), run(50, {"launch": 10}, pull_request={"number": 7})])
 
 
 def test_a_renamed_repository_gets_its_answer_and_the_channel_its_new_name(lab, github):
