@@ -60,8 +60,10 @@ class Receipt(NamedTuple):
 
 
 class Client:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, own_clock: bool = True) -> None:
+        """`own_clock` says that this machine dated the runs, so that the site can correct for its clock."""
         self._site = site
+        self._own_clock = own_clock
         headers = {"Authorization": f"Bearer {site.token}", "Accept": "application/json"}
         self._http = httpx.Client(headers=headers, timeout=_TIMEOUT, verify=tls.context())
 
@@ -81,6 +83,8 @@ class Client:
 
     def _post_once(self, route: Route, name: str, compressed: bytes) -> Receipt:
         headers = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
+        if self._own_clock:
+            headers["Benchsite-Clock"] = f"{time.time():.0f}"
         try:
             response = self._http.post(self._site.endpoint(route), content=compressed, headers=headers)
         except httpx.RequestError as error:
