@@ -26,6 +26,7 @@ class Overrides:
     pull_request: int | None = None
     time: datetime | None = None
     suite_version: str | None = None
+    base: str | None = None
 
     def apply(self, runs: Sequence[RunDocument]) -> list[RunDocument]:
         if self == Overrides():
@@ -58,10 +59,17 @@ class Overrides:
             variant=run.variant if self.variant is None else self.variant,
             purpose=self.purpose or run.purpose,
             commit=commit and replace(commit, branch=self.branch or commit.branch),
-            pull_request=run.pull_request if self.pull_request is None else PullRequest(self.pull_request),
+            pull_request=self._pull_request(run.pull_request),
             started_at=self.time or run.started_at,
             results=results,
         )
+
+    def _pull_request(self, stated: PullRequest | None) -> PullRequest | None:
+        if self.pull_request is not None and not (stated and stated.number == self.pull_request):
+            stated = PullRequest(self.pull_request)
+        if self.base and not stated:
+            raise FormatError("--base needs a pull request, and the file names none: give --pull-request")
+        return stated and replace(stated, base=self.base or stated.base)
 
 
 def _refuse_to_mix(before: Sequence[RunDocument], after: Sequence[RunDocument]) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from datetime import datetime
+from pathlib import Path
 from typing import Any, get_args
 
 import click
@@ -11,6 +12,7 @@ from benchsite.formats.moments import moment_of
 from benchsite.runs.document import Purpose
 from benchsite.runs.units import Better
 from benchsite_collector.commands.options import Command, storable_name
+from benchsite_collector.source.git import Git
 
 
 def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
@@ -31,6 +33,9 @@ _OPTIONS = [
     click.option(
         "--pull-request", type=click.IntRange(0, 2**31 - 1), metavar="NUMBER", help="Keep out of the trend."
     ),
+    click.option(
+        "--base", callback=storable_name, metavar="REV", help="The commit to compare a pull request with."
+    ),
     click.option("--time", callback=_moment, help="When it was measured."),
     click.option("--suite-version", callback=storable_name, help="The benchmarks' own revision."),
     click.option("--better", type=click.Choice(get_args(Better)), help="For units that do not settle it."),
@@ -47,6 +52,9 @@ def file_options(command: Command) -> Command:
 
 def file_settings(given: dict[str, Any]) -> tuple[Overrides, Hints]:
     """Takes its own options out of `given`."""
+    if base := given["base"]:
+        # A shallow clone lacks the base, but the site may know it by its hash.
+        given["base"] = Git(Path.cwd()).resolve(base) or base
     return (
         Overrides(**{field.name: given.pop(field.name) for field in fields(Overrides)}),
         Hints(**{field.name: given.pop(field.name) for field in fields(Hints)}),

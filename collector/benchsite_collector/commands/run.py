@@ -79,8 +79,10 @@ def run(
     if wanted.base and wanted.pull_request is None:
         raise SettingsError("--base needs --pull-request")
 
-    def measure(keep: Callable[[RunDocument], None]) -> Exit:
+    def measure(keep: Callable[[RunDocument], None], sender: Sender | None = None) -> Exit:
         with revision.prepared(wanted, config.repository, terminal) as ready:
+            if sender and ready.ancestry:
+                sender.keep(ready.ancestry)
             measurement = Measurement(
                 Assignment(config, list(filters), purpose, ready, params, scope), terminal
             )
@@ -92,7 +94,7 @@ def run(
     if output:
         return measure(_file_writer(output))
     sender = Sender(config, terminal)
-    measured = measure(sender.keep)
+    measured = measure(sender.keep, sender)
     if repository := config.repository:
         # Read only now: a head from before a long build might be taken for a force-push.
         name = wanted.branch if wanted.branch and wanted.pull_request is None else repository.branch

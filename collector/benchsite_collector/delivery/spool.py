@@ -22,6 +22,8 @@ from benchsite_collector.delivery.client import Route
 from benchsite_collector.delivery.site import Site
 
 FORMAT = 1
+# How long the remote's word on a head holds. After that, the branch may have been rewritten again.
+_CONFIRMED_SECONDS = 300
 
 Document = RunDocument | BranchDocument
 
@@ -91,7 +93,11 @@ class Spool:
         try:
             if msgspec.json.decode(data, type=_Header).format > FORMAT:
                 raise NewerFormatError("it was written by a newer collector")
-            return msgspec.json.decode(data, type=Entry)
+            entry = msgspec.json.decode(data, type=Entry)
+            if entry.route == "commits" and abs(time.time() - path.stat().st_mtime) > _CONFIRMED_SECONDS:
+                branch = msgspec.json.decode(entry.document, type=BranchDocument)
+                entry.document = msgspec.Raw(encode(msgspec.structs.replace(branch, pushed=False)))
+            return entry
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise DamagedError(f"the file is damaged: {error}") from None
 

@@ -1,5 +1,6 @@
 """Deciding which commit a run measures, and getting it ready."""
 
+import dataclasses
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,11 +14,10 @@ from benchsite.runs.document import Facts
 from benchsite_collector.config import Repository
 from benchsite_collector.errors import SettingsError
 from benchsite_collector.source import worktree
+from benchsite_collector.source.ancestry import MOST_COMMITS, Ancestry
 from benchsite_collector.source.git import Git, GitError
 from benchsite_collector.terminal import Terminal
 
-# Far more than a force-push rewrites or a bisection spans, and still a small upload.
-_BRANCH_COMMITS = 5_000
 # GitHub, GitLab, Buildkite, CircleCI and Jenkins check out a detached HEAD and name the branch in these.
 _CI_BRANCH_VARIABLES = (
     "GITHUB_HEAD_REF",
@@ -49,6 +49,8 @@ class Revision:
     commit: Commit | None = None
     pull_request: PullRequest | None = None
     telemetry: Facts = field(default_factory=dict)
+    ancestry: BranchDocument | None = None
+    """To send before the runs, so that the site can place the commit and the base."""
 
 
 @contextmanager
@@ -56,7 +58,7 @@ def prepared(wanted: Wanted, repository: Repository | None, terminal: Terminal) 
     if not repository:
         if wanted.commit is not None:
             raise SettingsError("--commit needs a [repository] in the config file, to build that commit from")
-        yield _working_directory(wanted, terminal)
+        yield _with_ancestry(_working_directory(wanted, terminal), Git(Path.cwd()), wanted)
         return
     if wanted.no_commit:
         raise SettingsError("--no-commit cannot be used with a [repository]: what is built is a commit")
@@ -69,7 +71,13 @@ def prepared(wanted: Wanted, repository: Repository | None, terminal: Terminal) 
         if repository.build:
             terminal.note(f"Building {commit.hash[:12]} {commit.subject}")
             worktree.build(repository, tree)
-        yield Revision(tree, commit, pull_request)
+        yield _with_ancestry(Revision(tree, commit, pull_request), clone, wanted)
+
+
+def _with_ancestry(revision: Revision, git: Git, wanted: Wanted) -> Revision:
+    base = revision.pull_request.base if revision.pull_request else None
+    for_trend = not wanted.experiment and revision.pull_request is None
+    return dataclasses.replace(revision, ancestry=Ancestry(git).document(revision.commit, base, for_trend))
 
 
 def branch_as_it_stands(repository: Repository, branch: str) -> BranchDocument | None:
@@ -77,7 +85,8 @@ def branch_as_it_stands(repository: Repository, branch: str) -> BranchDocument |
     head = clone.branch_head(branch)
     if not head:
         return None
-    return BranchDocument(branch, head, clone.history(head, _BRANCH_COMMITS)[::-1], may_lag=True)
+    history = clone.history(head, MOST_COMMITS)[::-1]
+    return BranchDocument(branch, head, history, may_lag=True, pushed=clone.is_current_head(branch, head))
 
 
 def clone_of(repository: Repository) -> Git:
@@ -124,7 +133,9 @@ def _working_directory(wanted: Wanted, terminal: Terminal) -> Revision:
         return uncommitted
     if modified:
         terminal.warn(f"tracked files differ from commit {head[:12]}, so no commit is recorded.")
-        return Revision(here.directory, None, pull_request, {"modified_from_commit": head})
+        return Revision(
+            here.directory, None, _pull_request(here, wanted, head), {"modified_from_commit": head}
+        )
     branch = wanted.branch or here.current_branch() or _ci_branch(os.environ)
     return Revision(here.directory, replace(here.history(head, 1)[0], branch=branch), pull_request)
 

@@ -1,0 +1,57 @@
+"""Telling the site what a checkout knows about the first parents of measured commits."""
+
+import re
+from collections.abc import Iterable
+
+from benchsite.runs import BranchDocument, Commit
+from benchsite_collector.source.git import Git
+
+# Far more than a force-push rewrites or a bisection spans, and still a small upload.
+MOST_COMMITS = 5_000
+# Any other name, such as a revision number or a tag, is a commit of its own on the site.
+_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
+
+
+class Ancestry:
+    """Makes branch documents without a head. It describes each commit once, however often it is asked."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._described: set[str] = set()
+        self._first_parents: dict[str, set[str]] = {}
+
+    def document(self, commit: Commit | None, base: str | None, for_trend: bool) -> BranchDocument | None:
+        """The ancestry of a run's commit and its base, or None if the checkout has nothing to add."""
+        own = self._found(commit and commit.hash)
+        branch, merged = commit and commit.branch, []
+        if own and for_trend and (into := self._merged_into(own, branch)):
+            branch, merged = into, [own]
+        commits = self._undescribed(filter(None, (own, self._found(base))))
+        return BranchDocument(branch or "HEAD", commits=commits, merged=merged) if commits or merged else None
+
+    def _found(self, name: str | None) -> str | None:
+        if not name or not _HASH.fullmatch(name):
+            return None
+        found = name if name in self._described else self._git.resolve(name)
+        return found if found and found.startswith(name.lower()) else None
+
+    def _undescribed(self, tips: Iterable[str]) -> list[Commit]:
+        commits = []
+        for tip in tips:
+            if tip not in self._described:
+                history = self._git.history(tip, MOST_COMMITS)
+                commits += [commit for commit in reversed(history) if commit.hash not in self._described]
+                self._described.update(commit.hash for commit in history)
+        return commits
+
+    def _merged_into(self, commit: str, branch: str | None) -> str | None:
+        """The branch, if it holds the commit only through a merge. With no name, the usual ones are tried."""
+        for name in [branch] if branch else ["main", "master"]:
+            if name not in self._first_parents:
+                head = self._git.branch_head(name)
+                self._first_parents[name] = self._git.first_parents(head) if head else set()
+            if commit in self._first_parents[name]:
+                return None
+            if (head := self._git.branch_head(name)) and self._git.is_ancestor(commit, head):
+                return name
+        return None
