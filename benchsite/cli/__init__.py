@@ -2,15 +2,16 @@
 
 import click
 
-from benchsite.cli import accounts, merge, serve, upkeep
+from benchsite.cli import accounts, merge, output, serve, upkeep
 
 
 @click.group(
+    cls=output.Commands,
     commands=[
         *(serve.serve, serve.migrate, serve.web, serve.worker, serve.beat),
         *(accounts.project, accounts.token, accounts.user, accounts.member),
         *(merge.merge, upkeep.backup, upkeep.restore, upkeep.prune),
-    ]
+    ],
 )
 @click.version_option(package_name="benchsite")
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Merging a renamed machine or benchmark. The site's worker finds the analysis that this leaves."""
+"""Merging a renamed machine, driver or benchmark. The site's worker finds the analysis that this leaves."""
 
 import json
 from collections.abc import Iterator
@@ -10,13 +10,14 @@ from django.db import OperationalError
 
 from benchsite import runs
 from benchsite.cli.bootstrap import find_project, ready_site
+from benchsite.cli.output import printable, say
 
 if TYPE_CHECKING:
     from benchsite.notifications.merges import Report
 
 _JOINS_SHOWN = 20
 
-merge = click.Group("merge", help="Merge a renamed machine or benchmark. This cannot be undone.")
+merge = click.Group("merge", help="Merge a renamed machine, driver or benchmark. This cannot be undone.")
 _dry_run = click.option("--dry-run", is_flag=True, help="Say what would be joined, and change nothing.")
 
 
@@ -26,7 +27,7 @@ def _merging() -> Iterator[None]:
     try:
         yield
     except runs.DocumentError as error:
-        raise click.ClickException(str(error)) from None
+        raise click.ClickException(printable(str(error))) from None
     except OperationalError as error:
         raise click.ClickException(f"the database is busy or unreachable: {error}") from None
 
@@ -46,15 +47,32 @@ def _params(context: click.Context, option: click.Parameter, pairs: tuple[str, .
 @click.argument("project")
 @click.argument("old")
 @click.argument("new")
+@click.option("--force", is_flag=True, help="Merge them although both are in use with different cards.")
 @_dry_run
-def machine(project: str, old: str, new: str, dry_run: bool) -> None:
+def machine(project: str, old: str, new: str, force: bool, dry_run: bool) -> None:
     """Merge the machine OLD into NEW, or rename it if there is no NEW. OLD stays as an alias."""
     with _merging():
         from benchsite.notifications.merges import merge_machine
         from benchsite.results.merging.requests import MachineRequest
 
-        asked = runs.decode(_body(old=old, new=new, dry_run=dry_run), MachineRequest)
+        asked = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), MachineRequest)
         _show(merge_machine(find_project(project), asked))
+
+
+@merge.command()
+@click.argument("project")
+@click.argument("old")
+@click.argument("new")
+@click.option("--force", is_flag=True, help="Merge them although a device used both side by side.")
+@_dry_run
+def driver(project: str, old: str, new: str, force: bool, dry_run: bool) -> None:
+    """Merge the driver name OLD into NEW on every device. From then on both names mean one driver."""
+    with _merging():
+        from benchsite.notifications.merges import merge_driver
+        from benchsite.results.merging.requests import DriverRequest
+
+        asked = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), DriverRequest)
+        _show(merge_driver(find_project(project), asked))
 
 
 @merge.command()
@@ -103,25 +121,26 @@ def _show(report: "Report") -> None:
     from benchsite.results.identity import Case
 
     old, new = (side if isinstance(side, str) else Case.of(**side) for side in (report.old, report.new))
-    click.echo(f"{'Would merge' if report.dry_run else 'Merged'} {old} into {new}.")
-    click.echo(f"Results: {report.results:,}\nRuns: {report.runs:,}")
+    say(f"{'Would merge' if report.dry_run else 'Merged'} {old} into {new}.")
+    say(f"Results: {report.results:,}")
+    say(f"Runs: {report.runs:,}")
     for name, tally in {
         "Devices": report.devices,
         "Testbeds": report.testbeds,
         "Series": report.series,
     }.items():
         if tally.joined or tally.moved:
-            click.echo(f"{name}: {tally.joined:,} joined, {tally.moved:,} moved")
+            say(f"{name}: {tally.joined:,} joined, {tally.moved:,} moved")
     for join in report.joins[:_JOINS_SHOWN]:
         was, now = join["old"], join["new"]
         converted = "" if join["factor"] == 1 else f", converted from {was['unit']} to {now['unit']}"
-        click.echo(f"  {was['series']} -> {now['series']}  {now['label']} on {now['testbed']}{converted}")
+        say(f"  {was['series']} -> {now['series']}  {now['label']} on {now['testbed']}{converted}")
     if report.series.joined > _JOINS_SHOWN:
-        click.echo(f"  and {report.series.joined - _JOINS_SHOWN:,} more")
+        say(f"  and {report.series.joined - _JOINS_SHOWN:,} more")
     if report.rule:
-        click.echo("The benchmark's rule follows.")
+        say("The benchmark's rule follows.")
     if report.channels:
-        click.echo(f"Channels whose filters follow: {', '.join(map(str, report.channels))}")
+        say(f"Channels whose filters follow: {', '.join(map(str, report.channels))}")
     for warning in report.warnings:
-        click.echo(f"Warning: {warning}", err=True)
-    click.echo("Nothing was changed." if report.dry_run else f"Uploads that say {old} now land on {new}.")
+        say(f"Warning: {warning}", err=True)
+    say("Nothing was changed." if report.dry_run else f"Uploads that say {old} now land on {new}.")

@@ -14,10 +14,11 @@ from benchsite.regressions import analysis
 from benchsite.regressions.renames import follow_rule, move_changes
 from benchsite.results.aliases import as_json
 from benchsite.results.identity import Case
-from benchsite.results.merging import benchmarks, machines
+from benchsite.results.merging import benchmarks, drivers, machines
 from benchsite.results.merging.joins import Join
-from benchsite.results.merging.requests import BenchmarkRequest, MachineRequest
+from benchsite.results.merging.requests import BenchmarkRequest, DriverRequest, MachineRequest
 from benchsite.results.models import Device, Result, Series
+from benchsite.runs import DocumentError
 from benchsite.storage import bulk
 
 MOST_JOINS_LISTED = 100
@@ -59,15 +60,39 @@ def merge_machine(project: Project, asked: MachineRequest) -> Report:
     """A `DocumentError` leaves everything as it was."""
     with _alone(project, asked.dry_run):
         plan = machines.plan(project, asked.old, asked.new)
+        _refuse_unless_forced(plan.objections, asked.force)
         report = Report(asked.dry_run, asked.old, asked.new, Tally.of(plan.devices), Tally.of(plan.testbeds))
         _count(report, plan.joins, plan.moved)
         # The same filter takes a device's id and model.
         keep = Device.objects.filter(Q(key=asked.old) | Q(model=asked.old), machine__project=project).exists()
         report.channels, report.warnings = follow_filters(project, "devices", asked.old, asked.new, keep=keep)
+        report.warnings += [f"{objection}." for objection in plan.objections]
         if not asked.dry_run:
             machines.apply(project, plan)
             move_changes(plan.joins)
     return report
+
+
+def merge_driver(project: Project, asked: DriverRequest) -> Report:
+    """A `DocumentError` leaves everything as it was."""
+    with _alone(project, asked.dry_run):
+        plan = drivers.plan(project, asked.old, asked.new)
+        _refuse_unless_forced(plan.objections, asked.force)
+        report = Report(asked.dry_run, asked.old, asked.new, testbeds=Tally.of(plan.testbeds))
+        _count(report, plan.joins, plan.moved)
+        report.warnings = [f"{objection}." for objection in plan.objections]
+        if not asked.dry_run:
+            drivers.apply(project, plan)
+            move_changes(plan.joins)
+    return report
+
+
+def _refuse_unless_forced(objections: Sequence[str], force: bool) -> None:
+    if objections and not force:
+        raise DocumentError(
+            f"{objections[0]}. A merge cannot be undone. To merge them all the same, "
+            'give --force, or "force": true in the API'
+        )
 
 
 def merge_benchmark(project: Project, asked: BenchmarkRequest) -> Report:

@@ -20,6 +20,21 @@ class MachineAlias(models.Model):
         return self.name
 
 
+class DriverAlias(models.Model):
+    """Two names of one driver. A run under either continues the device's testbed of the other."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="driver_aliases", db_index=False)
+    old = models.CharField(max_length=200)
+    new = models.CharField(max_length=200)
+
+    class Meta:
+        verbose_name_plural = "driver aliases"
+        constraints = [models.UniqueConstraint(fields=["project", "old"], name="one_alias_per_driver_name")]
+
+    def __str__(self) -> str:
+        return f"{self.old} is now {self.new}"
+
+
 class SeriesAlias(models.Model):
     """Keeps the id of a series resolving after it was merged into another."""
 

@@ -15,6 +15,7 @@ from benchsite.projects.models import Project
 from benchsite.results import commits
 from benchsite.results.marks import mark_for_analysis
 from benchsite.results.models import Branch, Commit, Run, Testbed
+from benchsite.results.spelling import branch_named, find_named
 from benchsite.results.trend import NEWEST_FIRST, analysable_runs
 from benchsite.storage import bulk
 
@@ -27,10 +28,10 @@ def record(project: Project, document: runs.BranchDocument) -> BranchHead:
     """Take in a branch document. What it says about commits overrules what runs have said."""
     project.lock()
     known, changed = commits.record_commits(project, document)
-    branch = project.branches.filter(name=document.branch).first()
+    branch = find_named(project.branches.all(), "name", document.branch)
     if not (branch or document.head or document.merged):
         return BranchHead(document.branch, "", 0)
-    branch = branch or project.branches.create(name=document.branch)
+    branch = branch or branch_named(project, document.branch)
     _mark_if_fork_may_have_moved(branch, changed)
     if document.head:
         _take_head(branch, known[document.head].id, document)

@@ -8,7 +8,7 @@ from benchsite import runs
 from benchsite.projects.models import Project
 from benchsite.results import clocks, hashes, ordering
 from benchsite.results.marks import mark_for_analysis
-from benchsite.results.models import Branch, Commit, Run
+from benchsite.results.models import Commit, Run
 from benchsite.storage import bulk
 
 _FACTS = ["parent", "time", "first_run_at", "subject", "position"]
@@ -110,13 +110,6 @@ def record_commits(project: Project, document: runs.BranchDocument) -> tuple[dic
     bulk.update(Commit, _FACTS, changed)
     graph = _reorder(project)
     return known, [graph[commit.id] for commit in changed]
-
-
-def record_branch(project: Project, document: runs.BranchDocument) -> Branch:
-    from benchsite.results import branches
-
-    branches.record(project, document)
-    return project.branches.get(name=document.branch)
 
 
 def ancestry(commit_id: int, depth: int = ANCESTRY_DEPTH) -> list[int]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from benchsite.projects.models import Project
 from benchsite.results.models import Commit
+from benchsite.results.spelling import trimmed
 from benchsite.runs import DocumentError
 from benchsite.storage import bulk
 
@@ -16,10 +17,12 @@ _REVISION_NUMBER = re.compile(r"[0-9]{1,20}")
 
 
 def _normal(spelling: str) -> str:
+    spelling = trimmed(spelling)
     return spelling.lower() if _HEX.fullmatch(spelling) else spelling
 
 
 def _stem(spelling: str) -> str:
+    spelling = trimmed(spelling)
     return spelling[:_STEM_LENGTH].lower() if _HEX.fullmatch(spelling) else spelling
 
 

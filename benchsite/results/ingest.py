@@ -13,7 +13,9 @@ from benchsite.results.aliases import Aliases
 from benchsite.results.identity import fingerprint
 from benchsite.results.ingest_results import store_results
 from benchsite.results.marks import mark_for_analysis, mark_new_run
-from benchsite.results.models import Machine, Run, Setup, Testbed
+from benchsite.results.models import Run, Setup, Testbed
+from benchsite.results.spelling import branch_named, trimmed_results
+from benchsite.results.testbeds import known_machine, machine_named, testbed_for  # noqa: F401
 from benchsite.runs.document import as_strings
 from benchsite.storage import bulk
 
@@ -36,15 +38,23 @@ def ingest(project: Project, document: runs.RunDocument, sent_at: datetime | Non
             return stored, False
         document = copy(document)
         document.started_at, misdated = clocks.believable_start(document.started_at, sent_at)
-        testbed = _testbed(project, document)
+        testbed = testbed_for(project, document)
         if not misdated:
             _redate_backlog(testbed, document.started_at)
         document.commit = document.commit and clocks.with_believable_time(document, testbed)
-        results = whole_failures.spread(testbed, Aliases.of(project).applied_to(document.results))
+        results = whole_failures.spread(testbed, _under_stored_names(testbed, document.results))
         run = _store_run(testbed, document, digest, results, misdated)
         store_results(run, results)
         mark_new_run(run)
     return run, True
+
+
+def _under_stored_names(testbed: Testbed, results: Sequence[runs.Result]) -> Sequence[runs.Result]:
+    aliases = Aliases.of(testbed.project)
+    # An alias may have been made for a name with or without the spaces around it.
+    renamed = aliases.applied_to(results)
+    tidy = trimmed_results(testbed, renamed)
+    return renamed if tidy is renamed else aliases.applied_to(tidy)
 
 
 def _store_run(
@@ -52,8 +62,8 @@ def _store_run(
 ) -> Run:
     project = testbed.project
     commit, base = commits.record_run_commits(project, document)
-    branch_name = (document.commit and document.commit.branch) or project.default_branch
-    branch, _ = project.branches.get_or_create(name=branch_name)
+    stated = (document.commit.branch or "") if document.commit else ""
+    branch = branch_named(project, stated if stated.strip() else project.default_branch)
     if commit and not document.only_compared:
         branches.place_commit(branch, commit, testbed)
     return project.runs.create(
@@ -66,7 +76,7 @@ def _store_run(
         purpose=document.purpose,
         pull_request=document.pull_request.number if document.pull_request else None,
         pull_request_base=base,
-        host=document.machine.host,
+        host=document.machine.host.strip(),
         telemetry=document.telemetry,
         result_count=len(results),
         failure_count=sum(result.status == "failed" for result in results),
@@ -96,41 +106,6 @@ def _is_partial(testbed: Testbed, purpose: str, result_count: int) -> bool:
         return False
     usual = testbed.runs.filter(purpose=Run.Purpose.TREND).order_by("-position", "-started_at")
     return result_count < (usual.values_list("result_count", flat=True).first() or 0)
-
-
-def known_machine(project: Project, name: str) -> Machine | None:
-    return project.machines.filter(name=name).first() or project.machines.filter(aliases__name=name).first()
-
-
-def machine_named(project: Project, name: str) -> Machine:
-    """Call with the project's lock held."""
-    return known_machine(project, name) or project.machines.create(name=name)
-
-
-def _testbed(project: Project, document: runs.RunDocument) -> Testbed:
-    known = project.testbeds.select_related("device__machine").filter(
-        device__machine__name=document.machine.name,
-        device__key=document.device.id,
-        driver=document.driver.name,
-        variant=document.variant,
-    )
-    testbed = next(iter(known), None) or _new_or_renamed_testbed(project, document)
-    if document.started_at >= (device := testbed.device).last_run_at:
-        device.last_run_at = document.started_at
-        device.model = document.device.model or device.model
-        device.properties = document.device.properties or device.properties
-        device.save(update_fields=["last_run_at", "model", "properties"])
-    return testbed
-
-
-def _new_or_renamed_testbed(project: Project, document: runs.RunDocument) -> Testbed:
-    machine = machine_named(project, document.machine.name)
-    device, _ = machine.devices.get_or_create(
-        key=document.device.id, defaults={"last_run_at": document.started_at}
-    )
-    return device.testbeds.get_or_create(
-        project=project, driver=document.driver.name, variant=document.variant
-    )[0]
 
 
 def _setup(project: Project, document: runs.RunDocument) -> Setup:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from django.db.models import Exists, OuterRef
+
 from benchsite import runs
 from benchsite.results import samples
 from benchsite.results.identity import fingerprint, label_of
@@ -62,6 +64,9 @@ def _series_for(run: Run, results: Sequence[runs.Result]) -> list[_Stored]:
     stored = {case: _Stored(*row) for case, *row in bulk.raw_rows(live)}
     cases = [fingerprint(result.identity) for result in results]
 
+    for case in _archive_wrong_units(run, stored, dict(zip(cases, results, strict=True))):
+        del stored[case]
+
     new, first_numbers = [], []
     for case, result in zip(cases, results, strict=True):
         if case in stored and stored[case].unit and stored[case].better:
@@ -83,6 +88,34 @@ def _series_for(run: Run, results: Sequence[runs.Result]) -> list[_Stored]:
         bulk.update(Series, ["unit", "better"], first_numbers)
         stored = {case: _Stored(*row) for case, *row in bulk.raw_rows(live)}
     return [stored[case] for case in cases]
+
+
+def _archive_wrong_units(run: Run, stored: dict[str, _Stored], results: dict[str, runs.Result]) -> list[str]:
+    """Archive the series that cannot take this run's unit and have no number to vouch for their own.
+
+    An invalid run vouches for nothing, and an experiment or a pull request for nothing against the trend.
+    """
+    clashing = {
+        stored[case].id: case
+        for case, result in results.items()
+        if case in stored and _clashes(result, stored[case].unit)
+    }
+    if not clashing:
+        return []
+    vouching = Run.objects.filter(testbed=run.testbed, invalid=False)
+    if not run.only_compared:
+        vouching = vouching.filter(pull_request=None).exclude(purpose=Run.Purpose.EXPERIMENT)
+    numbers = Result.objects.filter(series=OuterRef("id"), run__in=vouching, value__isnull=False)
+    unfounded = Series.objects.filter(~Exists(numbers), id__in=bulk.among(clashing))
+    cases = list(unfounded.values_list("case", flat=True))
+    unfounded.update(archived=True)
+    return cases
+
+
+def _clashes(result: runs.Result, series_unit: str) -> bool:
+    if not series_unit or result.unit in ("", series_unit) or result.number is None:
+        return False
+    return units.parse(result.unit).dimension != units.parse(series_unit).dimension
 
 
 def _text_ids(run: Run, contents: set[str]) -> dict[str, int]:

@@ -1,25 +1,55 @@
 """Comparing the setups of runs. A fact that either side does not know is no difference."""
 
+import re
+from functools import lru_cache
+
 from benchsite.contract.alerts import Difference
 from benchsite.results.models import Run, Setup
 
 SERIAL = ("machine", "card serial")
 _HARDWARE = (("machine", "card model"), ("machine", "cpu"))
+# As in "AMD Radeon RX 6800 (radeonsi, navi21, LLVM 15.0.6, DRM 3.49, 6.1.0-13-amd64)".
+_MESA_NAME = re.compile(r"(?P<card>.*?)\s*\((?P<details>[^()]*\b(?:LLVM|DRM) \d[^()]*)\)")
+_MESA_VERSION = re.compile(r"(?:(?P<part>LLVM|DRM) )?(?P<version>\d+\.\d.*)")
+_MESA_SOFTWARE = re.compile(r"radeonsi|ACO|\d+ bits")
 
 
 def is_known(value: str) -> bool:
     return value not in ("", "unknown")
 
 
+def card_model(name: str) -> str:
+    """A device's name without what Mesa says in it about the software."""
+    return _parse_device_name(name)[0]
+
+
+@lru_cache(maxsize=1024)
+def _parse_device_name(name: str) -> tuple[str, dict[str, str]]:
+    """The card's model, and the versions of `llvm`, `drm` and the `kernel` that the name holds."""
+    mesa = _MESA_NAME.fullmatch(name.strip())
+    if not mesa:
+        return name.strip(), {}
+    chip, versions = [], {}
+    for detail in re.split(r", | / ", mesa["details"]):
+        if software := _MESA_VERSION.fullmatch(detail):
+            versions[(software["part"] or "kernel").lower()] = software["version"]
+        elif not _MESA_SOFTWARE.fullmatch(detail):
+            chip.append(detail.lower())
+    # Only the chip tells apart the many devices that are called "AMD Radeon Graphics".
+    return mesa["card"] + (f" ({', '.join(chip)})" if chip else ""), versions
+
+
 def known_facts(setup: Setup) -> dict[tuple[str, str], str]:
+    model, versions = _parse_device_name(setup.model)
+    components = {name: value for name, value in versions.items() if name not in setup.environment}
     facts = {
         ("commit" if setup.driver_from_commit else "driver", "driver version"): setup.driver_version,
-        ("machine", "card model"): setup.model,
+        ("machine", "card model"): model,
         SERIAL: setup.serial,
         **{("machine", name): value for name, value in setup.environment.items()},
-        **{(f"component:{name}", name): value for name, value in setup.components.items()},
+        **{(f"component:{name}", name): value for name, value in (components | setup.components).items()},
     }
-    return {name: value for name, value in facts.items() if is_known(value)}
+    return {name: value.strip() for name, value in facts.items() if is_known(value.strip())}
 
 
 def differences(one: Run, other: Run) -> list[Difference]:

@@ -48,7 +48,7 @@ def test_likes_are_joined_and_the_rest_moves_over(lab):
             run(4, {"launch": 4}, machine="a", device={"id": "gpu1"}),
         ]
     )
-    report = merge(lab, "a", "b")
+    report = merge(lab, "a", "b", force=True)
     tallies = [(report[name]["joined"], report[name]["moved"]) for name in ("devices", "testbeds", "series")]
     assert (tallies, report["runs"], report["results"]) == ([(1, 1), (1, 2), (1, 3)], 3, 4)
     lines = {

@@ -45,8 +45,10 @@ READS = calls(API, "GET", "(?!channels|tokens|members).*")
 UPLOADS = calls(API, "POST", "runs/|commits/|agents/(claim|heartbeat)/|jobs/<.*>/report/")
 MAINTENANCE = {
     *calls(API, "PATCH", "(runs|series|alerts|jobs|investigations)/<[^/]*>/|alerts/|machines/"),
-    *calls(API, "POST", "rules/|notes/|jobs/|alerts/<.*>/investigations/|(machines|benchmarks)/merge/"),
-    *calls(API, "DELETE", "(rules|notes|machines/aliases|benchmarks/aliases)/<.*>/"),
+    *calls(
+        API, "POST", "rules/|notes/|jobs/|alerts/<.*>/investigations/|(machines|drivers|benchmarks)/merge/"
+    ),
+    *calls(API, "DELETE", "(rules|notes|(machines|drivers|benchmarks)/aliases)/<.*>/"),
 }
 ALL_OF_THE_API = {call for call in CALLS if call[1].startswith(API)}
 OWN_PASSWORD = {("GET", "/password/"), ("POST", "/password/")}

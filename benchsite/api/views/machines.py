@@ -11,8 +11,8 @@ from benchsite.lab.silence import set_retired
 from benchsite.projects.access import Right
 from benchsite.reports.records import machine_reply, testbed_details, testbed_reply
 from benchsite.reports.roofline import rooflines
-from benchsite.results.ingest import known_machine
 from benchsite.results.search import find_testbeds
+from benchsite.results.testbeds import known_machine
 from benchsite.runs import DocumentError
 
 

@@ -1,4 +1,4 @@
-"""Merging machines and benchmarks, and the aliases that merges leave."""
+"""Merging machines, drivers and benchmarks, and the aliases that merges leave."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from benchsite.contract.queries import Paged
 from benchsite.contract.results import Page
 from benchsite.notifications import merges
 from benchsite.projects.access import Right
-from benchsite.results.merging.requests import BenchmarkRequest, MachineRequest
+from benchsite.results.merging.requests import BenchmarkRequest, DriverRequest, MachineRequest
 
 
 class Alias(Struct):
@@ -30,6 +30,14 @@ class MachineMerge(ProjectView):
     @route("Merge one machine into another", body=MachineRequest, reply=merges.Report)
     def post(self, request: Request, slug: str) -> Response:
         return Response(merges.merge_machine(self.project, runs.decode(read_body(request), MachineRequest)))
+
+
+class DriverMerge(ProjectView):
+    needs = {"POST": Right.MAINTAIN}
+
+    @route("Merge a driver's former name into its new one", body=DriverRequest, reply=merges.Report)
+    def post(self, request: Request, slug: str) -> Response:
+        return Response(merges.merge_driver(self.project, runs.decode(read_body(request), DriverRequest)))
 
 
 class BenchmarkMerge(ProjectView):
@@ -57,6 +65,24 @@ class OneMachineAlias(ProjectView):
     @route("Free an old name", statuses=(204,))
     def delete(self, request: Request, slug: str, alias_id: int) -> Response:
         self.project.machine_aliases.get(id=alias_id).delete()
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class DriverAliases(ProjectView):
+    needs = {"GET": Right.READ}
+
+    @route("List the old names of drivers", query=Paged, reply=Page[Alias])
+    def get(self, request: Request, slug: str) -> Response:
+        aliases = self.project.driver_aliases.order_by("id")
+        return self.page(aliases, self.asked(Paged), lambda one: Alias(one.id, one.old, one.new))
+
+
+class OneDriverAlias(ProjectView):
+    needs = {"DELETE": Right.MAINTAIN}
+
+    @route("Free an old name", statuses=(204,))
+    def delete(self, request: Request, slug: str, alias_id: int) -> Response:
+        self.project.driver_aliases.get(id=alias_id).delete()
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

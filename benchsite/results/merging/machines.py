@@ -1,14 +1,21 @@
 """Merging one machine into another, or giving it a name that is free."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Max, Min
+from django.utils import timezone
 
 from benchsite.projects.models import Project
 from benchsite.results.marks import mark_for_analysis
-from benchsite.results.merging import joins
+from benchsite.results.merging import joins, testbeds
 from benchsite.results.merging.joins import Join
 from benchsite.results.models import Device, Machine, Run, Series, Testbed
+from benchsite.results.setups import card_model, is_known
 from benchsite.runs import DocumentError
 from benchsite.storage import bulk
+
+_LATELY = timedelta(days=7)
 
 
 @dataclass
@@ -20,36 +27,58 @@ class MachinePlan:
     new: Machine | None
     devices: dict[Device, Device | None]
     testbeds: dict[Testbed, Testbed | None]
-    joins: list[Join] = field(default_factory=list)
-    moved: list[Series] = field(default_factory=list)
+    joins: list[Join]
+    moved: list[Series]
+    objections: list[str]
 
 
 def plan(project: Project, old_name: str, new_name: str) -> MachinePlan:
     old = _checked(project, old_name, new_name)
     new = project.machines.filter(name=new_name).first()
     devices = {one.key: one for one in Device.objects.filter(machine__in=[new] if new else [])}
-    testbeds = {(one.device.key, one.driver, one.variant): one for one in _testbeds(new)}
-    planned = MachinePlan(
+    homes = {(one.device.key, one.driver, one.variant): one for one in _testbeds(new)}
+    twins = {one: homes.get((one.device.key, one.driver, one.variant)) for one in _testbeds(old)}
+    return MachinePlan(
         old,
         new_name,
         new,
         {one: devices.get(one.key) for one in old.devices.order_by("key")},
-        {one: testbeds.get((one.device.key, one.driver, one.variant)) for one in _testbeds(old)},
+        twins,
+        *testbeds.pair_series(twins),
+        objections=_objections(old, new) if new else [],
     )
 
-    by_id = {one.id: one for one in [*planned.testbeds, *testbeds.values()]}
-    series = Series.objects.defer("params").order_by("id")
-    theirs = series.filter(testbed__in=bulk.among(one.id for one in testbeds.values()), archived=False)
-    live = {(one.testbed_id, one.case): one for one in theirs}
-    for one in series.filter(testbed__device__machine=old):
-        one.testbed = by_id[one.testbed_id]
-        home = planned.testbeds[one.testbed]
-        if home and not one.archived and (twin := live.get((home.id, one.case))):
-            twin.testbed = home
-            planned.joins.append(Join.of(one, twin))
-        else:
-            planned.moved.append(one)
-    return planned
+
+def _objections(old: Machine, new: Machine) -> list[str]:
+    """Why these look like two machines, and not like one that was renamed."""
+    ours, theirs = _cards(old), _cards(new)
+    swapped = any(theirs.get(key, model) != model for key, model in ours.items())
+    models = set(ours.values()), set(theirs.values())
+    # One of them may just not have measured all its cards.
+    if not swapped and (models[0] <= models[1] or models[1] <= models[0]):
+        return []
+    if old.retired or new.retired or not _both_in_use(old, new):
+        return []
+    one, other = (", ".join(sorted(side)) for side in models)
+    return [f"{old.name} ({one}) and {new.name} ({other}) are both in use and have different cards"]
+
+
+def _cards(machine: Machine) -> dict[str, str]:
+    return {one.key: card_model(one.model) for one in machine.devices.all() if is_known(one.model)}
+
+
+def _both_in_use(*machines: Machine) -> bool:
+    """Whether both have reported lately, or did so side by side."""
+    spans = [
+        Run.objects.filter(testbed__device__machine=one).aggregate(
+            first=Min("started_at"), last=Max("started_at")
+        )
+        for one in machines
+    ]
+    if not all(span["last"] for span in spans):
+        return False
+    since = min(max(span["first"] for span in spans), timezone.now() - _LATELY)
+    return all(span["last"] >= since for span in spans)
 
 
 def _checked(project: Project, old_name: str, new_name: str) -> Machine:
@@ -69,8 +98,8 @@ def _checked(project: Project, old_name: str, new_name: str) -> Machine:
 
 
 def _testbeds(machine: Machine | None) -> list[Testbed]:
-    testbeds = Testbed.objects.select_related("device__machine").order_by("id")
-    return list(testbeds.filter(device__machine=machine)) if machine else []
+    stored = Testbed.objects.select_related("device__machine").order_by("id")
+    return list(stored.filter(device__machine=machine)) if machine else []
 
 
 def apply(project: Project, planned: MachinePlan) -> None:
@@ -80,7 +109,7 @@ def apply(project: Project, planned: MachinePlan) -> None:
         project.machines.filter(id=old.id).update(name=planned.name)
     else:
         joins.apply(planned.joins)
-        _join_testbeds(planned)
+        testbeds.join(planned.testbeds)
         _join_devices(planned, new)
         # That takes in the rows of higher apps, such as jobs.
         for relation in Machine._meta.related_objects:
@@ -89,14 +118,6 @@ def apply(project: Project, planned: MachinePlan) -> None:
         homes = [(twin or one).id for one, twin in planned.testbeds.items()]
         mark_for_analysis(Run.objects.filter(testbed__in=bulk.among(homes)))
     project.machine_aliases.create(name=old.name, machine=new or old)
-
-
-def _join_testbeds(planned: MachinePlan) -> None:
-    joined = {one: twin for one, twin in planned.testbeds.items() if twin}
-    for one, twin in joined.items():
-        one.series.update(testbed=twin)
-        one.runs.update(testbed=twin)
-    bulk.delete(Testbed, [one.id for one in joined])
 
 
 def _join_devices(planned: MachinePlan, new: Machine) -> None:

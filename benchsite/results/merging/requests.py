@@ -13,6 +13,11 @@ class MachineRequest(Part):
     old: Name
     new: Name
     dry_run: bool = False
+    force: bool = False
+
+
+class DriverRequest(MachineRequest):
+    pass
 
 
 class OneCase(Part):
