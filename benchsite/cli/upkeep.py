@@ -15,6 +15,7 @@ import click
 from django.conf import settings
 
 from benchsite.cli.bootstrap import ready_site, site_as_it_is
+from benchsite.cli.output import say
 from benchsite.operations import archive
 from benchsite.storage import schema
 
@@ -113,7 +114,7 @@ def restore(file: IO[bytes], replace: bool, as_scratch: bool) -> None:
         notes = restoring.replace_all(current)
     click.echo(f"Restored as of {reader.manifest.made_at:%Y-%m-%d %H:%M} UTC. {_contents(reader.manifest)}")
     for note in notes:
-        click.echo(note)
+        say(note)
 
 
 def _copied(file: IO[bytes], path: Path) -> Path:

@@ -9,9 +9,8 @@ from benchsite.notifications import encryption
 from benchsite.projects.models import PERCENT, Project
 from benchsite.regressions.models import Alert
 
-OWNER_AND_NAME = RegexValidator(
-    r"\A[A-Za-z0-9][A-Za-z0-9_-]*/(?!\.\.?\Z)[A-Za-z0-9_.-]+\Z", "Expected OWNER/NAME."
-)
+REPOSITORY_NAME = r"\A[A-Za-z0-9][A-Za-z0-9_-]*/(?!\.\.?\Z)[A-Za-z0-9_.-]+\Z"
+OWNER_AND_NAME = RegexValidator(REPOSITORY_NAME, "Expected OWNER/NAME.")
 _SHORTEST_SECRET = 8
 
 

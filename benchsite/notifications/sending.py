@@ -42,15 +42,16 @@ def channels_with_mail() -> QuerySet[Channel]:
 
 
 def send_pending(channel_id: int) -> None:
-    lease, due = f"channel:{channel_id}", lambda: _due().filter(channel=channel_id)
-    while due().exists():
+    lease = f"channel:{channel_id}"
+    while _due().filter(channel=channel_id).exists():
         _let_holder_renew(lease)
         with leases.claim(lease) as claim:
             if claim is None:
                 return
-            if first := due().select_related("channel__project").order_by("id").first():
+            due = _due().filter(channel=channel_id).order_by("id")
+            if first := due.select_related("channel__project").first():
                 time.sleep(max(0, (first.channel.paused_until - timezone.now()).total_seconds()))
-                _attempt([first, *due().filter(key=first.key, id__gt=first.id).order_by("id")], claim)
+                _attempt([first, *due.filter(key=first.key, id__gt=first.id)], claim)
 
 
 def _let_holder_renew(lease: str) -> None:
@@ -140,11 +141,11 @@ def _save_outcome(
     """
     held = claim.renew()
     for delivery in deliveries:
-        sent = delivery.state == Delivery.State.SENT
-        if held or sent:
-            fields = [name for name in _OUTCOME if name != "finding" or sent or delivery.accepted_for]
+        arrived = delivery.state == Delivery.State.SENT or delivery.accepted_for
+        if held or arrived:
+            fields = [name for name in _OUTCOME if name != "finding" or arrived]
             outcome = {name: getattr(delivery, name) for name in fields}
-            Delivery.objects.filter(id=delivery.id, key=delivery.key).update(**outcome)
+            outbox.pending().filter(id=delivery.id, key=delivery.key).update(**outcome)
     if held:
         health = {} if last_error is None else {"last_error": last_error}
         Channel.objects.filter(id=deliveries[0].channel_id).update(

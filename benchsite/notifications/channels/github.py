@@ -1,5 +1,6 @@
 """One comment on a pull request, kept up to date, and a status on its commit."""
 
+import re
 import time
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from benchsite import runs
 from benchsite.notifications.channels import http
 from benchsite.notifications.channels.errors import SendError
 from benchsite.notifications.message import Message
-from benchsite.notifications.models import OWNER_AND_NAME, Channel
+from benchsite.notifications.models import REPOSITORY_NAME, Channel
 from benchsite.notifications.pull_requests import Answer
 
 T = TypeVar("T")
@@ -132,7 +133,7 @@ def _follow_rename(channel: Channel) -> None:
     # The token goes to no other API than the channel's own.
     if str(target).startswith(f"{str(httpx.URL(channel.url)).rstrip('/')}/"):
         name = _read(_successful(channel, _request(channel, "GET", str(target))), _Repository).full_name
-        if OWNER_AND_NAME.regex.match(name):
+        if re.match(REPOSITORY_NAME, name):
             Channel.objects.filter(id=channel.id, repository=channel.repository).update(repository=name)
             channel.repository = name
     elif "/repositories/" in target.path:

@@ -104,7 +104,7 @@ def _content(channel: Channel, message: Message) -> bytes:
         mail.attach(image)
     mime = mail.message()
     mime.replace_header("Subject", _subject(message.subject))
-    return mime.as_bytes(linesep="\r\n")
+    return mime.as_bytes(linesep="\r\n")  # type: ignore[call-arg]
 
 
 def _subject(text: str) -> Header:
