@@ -10,6 +10,8 @@ from benchsite.runs.document import Label, Name, Purpose, RunId, Sentence
 
 HEARTBEAT_SECONDS = 10
 MOST_BRANCHES = 100
+# The fact in a run's telemetry that says how its benchmarks were chosen.
+SELECTION = "selection"
 
 GIT_HASH = r"\A[0-9a-f]{7,64}\Z"
 
@@ -89,6 +91,15 @@ class Report(Struct):
     runs: Annotated[list[RunId], Meta(max_length=1000)] = []
     message: Sentence = ""
     log: Annotated[str, Meta(max_length=limits.LOG_CHARACTERS)] = ""
+
+
+class FailedAttempt(Struct):
+    """A machine could not measure the trend. Without a `branch` it is the project's default branch."""
+
+    machine: Name
+    cause: Literal["build", "setup", "fetch"]
+    branch: Name | None = None
+    commit: Name | None = None
 
 
 class Job(Work):

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from benchsite.runs import Device, Driver, Machine, RunDocument
-from benchsite.runs.document import Purpose
+from benchsite.contract.lab import SELECTION
+from benchsite.runs import Device, Driver, Machine, RunDocument, limits
+from benchsite.runs.document import Facts, Purpose
 from benchsite_collector import cores, host, processes
 from benchsite_collector.config import Config, Variant
 from benchsite_collector.source.revision import Revision
+from benchsite_collector.terminal import printable
 
 
 class Scope(NamedTuple):
@@ -31,6 +33,8 @@ class Assignment:
     revision: Revision
     params: dict[str, list[str]] = field(default_factory=dict)
     scope: Scope = field(default_factory=Scope)
+    variables: dict[str, str] = field(default_factory=processes.child_environment, repr=False)
+    """Those of the collector's own that the measured programs get."""
 
     def covers(self, device_id: str | None, driver: str | None, variant: str | None) -> bool:
         """What is not known before measuring is given as None, and may be covered."""
@@ -40,7 +44,18 @@ class Assignment:
         )
 
     def environ(self, variant: Variant) -> dict[str, str]:
-        return processes.child_environment() | cores.variables(variant.cores) | variant.variables
+        return self.variables | cores.variables(variant.cores) | variant.variables
+
+    def _selection(self) -> Facts:
+        """How the benchmarks were chosen, so that the site does not miss those that were left out."""
+        chosen = [f"--suite {self.config.suite}"] if self.config.suite != "quick" else []
+        chosen += [f"--filter {glob}" for glob in sorted(self.filters)]
+        chosen += [f"--param {name}={','.join(values)}" for name, values in sorted(self.params.items())]
+        chosen += [
+            f"--variant {variant.name}" for variant in self.config.variant if len(self.config.variant) == 1
+        ]
+        chosen += [f"--variant {self.scope.variant}"] if self.scope.variant else []
+        return {SELECTION: printable(" ".join(chosen))[: limits.MESSAGE_CHARACTERS]} if chosen else {}
 
     def empty_run(
         self, variant: Variant, device: Device, driver: Driver, started_at: datetime
@@ -57,6 +72,6 @@ class Assignment:
             commit=self.revision.commit,
             pull_request=self.revision.pull_request,
             environment=host.environment(self.environ(variant), variant.env),
-            telemetry=host.telemetry() | self.revision.telemetry,
+            telemetry=host.telemetry() | self.revision.telemetry | self._selection(),
             results=[],
         )

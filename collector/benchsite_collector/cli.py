@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from benchsite_collector import processes
 from benchsite_collector.commands.agent import agent
 from benchsite_collector.commands.compare import compare
 from benchsite_collector.commands.convert import convert
@@ -27,6 +28,7 @@ class _Commands(click.Group):
         # Unwinding, unlike dying, also ends a build that is under way.
         previous = signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
         try:
+            processes.hide_own_variables()
             ctx.exit(int(super().invoke(ctx)))
         except CollectorError as error:
             terminal.error(str(error))

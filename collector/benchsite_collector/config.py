@@ -13,12 +13,16 @@ from msgspec import Meta
 from benchsite.runs import DocumentError, decode
 from benchsite.runs.document import Label, Name
 from benchsite.runs.units import Better
+from benchsite_collector import redaction
 from benchsite_collector.errors import SettingsError
 
 Suite = Literal["quick", "full", "none"]
 Text = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
 VariableName = Annotated[str, Meta(pattern=r"\A[^\x00=]+\Z")]
 _TITLE_CHARACTERS = 150
+_PROGRAM = re.compile(
+    r"(\w+=[\w./:,+-]* )*(?P<program>[\w./+-]+( [\w./][\w./+-]*\.(sh|py|pl|rb|js))?)(?=[ ;]|$)"
+)
 _WEEK = 7 * 24 * 3600
 Seconds = Annotated[float, Meta(gt=0, le=_WEEK)]
 
@@ -34,6 +38,7 @@ class Repository(Section):
     build_time_limit: Seconds = 4 * 3600
     driver: Label = ""
     remote: Label | None = None
+    submodules: bool = False
 
 
 class Agent(Section):
@@ -43,6 +48,8 @@ class Agent(Section):
     at: list[Text] = []
     driver_command: Text = ""
     pull_requests: Text = ""
+    pull_requests_as_root: bool = False
+    pull_request_variables: list[VariableName] = []
 
     def __post_init__(self) -> None:
         for given in self.at:
@@ -84,7 +91,13 @@ class External(_WithVariables, kw_only=True):
 
     @property
     def title(self) -> str:
-        return self.name or " ".join(self.command.split())[:_TITLE_CHARACTERS] or "external"
+        return self.name or redaction.masked(" ".join(self.command.split()))[:_TITLE_CHARACTERS] or "external"
+
+    @property
+    def public_title(self) -> str:
+        """For names that anyone can read on a public project: the program and its script alone."""
+        found = _PROGRAM.match(" ".join(self.command.split()))
+        return self.name or (found["program"][:_TITLE_CHARACTERS] if found else "external")
 
 
 class Config(Section):
@@ -128,6 +141,13 @@ class Config(Section):
     @property
     def needs_opencl(self) -> bool:
         return self.suite != "none" or bool(self.benchmarks)
+
+    def redactor(self) -> redaction.Redactor:
+        """One that knows the secrets in the config too."""
+        commands = [self.agent.driver_command, *(external.command for external in self.external)]
+        commands += [self.repository.build] if self.repository else []
+        variables = [section.variables for section in (*self.variant, *self.external)]
+        return redaction.Redactor(self.token.strip(), variables, commands)
 
     @property
     def unbuilt_directory(self) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchsite.runs import limits
 from benchsite.runs.document import Facts
+from benchsite_collector import redaction
 
 _DRIVER_VARIABLE = re.compile(
     r"(POCL|CL|OCL|OPENCL|CUDA|__NV|IGC|NEO|ZE|ZES|UR|SYCL|ONEAPI|AMD|GPU|HSA|ROC|ROCR|RUSTICL|MESA|OCLGRIND)_"
@@ -16,8 +17,6 @@ _DRIVER_VARIABLE = re.compile(
 )
 # These say where things are or which card a job was given. They vary without changing what is measured.
 _INCIDENTAL = re.compile(r"OCL_ICD_|.*(_(DIR|PATH|HOME|ROOT|VISIBLE_DEVICES|DEVICE_ORDINAL|AFFINITY_MASK))$")
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)(AUTH|PASS|(API)?KEY)(_|$)", re.IGNORECASE)
-_PASSWORD_IN_URL = re.compile(r"://[^/\s]*@")
 
 
 def cpu_model(cpuinfo: Path = Path("/proc/cpuinfo")) -> str:
@@ -32,11 +31,11 @@ def cpu_model(cpuinfo: Path = Path("/proc/cpuinfo")) -> str:
 
 
 def without_secrets(environ: Mapping[str, str]) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in sorted(environ.items())
-        if not _SECRET_NAME.search(name) and not _PASSWORD_IN_URL.search(value)
-    }
+    return {name: value for name, value in sorted(environ.items()) if not redaction.is_secret(name, value)}
+
+
+def steers_a_driver(variable: str) -> bool:
+    return bool(_DRIVER_VARIABLE.match(variable))
 
 
 def driver_variables(environ: Mapping[str, str], chosen: Collection[str] = ()) -> str:
@@ -47,7 +46,7 @@ def driver_variables(environ: Mapping[str, str], chosen: Collection[str] = ()) -
     settings = [
         f"{name}={value}"
         for name, value in without_secrets(environ).items()
-        if name in chosen or (_DRIVER_VARIABLE.match(name) and not _INCIDENTAL.match(name))
+        if name in chosen or (steers_a_driver(name) and not _INCIDENTAL.match(name))
     ]
     return os.fsencode(" ".join(settings)).decode(errors="replace")[: limits.MESSAGE_CHARACTERS] or "none"
 

@@ -52,10 +52,11 @@ class Measurement:
         self._needs_opencl = assignment.config.needs_opencl
 
     def __iter__(self) -> Iterator[RunDocument]:
-        measured = False
+        measured, redactor = False, self._assignment.config.redactor()
         files.require_room()
         for run in self._runs():
             measured = True
+            redactor.clean(run)
             if any(result.status not in ("ok", "skipped") for result in run.results):
                 files.require_room()
                 self.complete = False

@@ -1,19 +1,45 @@
 """What builds and driver processes have in common."""
 
+import ctypes
 import os
 import signal
 import subprocess
+import sys
+import time
 from contextlib import suppress
 from typing import IO
 
 TAIL_BYTES = 8_000
 # A process stuck inside a kernel driver cannot be killed, and must not hold up the rest.
 _REAP_SECONDS = 5
+_PR_SET_DUMPABLE = 4
 
 
 def child_environment() -> dict[str, str]:
     """The code under test has no business with the site's token."""
     return {name: value for name, value in os.environ.items() if name != "BENCHSITE_TOKEN"}
+
+
+def prctl(option: int, value: int) -> None:
+    if ctypes.CDLL(None, use_errno=True).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))):
+        raise OSError(ctypes.get_errno(), f"prctl({option}): {os.strerror(ctypes.get_errno())}")
+
+
+def hide_own_variables() -> None:
+    """Only root can then read this process's variables and memory, through /proc or a debugger."""
+    if sys.platform == "linux":
+        prctl(_PR_SET_DUMPABLE, 0)
+
+
+def reap(child: int) -> bool:
+    """Waits for a child that was killed. False if it will not end."""
+    deadline = time.monotonic() + _REAP_SECONDS
+    with suppress(ChildProcessError):
+        while not os.waitpid(child, os.WNOHANG)[0]:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.01)
+    return True
 
 
 def kill_group(process: subprocess.Popen[bytes]) -> None:

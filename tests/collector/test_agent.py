@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from benchsite.contract.lab import Head, Work
+from benchsite.runs import RunDocument
 from benchsite_collector import config as configs
 from benchsite_collector import device_lock
 from benchsite_collector.agent.following import Follower, latest_slot
@@ -51,8 +52,9 @@ def work(clone):
 
 
 def carried_out(config, work):
-    runs = []
-    Worker(config, Terminal()).carry_out(work, ["main"], runs.append)
+    kept = []
+    Worker(config, Terminal()).carry_out(work, ["main"], kept.append)
+    runs = [document for document in kept if isinstance(document, RunDocument)]
     return [(run.variant, [(one.benchmark, one.number) for one in run.results]) for run in runs]
 
 

@@ -67,9 +67,50 @@ def test_one_bad_repeat_fails_the_result(measure):
     assert statuses(runs) == {"launch": "failed"}
 
 
-def test_a_repeat_that_crashes_in_silence_fails_what_the_earlier_ones_gave(measure):
-    _, runs = measure(f"test -e again && kill -SEGV $$; touch again; {ONE_RESULT}", "repeats = 3")
-    assert statuses(runs) == {"launch": "failed"}
+def test_a_repeat_that_crashes_keeps_the_samples_so_far_and_fails_the_tool_once(measure):
+    script = f"""
+        echo . >> count; {ONE_RESULT}
+        test $(wc -l < count) = 3 && {{ printf copy,4; kill -SEGV $$; }}
+        echo copy,400,GB/s
+    """
+    _, runs = measure(script, "repeats = 5")
+    assert statuses(runs) == {"launch": "ok", "copy": "ok", "sh bench.sh": "failed"}
+    assert [result["samples"] for result in runs[0]["results"][:2]] == [[8, 8, 8], [400, 400]]
+
+
+@pytest.mark.parametrize(
+    "ending", ["sleep 60", "kill -SEGV $$", "sh -c 'kill -ABRT $$'; exit $?", "exit 124"]
+)
+@pytest.mark.parametrize("redirection", ["", "> out.log"], ids=["printed", "logged"])
+def test_a_tool_that_is_cut_short_keeps_its_finished_rows_and_fails_once(measure, ending, redirection):
+    rows = r"printf 'name,unit,value\nlaunch,us,8\ncopy,GB/s,400\nfill,GB/s,12'"
+    more = f"time_limit = {0.5 if 'sleep' in ending else 60}\n" + (redirection and 'log = "out.log"')
+    done, (run,) = measure(f"{rows} {redirection}; {ending}", more)
+    assert statuses([run]) == {"launch": "ok", "copy": "ok", "sh bench.sh": "failed"}
+    assert [result.get("value") for result in run["results"]] == [8, 400, None]
+    assert done.exit_code == 3
+
+
+def test_a_crash_fails_only_the_known_rows_that_it_did_not_reach(measure):
+    measure(TWO_RESULTS)
+    _, runs = measure(f"{ONE_RESULT}; kill -SEGV $$")
+    assert statuses(runs) == {"launch": "ok", "copy": "failed"}
+
+
+def test_a_crash_is_reported_beside_a_row_that_failed_before_it(measure):
+    _, runs = measure(f"{ONE_RESULT}; echo copy,FAILED,GB/s; kill -SEGV $$")
+    assert statuses(runs) == {"launch": "ok", "copy": "failed", "sh bench.sh": "failed"}
+
+
+def test_a_crash_after_a_complaint_leaves_the_numbers_suspect(measure):
+    _, runs = measure(f"{ONE_RESULT}; echo Validation failed >&2; kill -ABRT $$")
+    assert statuses(runs)["launch"] == "suspect"
+
+
+def test_whole_json_needs_no_last_newline_to_outlive_a_crash(measure):
+    printed = json.dumps({"results": [{"command": "sort", "mean": 2.0, "times": [2.0, 2.0]}]}, indent=1)
+    _, runs = measure(f"printf %s '{printed}'; kill -SEGV $$")
+    assert statuses(runs) == {"sort": "ok", "sh bench.sh": "failed"}
 
 
 @pytest.mark.parametrize(
@@ -97,7 +138,7 @@ def test_a_command_that_never_worked_fails_under_its_own_name(measure, script, r
 
 
 @pytest.mark.parametrize(
-    "script", ["echo No device found", f"{ONE_RESULT}; kill -SEGV $$", f"{TWO_RESULTS}; exit 1"]
+    "script", ["echo No device found", f"{TWO_RESULTS}; exit 1", f"{TWO_RESULTS}; exit 255"]
 )
 def test_a_command_that_stops_working_fails_what_it_used_to_measure(measure, script):
     measure(TWO_RESULTS)

@@ -26,6 +26,7 @@ build = "sh build.sh"
 poll = 0.2
 driver_command = "cat driver-version"
 pull_requests = "refs/pull/{number}/head"
+pull_requests_as_root = true
 
 [[external]]
 command = "echo name,value,unit; echo launch,$(cat cost),us"

@@ -27,7 +27,8 @@ class Drivers:
             except (subprocess.SubprocessError, OSError) as error:
                 self._terminal.warn(f"the drivers could not be listed: {error}")
             else:
-                self._line = printable(", ".join(sorted(set(names))))[: limits.MESSAGE_CHARACTERS]
+                line = printable(", ".join(sorted(set(names))))
+                self._line = self._config.redactor().text(line, limits.MESSAGE_CHARACTERS)
         return self._line
 
     def _opencl(self) -> list[str]:

@@ -4,13 +4,16 @@ import time
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
-from benchsite.contract.lab import MOST_BRANCHES, Head
+from benchsite.contract.lab import MOST_BRANCHES, FailedAttempt, Head
 from benchsite.runs import BranchDocument
 from benchsite_collector.config import Config
+from benchsite_collector.delivery import failures
 from benchsite_collector.errors import SettingsError
 from benchsite_collector.source import revision
 from benchsite_collector.source.git import GitError
 from benchsite_collector.terminal import Terminal
+
+UNREACHABLE_SECONDS = 3600
 
 
 class Follower:
@@ -21,6 +24,7 @@ class Follower:
         self._config, self._terminal = config, terminal
         self._recent: dict[str, list[str]] = {}
         self._next_look = 0.0
+        self._unreachable_since: float | None = None
 
     def look(self) -> list[BranchDocument]:
         """Fetches, if it is time to. Gives the branches that have moved."""
@@ -33,6 +37,9 @@ class Follower:
             clone.fetch_branches()
         except GitError as error:
             self._terminal.warn(str(error))
+            self._note_failed_fetch(repository.branch)
+        else:
+            self._unreachable_since = None
         heads = clone.branch_heads()
         names = [name for name in heads if any(fnmatchcase(name, glob) for glob in patterns)][:MOST_BRANCHES]
         if first and not names:
@@ -44,6 +51,15 @@ class Follower:
         }
         self.branches = {name: heads[name] for name in names}
         return documents
+
+    def _note_failed_fetch(self, branch: str) -> None:
+        """The site hears of a remote that stays out of reach, since the heartbeat says that all is well."""
+        now = time.monotonic()
+        if self._unreachable_since is None:
+            self._unreachable_since = now
+        elif now - self._unreachable_since >= UNREACHABLE_SECONDS:
+            self._unreachable_since = now
+            failures.report(self._config, FailedAttempt(self._config.machine_name, "fetch", branch))
 
     def heads(self, now: datetime) -> list[Head]:
         slot = latest_slot(self._config.agent.at, now)

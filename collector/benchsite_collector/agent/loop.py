@@ -1,15 +1,18 @@
 """Asking the site for a job, doing it, and saying how it went, over and over."""
 
+import os
 import socket
 import time
 import uuid
 from contextlib import closing, suppress
 from datetime import datetime
+from pathlib import Path
 from typing import TypeVar
 
 from benchsite.client.connection import ApiError, Connection
 from benchsite.contract import lab
 from benchsite.runs import RunDocument, limits
+from benchsite_collector.agent import confinement
 from benchsite_collector.agent.drivers import Drivers
 from benchsite_collector.agent.following import Follower
 from benchsite_collector.agent.heartbeat import Heartbeat, Withdrawn
@@ -17,7 +20,9 @@ from benchsite_collector.agent.work import Worker
 from benchsite_collector.config import Config
 from benchsite_collector.delivery.sender import Sender
 from benchsite_collector.delivery.site import Site
+from benchsite_collector.delivery.spool import Document
 from benchsite_collector.errors import BuildError, CollectorError, Exit, NoMatchError, SettingsError
+from benchsite_collector.redaction import Redactor
 from benchsite_collector.terminal import Terminal, printable
 
 T = TypeVar("T")
@@ -27,7 +32,10 @@ _REFUSALS = (400, 401, 403, 404)
 
 
 class Agent:
-    def __init__(self, config: Config, terminal: Terminal, until_idle: bool) -> None:
+    def __init__(
+        self, config: Config, terminal: Terminal, until_idle: bool, config_file: Path | None
+    ) -> None:
+        self._config_file = config_file
         self._config, self._terminal, self._until_idle = config, terminal, until_idle
         self._address, self._sender = Site.from_config(config), Sender(config, terminal)
         self._follower, self._drivers = Follower(config, terminal), Drivers(config, terminal)
@@ -36,6 +44,7 @@ class Agent:
 
     def run(self) -> Exit:
         """Returns only if it is to run until idle."""
+        self._prepare_for_pull_requests()
         self._look()
         self._terminal.note(f"The agent of {self._caller().machine} asks {self._address.url} for jobs.")
         with (
@@ -56,6 +65,14 @@ class Agent:
                     return Exit.OK
                 else:
                     time.sleep(_PENDING_SECONDS if self._until_idle else self._pause)
+
+    def _prepare_for_pull_requests(self) -> None:
+        if not self._config.agent.pull_requests:
+            return
+        if os.geteuid() != 0:
+            confinement.isolate_from_other_processes()
+        if obstacle := confinement.obstacle(self._config, self._config_file):
+            self._terminal.warn(f"pull requests will be refused, because {obstacle}")
 
     def _connect(self, retry_for: float) -> Connection:
         return Connection(self._address.root, self._address.token, retry_for)
@@ -82,13 +99,15 @@ class Agent:
         self._terminal.note(f"Job {work.id}: {work.purpose}{at}")
         report = lab.Report(lease, "done")
 
-        def keep(run: RunDocument) -> None:
-            self._sender.keep(run)
-            report.runs.append(run.id)
+        def keep(document: Document) -> None:
+            self._sender.keep(document)
+            if isinstance(document, RunDocument):
+                report.runs.append(document.id)
 
         try:
             with heartbeat.breakable():
-                Worker(self._config, self._terminal).carry_out(work, self._follower.branches, keep)
+                worker = Worker(self._config, self._terminal, self._config_file)
+                worker.carry_out(work, self._follower.branches, keep)
         except Withdrawn:
             self._terminal.note(f"The site has withdrawn job {work.id}.")
             return
@@ -99,7 +118,7 @@ class Agent:
             raise
         except (CollectorError, OSError) as error:
             self._terminal.warn(f"job {work.id}: {error}")
-            _describe(report, error)
+            _describe(report, error, self._config.redactor())
         self._report(work, report)
 
     def _report(self, work: lab.Work, report: lab.Report) -> None:
@@ -136,10 +155,10 @@ class Agent:
         time.sleep(self._pause)
 
 
-def _describe(report: lab.Report, error: Exception) -> None:
+def _describe(report: lab.Report, error: Exception, redactor: Redactor) -> None:
     message = error.reason if isinstance(error, BuildError) else str(error)
-    report.message = printable(message)[: limits.MESSAGE_CHARACTERS]
+    report.message = redactor.text(printable(message), limits.MESSAGE_CHARACTERS)
     if isinstance(error, BuildError):
-        report.ending, report.log = "build_failed", error.log
+        report.ending, report.log = "build_failed", redactor.text(error.log, limits.LOG_CHARACTERS)
     else:
         report.ending = "refused" if isinstance(error, SettingsError | NoMatchError) else "failed"

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from benchsite.contract.lab import GIT_HASH, Work
-from benchsite.runs import RunDocument
+from benchsite_collector import processes
+from benchsite_collector.agent import confinement
 from benchsite_collector.assignment import Assignment, Scope
 from benchsite_collector.config import Config, Repository, Variant
+from benchsite_collector.delivery.spool import Document
 from benchsite_collector.errors import SettingsError
 from benchsite_collector.measuring import Measurement
 from benchsite_collector.source import revision
@@ -22,14 +26,23 @@ _PULL_REQUEST_REF = "refs/benchsite/pull-request"
 class Worker:
     config: Config
     terminal: Terminal
+    config_file: Path | None = None
 
-    def carry_out(self, work: Work, branches: Collection[str], keep: Callable[[RunDocument], None]) -> None:
+    def carry_out(self, work: Work, branches: Collection[str], keep: Callable[[Document], None]) -> None:
         """Raises `SettingsError` for a job that this agent may not or cannot do."""
         variant = work.variant if work.run_as is None else work.run_as
         config = replace(self.config, variant=self._variants(variant))
         scope = Scope(work.device, work.driver, variant)
-        with revision.prepared(self._wanted(work, branches), config.repository, self.terminal) as ready:
-            assignment = Assignment(config, work.benchmarks, work.purpose, ready, scope=scope)
+        wanted, trusted = self._wanted(work, branches), work.pull_request is None
+        confined = None if trusted else confinement.variables(config)
+        with (
+            nullcontext() if trusted else confinement.leaving_no_process(),
+            revision.prepared(wanted, config.repository, self.terminal) as ready,
+        ):
+            if ready.ancestry:
+                keep(ready.ancestry)
+            variables = processes.child_environment() if confined is None else confined
+            assignment = Assignment(config, work.benchmarks, work.purpose, ready, {}, scope, variables)
             for run in Measurement(assignment, self.terminal):
                 run.variant = run.variant if work.variant is None else work.variant
                 keep(run)
@@ -66,6 +79,8 @@ class Worker:
     def _fetch_pull_request(self, repository: Repository, number: int, commit: str) -> None:
         if not (template := self.config.agent.pull_requests):
             raise SettingsError("the config does not allow pull requests")
+        if obstacle := confinement.obstacle(self.config, self.config_file):
+            raise SettingsError(obstacle)
         clone, reference = revision.clone_of(repository), template.replace("{number}", str(number))
         clone.fetch(f"+{reference}", _PULL_REQUEST_REF)
         if not clone.is_ancestor(commit, _PULL_REQUEST_REF if repository.remote else reference):

@@ -31,4 +31,4 @@ def agent(terminal: Terminal, /, until_idle: bool, **given: Any) -> Exit:
     # The site takes a machine's agents to be alike, and gives each job to any one of them.
     taken = "another agent of this machine is running on this host: use one config, or another `machine`"
     with device_lock.sole(f"{Site.from_config(config).root} {config.machine_name}", taken):
-        return Agent(config, terminal, until_idle).run()
+        return Agent(config, terminal, until_idle, given["config_file"]).run()

@@ -1,6 +1,7 @@
 """Running an external command once, and collecting what it wrote."""
 
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -10,11 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import msgspec
+
 from benchsite.formats import MOST_BYTES
 from benchsite_collector import files, processes
 from benchsite_collector.config import External
 
 _POLL_SECONDS = 0.5
+# The status with which timeout(1) says that it stopped its command.
+_TIMED_OUT = 124
 
 
 @dataclass(frozen=True)
@@ -25,8 +30,8 @@ class Execution:
     tail: str = ""
     fault: str = ""
     """How it ended, unless that was with status 0."""
-    finished: bool = False
-    """Whether it chose its own exit, with whatever status."""
+    cut_short: bool = False
+    """Whether it crashed or was stopped, as opposed to choosing its own exit."""
 
 
 class _Snapshot(NamedTuple):
@@ -53,8 +58,7 @@ def execute(external: External, directory: Path, environ: Mapping[str, str]) -> 
             return Execution(fault=f"could not be started in {directory}: {error.strerror}")
         try:
             fault = _wait(process, external.time_limit, stdout, stderr)
-            # A shell reports a child's death by signal as 128 and its number.
-            finished = process.returncode is not None and 0 <= process.returncode < 128
+            cut_short = _was_cut_short(process.returncode)
         finally:
             processes.kill_group(process)
         files.require_room()
@@ -64,19 +68,33 @@ def execute(external: External, directory: Path, environ: Mapping[str, str]) -> 
         if log and not logged and not fault:
             fault = f"wrote nothing to {external.log}"
         stdout.seek(0)
-        printed = stdout.read(MOST_BYTES)
+        outputs = stdout.read(MOST_BYTES), logged
         tails = (
             processes.tail(stdout),
             logged[-processes.TAIL_BYTES :].decode(errors="replace").strip(),
             processes.tail(stderr),
         )
         return Execution(
-            output=b"\n".join(filter(None, [printed, logged])),
+            output=b"\n".join(filter(None, map(_whole_lines, outputs) if cut_short else outputs)),
             errors=os.pread(stderr.fileno(), MOST_BYTES, 0).decode(errors="replace"),
             tail="\n".join(filter(None, tails)),
             fault=fault,
-            finished=finished,
+            cut_short=cut_short,
         )
+
+
+def _was_cut_short(status: int | None) -> bool:
+    """A shell reports a child's death by signal as 128 and its number."""
+    return status is None or status < 0 or status == _TIMED_OUT or 128 < status < 128 + signal.NSIG
+
+
+def _whole_lines(output: bytes) -> bytes:
+    """Without an unfinished last line, whose `12` may be the start of `1250`. Whole JSON needs no newline."""
+    if output.lstrip().startswith((b"{", b"[")):
+        with suppress(ValueError, RecursionError):
+            msgspec.json.decode(output, type=msgspec.Raw)
+            return output
+    return output[: output.rfind(b"\n") + 1]
 
 
 def _wait(process: subprocess.Popen[bytes], time_limit: float, *outputs: IO[bytes]) -> str:

@@ -23,7 +23,9 @@ def gathered(measured: Sequence[tuple[External, RunDocument]]) -> list[RunDocume
         run.components = part.components | run.components
         if shown := host.without_secrets(external.variables):
             settings = " ".join(f"{name}={value}" for name, value in shown.items())
-            run.environment[f"env of {external.title}"] = settings[: limits.MESSAGE_CHARACTERS]
+            fact = f"env of {external.public_title}"
+            earlier = f"{run.environment[fact]}; " if fact in run.environment else ""
+            run.environment[fact] = (earlier + settings)[: limits.MESSAGE_CHARACTERS]
         _add(run, part, external)
     return [run for run in runs.values() if run.results]
 

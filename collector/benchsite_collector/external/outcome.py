@@ -47,10 +47,11 @@ def judge(execution: Execution, external: External) -> Outcome:
     outcome = Outcome(conversion.runs, fault, conversion.warnings)
     passed = [result for result in outcome.results if result.status == "ok"]
     # A suite that names its failures and then exits with an error has told us which results to trust.
-    owned_up = execution.finished and any(result.status == "failed" for result in outcome.results)
+    owned_up = not execution.cut_short and any(result.status == "failed" for result in outcome.results)
     complaint = _COMPLAINT.search(execution.errors)
     for result in passed:
-        if fault and not owned_up:
+        # An error that the tool chose may be about any of its rows. A crash is about none that it finished.
+        if fault and not execution.cut_short and not owned_up:
             overrule(result, "failed", fault)
         elif complaint and not owned_up:
             overrule(result, "suspect", complaint[0].strip())

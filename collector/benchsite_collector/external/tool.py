@@ -11,8 +11,8 @@ from benchsite.formats.overrides import UNKNOWN
 from benchsite.runs import Device, Driver, Machine, Result, RunDocument, limits
 from benchsite_collector import host
 from benchsite_collector.config import External
-from benchsite_collector.external.execution import execute
-from benchsite_collector.external.memory import Memory, as_failed
+from benchsite_collector.external.execution import Execution, execute
+from benchsite_collector.external.memory import Memory
 from benchsite_collector.external.outcome import Outcome, judge, line_of, pooled
 from benchsite_collector.labels import matches
 
@@ -37,13 +37,13 @@ class Tool:
             repeat, tail = judge(execution, self.external), execution.tail
             outcome = Outcome(outcome.runs + repeat.runs, repeat.fault, repeat.warnings)
             if repeat.fault:
-                outcome.runs += self._unreported(repeat, outcome.runs)
+                outcome.runs += self._unreported(repeat.fault, outcome.runs)
                 break
         outcome.runs = pooled(outcome.runs)
         if not outcome.fault:
             self._memory.keep(outcome.runs)
-        elif not any(result.status in ("failed", "suspect") for result in outcome.results):
-            outcome.runs.append(self._failure_of_the_whole(outcome.fault))
+        elif not any(self._explains(result, outcome.fault, execution, filters) for result in outcome.results):
+            outcome.runs.append(self._failure_of_the_whole(outcome))
         for run in outcome.runs:
             run.results = [result for result in run.results if self._wanted(result, filters)]
             for result in run.results:
@@ -56,28 +56,39 @@ class Tool:
         known = [result for run in self._memory.recall() for result in run.results]
         return not known or any(self._wanted(result, filters) for result in known)
 
-    def _wanted(self, result: Result, filters: Sequence[str]) -> bool:
-        return result.benchmark == self.external.title or matches(filters, result, self.external.title)
+    def _explains(self, result: Result, fault: str, execution: Execution, filters: Sequence[str]) -> bool:
+        """Whether this result shows the tool's fault. A row that it failed before a crash does not."""
+        own = result.message == fault or not execution.cut_short
+        return result.status in ("failed", "suspect") and own and self._wanted(result, filters)
 
-    def _unreported(self, repeat: Outcome, so_far: list[RunDocument]) -> list[RunDocument]:
-        """What passed last time, or in an earlier repeat, and is missing from this one."""
-        reported = {(line_of(run), result.identity) for run in repeat.runs for result in run.results}
-        runs = [*(replace(run, results=as_failed(run.results)) for run in so_far), *self._memory.recall()]
+    def _wanted(self, result: Result, filters: Sequence[str]) -> bool:
+        return result.benchmark == self.external.public_title or matches(filters, result, self.external.title)
+
+    def _unreported(self, fault: str, so_far: list[RunDocument]) -> list[RunDocument]:
+        """What it gave last time, and no repeat has given now."""
+        reported = {(line_of(run), result.identity) for run in so_far for result in run.results}
+        runs = self._memory.recall()
         for run in runs:
             run.results = [one for one in run.results if (line_of(run), one.identity) not in reported]
             for result in run.results:
-                result.message = repeat.fault[: limits.MESSAGE_CHARACTERS]
+                result.message = fault[: limits.MESSAGE_CHARACTERS]
         return [run for run in runs if run.results]
 
-    def _failure_of_the_whole(self, fault: str) -> RunDocument:
+    def _failure_of_the_whole(self, outcome: Outcome) -> RunDocument:
+        """On the device that it was last heard from, if any."""
         external = self.external
+        failure = Result(
+            external.public_title, status="failed", message=outcome.fault[: limits.MESSAGE_CHARACTERS]
+        )
+        if outcome.runs:
+            return replace(outcome.runs[-1], results=[failure])
         return RunDocument(
             id=UNKNOWN,
             started_at=datetime.now(UTC),
             machine=Machine(UNKNOWN),
             device=Device(external.device or UNKNOWN),
             driver=Driver(external.driver or UNKNOWN, external.driver_version or UNKNOWN),
-            results=[Result(external.title, status="failed", message=fault[: limits.MESSAGE_CHARACTERS])],
+            results=[failure],
         )
 
     def _command(self) -> str:
