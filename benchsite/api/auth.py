@@ -3,6 +3,7 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, Throttled
 from rest_framework.request import Request
 
+from benchsite.lab.stoppages.attempts import note_dead_token
 from benchsite.projects import attempts, tokens
 from benchsite.projects.models import Token
 
@@ -29,6 +30,10 @@ class BearerAuthentication(BaseAuthentication):
                 attempts.count_bad_token(attempts.address_of(request.META))
             except attempts.TooManyAttemptsError as error:
                 raise TooManyBadTokens(error.seconds) from None
+            # A collector sends its branch first, and stops at the first refusal.
+            uploading = request.method == "POST" and request.path.endswith(("/runs/", "/commits/"))
+            if uploading and (dead := Token.objects.filter(digest=tokens._digest(secret.strip())).first()):
+                note_dead_token(dead)
             raise AuthenticationFailed(_BAD_TOKEN)
         return AnonymousUser(), token
 

@@ -8,8 +8,9 @@ from django.utils import timezone
 from benchsite.contract.lab import Caller, Claim, Heartbeat, Report
 from benchsite.lab import following, planning, queue, silence
 from benchsite.lab.models import Agent, Job
+from benchsite.lab.stoppages import attempts
 from benchsite.projects.models import Project
-from benchsite.results.ingest import machine_named
+from benchsite.results.testbeds import machine_named
 
 # Hosts of a pool come and go.
 _FORGET_AFTER = timedelta(days=7)
@@ -36,7 +37,7 @@ def claim(project: Project, asked: Claim) -> tuple[Job | None, bool]:
         planning.plan(project)
         Agent.objects.filter(id=agent.id).update(planned_at=timezone.now())
     else:
-        queue.reclaim(project)
+        planning.reclaim(project)
     job = queue.take(agent, asked.lease)
     # Marks are deleted under the project's lock, along with the writing of the alerts that they lead to.
     unanalysed = project.analysis_marks.filter(run__testbed__device__machine=agent.machine)
@@ -47,7 +48,10 @@ def claim(project: Project, asked: Claim) -> tuple[Job | None, bool]:
 def finish(project: Project, job_id: int, report: Report) -> Job:
     project.lock()
     job = queue.jobs_of(project).get(id=job_id)
+    is_first_report = job.unfinished
     queue.finish(job, report)
+    if is_first_report:
+        attempts.note_job(job)
     planning.plan(project)
     return job
 

@@ -9,7 +9,7 @@ from django.db.models import F
 from benchsite.lab.models import Investigation, Job
 from benchsite.regressions.models import Change, Kind
 from benchsite.results.models import Commit, Result, Run
-from benchsite.results.setups import same_setup
+from benchsite.results.setups import hardware, same_setup
 from benchsite.stats.bisection import Step
 from benchsite.storage import bulk
 
@@ -23,6 +23,11 @@ class Reading(NamedTuple):
     job: Job
     run: Run | None
     value: float | None
+
+    @property
+    def on_other_hardware(self) -> bool:
+        investigation = self.job.investigation
+        return bool(self.run and investigation and not is_on_its_hardware(investigation.change, self.run))
 
 
 @dataclass(frozen=True)
@@ -72,9 +77,16 @@ def readings(investigation: Investigation) -> list[Reading]:
     return [Reading(job, *found.get(job.id, (None, None))) for job in jobs]
 
 
+def is_on_its_hardware(change: Change, run: Run) -> bool:
+    """In a pool of several models, a change's levels are those of one model."""
+    return all(hardware(run.setup).get(name, model) == model for name, model in change.hardware.items())
+
+
 def _value(change: Change, result: Result) -> float | None:
+    if not is_on_its_hardware(change, result.run):
+        return None
     if change.kind == Kind.FAILURE:
-        return {Result.Status.OK.value: 0.0, Result.Status.FAILED.value: 1.0}.get(result.status)
+        return None if result.status == Result.Status.SKIPPED else float(result.status != Result.Status.OK)
     return result.value if result.status == Result.Status.OK else None
 
 
@@ -83,7 +95,7 @@ def moved_between(changes: Sequence[Change], good: Run, bad: Run) -> list[Findin
     results = Result.objects.filter(
         run__in=[good, bad], series__in=bulk.among({one.series_id for one in changes})
     )
-    by_place = {(result.series_id, result.run_id): result for result in results}
+    by_place = {(result.series_id, result.run_id): result for result in results.select_related("run__setup")}
     findings = []
     for change in changes:
         sides = (by_place.get((change.series_id, run.id)) for run in (good, bad))
@@ -99,15 +111,17 @@ def on_the_present_setup(taken: list[Reading]) -> list[Reading]:
 
     If the first two, which are of the ends, differ in their setup, then that comes of the commit.
     """
-    runs = [one.run for one in taken if one.run]
+    runs = [one.run for one in taken if one.run and not one.on_other_hardware]
     if len(runs) < 2 or not same_setup(runs[0], runs[1]):
         return taken
-    return [one for one in taken if one.run is None or same_setup(one.run, runs[-1])]
+    return [one for one in taken if one.run is None or one.on_other_hardware or same_setup(one.run, runs[-1])]
 
 
 def why_not(reading: Reading) -> str:
     """For one that has no value."""
     if reading.job.state == Job.State.BUILD_FAILED:
         return "does not build"
-    message = reading.job.message.partition("\n")[0]
-    return f"could not be measured ({message})" if message else "gave no result"
+    if reading.on_other_hardware:
+        return "ran on another model of the pool"
+    # A job's message is for members alone, and a conclusion may be public.
+    return f"could not be measured (see job {reading.job.id})" if reading.job.message else "gave no result"

@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from benchsite.projects.models import Project
-from benchsite.regressions.models import Change
+from benchsite.regressions.models import Alert, Change
 from benchsite.results.models import Commit, Machine, Run
 
 
@@ -124,3 +124,49 @@ class Job(models.Model):
     @property
     def unfinished(self) -> bool:
         return self.state in Job.UNFINISHED
+
+
+class Stoppage(models.Model):
+    """A series that is no longer measured, or an attempt to measure that gave no run."""
+
+    class Cause(models.TextChoices):
+        MISSING = "missing"
+        QUIET = "quiet"
+        BUILD = "build"
+        SETUP = "setup"
+        FETCH = "fetch"
+        REFUSED = "refused"
+        TOKEN = "token"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="stoppages")
+    alert = models.ForeignKey(
+        Alert, models.CASCADE, null=True, related_name="stoppages", help_text="Null until it has recurred."
+    )
+    machine = models.ForeignKey(
+        Machine, models.CASCADE, null=True, related_name="stoppages", help_text="Null if it is not known."
+    )
+    branch = models.CharField(max_length=200, blank=True)
+    cause = models.CharField(max_length=16, choices=Cause)
+    reason = models.TextField(help_text="Anyone who can read the project can read this.")
+    subject = models.TextField(blank=True, help_text="The series' case, the refused testbed or the token.")
+    occasion = models.TextField(
+        blank=True, help_text="The commit at which it stopped, or what stands for it."
+    )
+    # Plain numbers, as merges and retention delete series and runs without regard to this table.
+    series_id = models.BigIntegerField(null=True)
+    last_run_id = models.BigIntegerField(default=0, help_text="Only a later upload can end it.")
+    position = models.BigIntegerField(null=True, help_text="A run of an earlier commit does not end it.")
+    resumed = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"stoppage {self.id}"
+
+
+class Review(models.Model):
+    """How far a project's runs have been looked through for what they lack."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="review")
+    run_id = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"review of {self.project}"

@@ -9,11 +9,13 @@ from django.utils import timezone
 
 from benchsite.lab import evidence, investigations, queue, ranges
 from benchsite.lab.models import Agent, Investigation, Job
+from benchsite.lab.stoppages import attempts
 from benchsite.projects.models import Project
 from benchsite.regressions.causes import COMMIT
 from benchsite.regressions.findings import NEWS_AGE
 from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.results.models import Run
+from benchsite.results.ordering import position_of
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +24,8 @@ _PRESENT_FOR = timedelta(days=2)
 # Bisections can raise alerts of their own. This ends any chain of them in one series.
 _MOST_OF_ONE_RANGE = 3
 _MOST_OF_ONE_ALERT = 10
+# Imported history becomes news once its series is measured again, and is not worth months of builds.
+_OLDEST_BISECTED = timedelta(days=30)
 
 
 def present_agents(project: Project) -> QuerySet[Agent]:
@@ -34,7 +38,7 @@ def plan(project: Project) -> None:
         return
     with transaction.atomic():
         project.lock()
-        queue.reclaim(project)
+        reclaim(project)
         for investigation in _running(project).select_related("change__alert", "change__series__testbed"):
             _carry_on(investigation)
         agents = list(present_agents(project))
@@ -44,6 +48,12 @@ def plan(project: Project) -> None:
         for alert in _to_bisect(project) if project.bisect_budget else ():
             if change := next(filter(_can_be_narrowed, _unexplained(alert, agents)), None):
                 investigations.start(change, Investigation.Kind.BISECT)
+
+
+def reclaim(project: Project) -> None:
+    """Call with the project's lock held."""
+    for job in queue.reclaim(project):
+        attempts.note_job(job)
 
 
 def _running(project: Project) -> QuerySet[Investigation]:
@@ -99,7 +109,10 @@ def _to_bisect(project: Project) -> list[Alert]:
     unanalysed = project.analysis_marks.values("run__testbed")
     waiting = Change.objects.filter(alert=OuterRef("id"), series__testbed__in=unanalysed)
     alerts = _bad_news(project).filter(
-        ~Exists(waiting), status=Alert.Status.OPEN, news_at__gt=timezone.now() - NEWS_AGE
+        ~Exists(waiting),
+        status=Alert.Status.OPEN,
+        news_at__gt=timezone.now() - NEWS_AGE,
+        first_bad__position__gt=position_of(timezone.now() - _OLDEST_BISECTED),
     )
     runs = (f"clearest__{run}__commit" for run in ("earliest_good", "latest_bad"))
     return [alert for alert in alerts.select_related(*runs) if COMMIT in alert.suspects]

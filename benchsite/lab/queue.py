@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from benchsite.contract.lab import HEARTBEAT_SECONDS, Report
 from benchsite.contract.queries import JobFilter
+from benchsite.lab import evidence
 from benchsite.lab.models import Agent, Job
 from benchsite.projects.models import Project
 
@@ -57,13 +58,27 @@ def unfinished_for(agent: Agent) -> list[Job]:
 def take(agent: Agent, lease: str) -> Job | None:
     """The same lease gets the same job, as the first answer may have been lost."""
     now, jobs = timezone.now(), unfinished_for(agent)
-    free = (job for job in jobs if job.state == Job.State.QUEUED and job.held_until <= now)
+    due = (job for job in jobs if job.state == Job.State.QUEUED and job.held_until <= now)
+    free = (job for job in due if not _is_for_another_host(job, agent))
     job = next((job for job in jobs if job.lease == lease), None) or next(free, None)
     if job:
         job.attempts += job.lease != lease
         job.state, job.lease, job.host, job.held_until = Job.State.RUNNING, lease, agent.host, now + LEASE
         job.save(update_fields=["attempts", "state", "lease", "host", "held_until"])
     return job
+
+
+def _is_for_another_host(job: Job, agent: Agent) -> bool:
+    """In a pool of several models, a rerun or bisection needs the model that its change was seen on."""
+    if job.investigation is None or not (change := job.investigation.change).hardware:
+        return False
+
+    def has_the_model(host: str) -> bool:
+        last = change.series.testbed.runs.filter(host=host).order_by("id").last()
+        return last is not None and evidence.is_on_its_hardware(change, last)
+
+    others = agent.machine.agents.filter(seen_at__gt=timezone.now() - LEASE)
+    return not has_the_model(agent.host) and any(has_the_model(one.host) for one in others)
 
 
 def renew(project: Project, lease: str) -> bool:
@@ -76,11 +91,16 @@ def overdue() -> QuerySet[Job]:
     return Job.objects.filter(state=Job.State.RUNNING, held_until__lt=timezone.now())
 
 
-def reclaim(project: Project) -> None:
+def reclaim(project: Project) -> list[Job]:
+    """Queues the jobs whose lease has run out again, and gives those that have had their last try."""
     lost = overdue().filter(machine__in=project.machines.all())
     message = "its agent stopped answering"
     lost.filter(attempts__lt=MOST_ATTEMPTS).update(state=Job.State.QUEUED, message=message)
-    lost.update(state=Job.State.FAILED, message=message, lease="", finished_at=timezone.now())
+    failed = list(lost)
+    for job in failed:
+        job.state, job.message, job.lease, job.finished_at = Job.State.FAILED, message, "", timezone.now()
+        job.save()
+    return failed
 
 
 def finish(job: Job, report: Report) -> None:

@@ -6,8 +6,8 @@ from benchsite.lab import investigations, planning, queue
 from benchsite.lab.models import Investigation, Job
 from benchsite.projects.models import Project
 from benchsite.regressions import queries
-from benchsite.results.ingest import known_machine
 from benchsite.results.models import Run
+from benchsite.results.testbeds import known_machine
 from benchsite.runs import DocumentError
 
 # A short one could be matched by a commit that was pushed after the review.

@@ -16,7 +16,7 @@ from benchsite.results.trend import NEWEST_FIRST, analysable_runs
 # After an outage of the site, agents get this long to call again.
 GRACE = timedelta(minutes=2)
 # As a certain step of about 20% in three benchmarks.
-_RANK = 5
+RANK = 5
 
 
 def watch() -> None:
@@ -41,7 +41,8 @@ def _is_silent(machine: Machine) -> bool:
 
 
 def open_alerts() -> QuerySet[Alert]:
-    return Alert.objects.filter(~Q(machine=None), status=Alert.Status.OPEN)
+    """Those about agents. One with a title of its own is about measuring that has stopped."""
+    return Alert.objects.filter(~Q(machine=None), status=Alert.Status.OPEN, title="")
 
 
 @transaction.atomic
@@ -57,7 +58,7 @@ def _raise(machine: Machine) -> None:
             reasoning=f"Its agent last called at {vars(still)['seen_at']:%Y-%m-%d %H:%M} UTC. "
             "If the machine is gone for good, retire it.",
             reach=still.name,
-            rank=_RANK,
+            rank=RANK,
             news_at=timezone.now(),
             notification_due=True,
         )

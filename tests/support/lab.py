@@ -6,6 +6,7 @@ from django.test import Client
 
 from benchsite import runs
 from benchsite.lab import planning
+from benchsite.lab.stoppages.review import review
 from benchsite.notifications import outbox, sending
 from benchsite.projects import tokens
 from benchsite.projects.models import Project
@@ -60,6 +61,7 @@ class Lab:
 
     def settle(self):
         analysis.analyse(self.project.id)
+        review(Project.objects.get(id=self.project.id))
         outbox.fill(self.project)
         for channel in self.project.channels.all():
             sending.send_pending(channel.id)

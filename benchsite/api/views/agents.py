@@ -11,6 +11,7 @@ from benchsite.contract.results import Page
 from benchsite.lab import agents
 from benchsite.lab.models import Agent
 from benchsite.lab.representation import agent_reply, job_reply, work_reply
+from benchsite.lab.stoppages import attempts
 from benchsite.projects.access import Right
 
 
@@ -41,6 +42,20 @@ class AgentClaim(ProjectView):
     def post(self, request: Request, slug: str) -> Response:
         job, pending = agents.claim(self.project, runs.decode(read_body(request), contract.Claim))
         return Response(contract.Offer(work_reply(job) if job else None, pending))
+
+
+class FailedAttempts(ProjectView):
+    needs = {"POST": Right.UPLOAD}
+
+    @route(
+        "Say that a machine could not measure the trend",
+        body=contract.FailedAttempt,
+        reply=contract.FailedAttempt,
+    )
+    def post(self, request: Request, slug: str) -> Response:
+        attempt = runs.decode(read_body(request), contract.FailedAttempt)
+        attempts.note_report(self.project, attempt)
+        return Response(attempt)
 
 
 class JobReport(ProjectView):

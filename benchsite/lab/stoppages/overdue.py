@@ -1,0 +1,45 @@
+"""Whether a benchmark has been away for longer than its own habits explain.
+
+A turn is a commit that its machine measured on some day, or a run without a commit.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median
+
+LEAST_SIGHTINGS = 5
+# Fewer turns without it may be somebody's filtered runs. A skip leaves no such doubt.
+TURNS_ABSENT, TURNS_SKIPPED = 5, 3
+_HABIT_SIGHTINGS = 30
+# How unlikely the absence must be. Benchmarks that come and go at random get many chances to look gone.
+_CHANCE_IF_STEADY, _CHANCE_IF_IRREGULAR = 1e-3, 1e-6
+_PERIODS = 2.5
+_PERIOD_SPREAD = 1.5
+
+
+def is_overdue(sightings: Sequence[tuple[int, float]], missed: int, seconds: float, skipped: bool) -> bool:
+    """`sightings` are the turns in which it was measured, by number and time, oldest first.
+
+    It has `missed` turns since the last, the newest of them so many `seconds` after it.
+    """
+    if len(sightings) < LEAST_SIGHTINGS or missed < (TURNS_SKIPPED if skipped else TURNS_ABSENT):
+        return False
+    pairs = list(pairwise(sightings[-_HABIT_SIGHTINGS:]))
+    # The longest gap may have been an outage, so it has to be outlasted but is no habit.
+    *gaps, longest_gap = sorted(later[0] - earlier[0] - 1 for earlier, later in pairs)
+    *pauses, _ = sorted(abs(later[1] - earlier[1]) for earlier, later in pairs)
+    if missed <= longest_gap:
+        return False
+    if not any(gaps):
+        return seconds >= 2 * median(pauses) and (skipped or _chance(gaps, missed) < _CHANCE_IF_STEADY)
+    on_schedule = min(gaps) > 0 and pauses[-1] <= _PERIOD_SPREAD * median(pauses)
+    return seconds >= _PERIODS * pauses[-1] and (
+        (on_schedule and missed >= _PERIODS * gaps[-1]) or _chance(gaps, missed) < _CHANCE_IF_IRREGULAR
+    )
+
+
+def _chance(gaps: Sequence[int], missed: int) -> float:
+    """That of missing so many turns in a row, by Laplace's rule of succession."""
+    misses, turns = sum(gaps), sum(gaps) + len(gaps) + 2
+    return math.prod((misses + 1 + n) / (turns + 2 + n) for n in range(missed))
