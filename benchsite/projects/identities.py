@@ -1,7 +1,7 @@
 """The accounts of people whom an OpenID Connect provider vouches for."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.db import transaction
@@ -18,14 +18,20 @@ def _identity(claims: Mapping[str, Any]) -> str:
     return f"{claims['iss']} {claims['sub']}"
 
 
-@transaction.atomic
-def account_of(claims: Mapping[str, Any]) -> User:
-    """A new account is in no project."""
+def account_of(claims: Mapping[str, Any], fetch_userinfo: Callable[[], Mapping[str, Any]]) -> User:
+    """The account of an ID token's subject. One that has to be made is in no project."""
     if user := User.objects.filter(sso_identity=_identity(claims)).first():
         if not user.is_active:
             raise IdentityError(f"the account {user} is disabled")
         return user
-    wanted = claims.get("preferred_username") or claims.get("email") or claims["sub"]
+    # Some providers, such as Authelia, put no name in the ID token.
+    sources = [claims] if claims.get("preferred_username") else [claims, fetch_userinfo()]
+    names = (source.get(claim) for claim in ("preferred_username", "email", "sub") for source in sources)
+    return _create(claims, next(filter(None, names), ""))
+
+
+@transaction.atomic
+def _create(claims: Mapping[str, Any], wanted: object) -> User:
     name = User.normalize_username(re.sub(r"[^\w.@+-]", "-", str(wanted)))[:150]
     if User.objects.filter(username__iexact=name).exists():
         raise IdentityError(

@@ -57,6 +57,7 @@ def known_values(lab):
         "testbed": series["testbed"],
         "series": series["id"],
         "commit": sha(3),
+        "created_by": "spare",
     }
     return path, query
 

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from joserfc import jwt
-from joserfc.jwk import KeySet, RSAKey
+from joserfc.jwk import RSAKey
 
 CLIENT, SECRET = "benchsite", "shared"
 
@@ -23,6 +23,8 @@ def new_key():
 class Provider:
     def __init__(self, issuer):
         self.issuer, self._key, self._grants = issuer, new_key(), {}
+        self.named_issuer, self.key_issuer, self.userinfo = issuer, None, (200, {})
+        self._access_tokens = set()
 
     def authorize(self, address, claims, key=None):
         """What a browser does at the provider. Gives the address that it is sent back to."""
@@ -45,11 +47,13 @@ class Provider:
     def document(self, path):
         endpoints = {"authorization_endpoint": "authorize", "token_endpoint": "token", "jwks_uri": "keys"}
         discovery = {name: f"{self.issuer}/{route}" for name, route in endpoints.items()}
-        discovery |= {"issuer": self.issuer, "id_token_signing_alg_values_supported": ["RS256"]}
-        return {
-            "/.well-known/openid-configuration": discovery,
-            "/keys": KeySet([self._key]).as_dict(private=False),
-        }[path]
+        discovery |= {"issuer": self.named_issuer, "id_token_signing_alg_values_supported": ["RS256"]}
+        discovery["userinfo_endpoint"] = f"{self.issuer}/userinfo"
+        key = self._key.as_dict(private=False) | ({"issuer": self.key_issuer} if self.key_issuer else {})
+        return {"/.well-known/openid-configuration": discovery, "/keys": {"keys": [key]}}[path]
+
+    def describe_user(self, authorization):
+        return self.userinfo if authorization.removeprefix("Bearer ") in self._access_tokens else (401, {})
 
     def exchange(self, authorization, form):
         if authorization != f"Basic {base64.b64encode(f'{CLIENT}:{SECRET}'.encode()).decode()}":
@@ -61,14 +65,18 @@ class Provider:
             form["redirect_uri"],
         ):
             return 400, {"error": "invalid_grant"}
-        return 200, {"access_token": secrets.token_hex(), "token_type": "Bearer", "id_token": id_token}
+        self._access_tokens.add(access_token := secrets.token_hex())
+        return 200, {"access_token": access_token, "token_type": "Bearer", "id_token": id_token}
 
 
 @contextmanager
 def running_provider():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.answer(200, provider.document(self.path))
+            if self.path == "/userinfo":
+                self.answer(*provider.describe_user(self.headers["Authorization"]))
+            else:
+                self.answer(200, provider.document(self.path))
 
         def do_POST(self):
             form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
