@@ -137,15 +137,14 @@ def _prepare_broker() -> None:
 def _greet() -> None:
     from benchsite.notifications import credentials
     from benchsite.projects import users
-    from benchsite.projects.models import Project, User
+    from benchsite.projects.models import Project
 
     click.echo(f"benchsite is at {settings.BASE_URL}, with its data in {settings.DATA_DIR}")
     for line in credentials.review():
         click.echo(line)
     if os.geteuid() == 0:
         click.echo("It is running as root. A site that stays up should have a user of its own.")
-    if not User.objects.exists():
-        password = users.create("admin", superuser=True)
+    if password := users.create_first_admin():
         click.echo(f"Log in as admin with the password {password}")
         click.echo("It is shown only now; `benchsite user reset admin` makes a new one.")
     if not Project.objects.exists():

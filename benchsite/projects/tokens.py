@@ -64,6 +64,11 @@ def find(secret: str) -> Token | None:
     return token
 
 
+def find_any(secret: str) -> Token | None:
+    """The token with this secret, even if it has expired or was revoked."""
+    return Token.objects.filter(digest=_digest(secret)).first()
+
+
 def revoke(token: Token) -> None:
     Token.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now())
 

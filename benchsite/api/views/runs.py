@@ -3,6 +3,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchsite import runs
+from benchsite.api import refusals
 from benchsite.api.base import ProjectView, Strict
 from benchsite.api.bodies import large_body
 from benchsite.api.schema import route
@@ -33,7 +34,7 @@ class Runs(ProjectView):
     )
     def post(self, request: Request, slug: str) -> Response:
         sent_at = clocks.time_of_sending(request.headers.get("Benchsite-Clock"))
-        with large_body(request) as body:
+        with refusals.run_body(self.project, request) as body:
             run, created = ingest(self.project, runs.decode_run(body), sent_at)
         if created:
             return Response(run_reply(run, just_stored=True), status.HTTP_201_CREATED)
