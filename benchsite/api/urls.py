@@ -66,6 +66,7 @@ project_routes = [
     path("agents/", agents.Agents.as_view()),
     path("agents/claim/", agents.AgentClaim.as_view()),
     path("agents/heartbeat/", agents.AgentHeartbeat.as_view()),
+    path("failed-attempts/", agents.FailedAttempts.as_view()),
     path("channels/", channels.Channels.as_view()),
     path("channels/<int:channel_id>/", channels.OneChannel.as_view()),
     path("channels/<int:channel_id>/test/", channels.ChannelTest.as_view()),

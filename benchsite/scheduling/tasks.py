@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from benchsite.config.celery import app
 from benchsite.lab import planning, queue, silence
+from benchsite.lab.stoppages import review
 from benchsite.notifications import outbox, sending
 from benchsite.operations import retention
 from benchsite.projects import attempts
@@ -22,10 +23,13 @@ def advance(project_id: int) -> None:
         analysis.analyse(project_id, patient=True)
     finally:
         project = Project.objects.get(id=project_id)
-        outbox.fill(project)
-        for channel in sending.channels_with_mail().filter(project=project_id):
-            senders.start(channel)
-        planning.plan(project)
+        try:
+            review.review(project)
+        finally:
+            outbox.fill(project)
+            for channel in sending.channels_with_mail().filter(project=project_id):
+                senders.start(channel)
+            planning.plan(project)
 
 
 @app.task(name="benchsite.sweep")
@@ -35,11 +39,12 @@ def sweep() -> None:
     silence.watch()
     omissions.retry_due()
     marked = AnalysisMark.objects.filter(due_at__lte=timezone.now()).values_list("project", flat=True)
+    unreviewed = review.behind().values_list("id", flat=True)
     unannounced = Alert.objects.filter(notification_due=True).values_list("project", flat=True)
     unsent = sending.channels_with_mail().values_list("project", flat=True)
     unreported = outbox.behind_on_pull_requests().values_list("project", flat=True)
     abandoned = queue.overdue().values_list("machine__project", flat=True)
-    for project_id in marked.union(unannounced, unsent, unreported, abandoned):
+    for project_id in marked.union(unreviewed, unannounced, unsent, unreported, abandoned):
         advance.delay(project_id)
 
 

@@ -108,9 +108,7 @@ def test_mattermost_which_shows_only_the_text_gets_the_link_and_no_live_mention(
     lab.upload(history(22, step(20, to=20), names=("` @channel [x](y)",)))
     subject, link = slack[0]["text"].splitlines()
     assert link == lab.only_alert()["page"]
-    before, in_code_span, after = subject.split("`")
-    assert "@channel [x](y)" in in_code_span
-    assert before + after == ""
+    assert subject.startswith("[lab] Regression: ' `@channel` `[x](y)` is ")
 
 
 @pytest.fixture

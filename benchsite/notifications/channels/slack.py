@@ -18,6 +18,8 @@ _SUMMARY = 1000
 _FACT = 300
 _ROW_PART = 180
 _MOST_ROWS = 10
+# What Mattermost would take for a mention, emphasis, a formula, a hashtag, a link or an emoji.
+_MARKDOWN = re.compile(r"[@*~\\$#]|\b_|_\b|\]\(|://|www\.|:[\w+-]+:", re.IGNORECASE)
 
 
 class _MattermostError(msgspec.Struct):
@@ -56,8 +58,9 @@ def payload(message: Message) -> dict[str, Any]:
 
 def _fallback(message: Message) -> str:
     """All that Mattermost shows. It ignores `mrkdwn`, and only a code span stops Markdown and @mentions."""
-    subject = _escaped(message.subject, _FACT).replace("`", "'")
-    return f"`{subject}`\n{message.link}"
+    words = _escaped(message.subject, _FACT).replace("`", "'").split()
+    subject = " ".join(f"`{word}`" if _MARKDOWN.search(word) else word for word in words)
+    return f"{subject}\n{message.link}"
 
 
 def _row(row: Row) -> str:
