@@ -20,6 +20,7 @@ _PLACES = [("global", 1), ("global", 2**16), ("local", 1), ("local", 256)]
         for on, items in ((on_cpu, 2**14), (on_gpu, 2**20))
         for case in on(grid(memory=memory, counters=counters, items=items, adds=64))
     ],
+    version="2",
 )
 def atomics(bench: Bench, memory: str, counters: int, items: int, adds: int) -> None:
     """Each work-item does `adds` atomic additions of 32 bits, spread over `counters` places."""
@@ -27,11 +28,10 @@ def atomics(bench: Bench, memory: str, counters: int, items: int, adds: int) -> 
         raise UnsupportedError(f"local memory takes up to {_MOST_LOCAL_COUNTERS} counters")
     bench.require_memory(4 * counters, 4 * items)
     addends, zeros = bench.random(items, np.uint32), np.zeros(counters, np.uint32)
-    totals, group = bench.input(zeros), math.gcd(items, 256, bench.device.max_work_group_size)
+    totals, group = bench.input(zeros), math.gcd(items, *bench.fitted(256))
     program = bench.build("atomics.cl", COUNTERS=counters)
-    launch = program.bind(
-        f"add_{memory}ly", totals, bench.input(addends), np.uint32(adds), items=items, group=group
-    )
+    arguments = totals, bench.input(addends), np.uint32(adds)
+    launch = bench.sliced(program.bind(f"add_{memory}ly", *arguments, items=items, group=group))
     bench.measure(launch, work=items * adds)
 
     totals.write(zeros)

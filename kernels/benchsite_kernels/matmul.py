@@ -1,6 +1,7 @@
 """Matrix multiplication."""
 
 import uuid
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,15 +34,17 @@ def naive_matmul(bench: Bench, size: int, group: int) -> None:
         arguments = c, bench.input(a), bench.input(b), np.int32(size)
         return bench.build("matmul.cl", NAME=name).bind(name, *arguments, items=shape, group=(group, group))
 
-    def from_scratch() -> cl.Event:
+    multiply = bench.sliced(prepare("multiply"))
+
+    def from_scratch() -> list[cl.Event]:
         # Under a name that the driver's cache has never seen, every build is a first build.
-        launch = prepare(f"multiply_{uuid.uuid4().hex}")
+        launch = replace(multiply, launch=prepare(f"multiply_{uuid.uuid4().hex}"))
         multiplied = launch()
         cl.enqueue_copy(bench.queue, downloaded, c.buffer)
         return multiplied
 
     product = a.astype(np.float64) @ b
-    bench.measure(prepare("multiply"), metric="kernel time")
+    bench.measure(multiply, metric="kernel time")
     bench.expect(c, product, rtol=1e-4)
     c = bench.output(shape)
     bench.measure(from_scratch, metric="total time")
@@ -84,9 +87,8 @@ def tuned_matmul(bench: Bench, size: int) -> None:
     program = bench.build("matmul_cpu.cl" if bench.is_cpu else "matmul_gpu.cl", **tiling._asdict())
     items = size // tiling.BLOCK_COLUMNS * tiling.group, size // tiling.BLOCK_ROWS
     arguments = c, bench.input(a), bench.input(b), np.int32(size)
-    bench.measure(
-        program.bind("multiply", *arguments, items=items, group=(tiling.group, 1)), work=2 * size**3
-    )
+    launch = program.bind("multiply", *arguments, items=items, group=(tiling.group, 1))
+    bench.measure(bench.sliced(launch), work=2 * size**3)
 
     # A whole reference would take seconds. Some rows are checked closely, and all through one more product.
     product, wide_b = c.read(), b.astype(np.float64)

@@ -44,7 +44,9 @@ void multiply(global float4 *restrict c, global const float4 *restrict a, global
 {
     local float4 a_slices[2][DEPTH * A_STRIDE / 4], b_slices[2][DEPTH * BLOCK_COLUMNS / 4];
     const int item = get_local_id(0), wave = item / 32, lane = item % 32, stride = n / 4;
-    const int first_row = get_group_id(1) * BLOCK_ROWS, first_column = get_group_id(0) * (BLOCK_COLUMNS / 4);
+    // A launch may be one slice of the whole, as harness/slices.py describes.
+    const int first_row = get_global_id(1) * BLOCK_ROWS;
+    const int first_column = (get_group_id(0) + get_global_offset(0) / GROUP) * (BLOCK_COLUMNS / 4);
     const int patch_row = wave / WAVES_ACROSS * ITEM_ROWS + lane / 8;
     const int patch_column = wave % WAVES_ACROSS * (2 * ITEM_COLUMNS) + lane % 8;
     const int a_row = item / (DEPTH / 4), a_column = item % (DEPTH / 4);

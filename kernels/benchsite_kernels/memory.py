@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike, NDArray
 from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid, on_cpu, on_gpu
 from benchsite_kernels.harness.arrays import PERIOD, DeviceArray, page_aligned, repeated
 from benchsite_kernels.harness.layout import Layout, streaming
-from benchsite_kernels.harness.programs import Argument, Launch
+from benchsite_kernels.harness.programs import Argument
+from benchsite_kernels.harness.slices import SlicedLaunch
 
 BANDWIDTH = Metric("bandwidth", "GB/s")
 MIB = 2**20
@@ -43,16 +44,15 @@ class _Stream:
     def output(self, dtype: DTypeLike) -> DeviceArray:
         return self.bench.output(self.elements, dtype, in_host_memory=self.in_host_memory)
 
-    def bind(self, kernel: str, layout: Layout, *arguments: Argument) -> Launch:
+    def bind(self, kernel: str, layout: Layout, *arguments: Argument) -> SlicedLaunch:
         if self.elements % layout.width or not self.elements:
             raise UnsupportedError(f"the size must be a multiple of {layout.width * ELEMENT_BYTES} bytes")
         program, vectors = (
             self.bench.build("memory.cl", **layout.defines),
             np.uint32(self.elements // layout.width),
         )
-        return program.bind(
-            kernel, *arguments, vectors, items=layout.items(self.elements), group=layout.group
-        )
+        items = layout.items(self.elements)
+        return self.bench.sliced(program.bind(kernel, *arguments, vectors, items=items, group=layout.group))
 
     def measure(self, kernel: str, layout: Layout, *arguments: Argument, arrays: int) -> None:
         self.bench.measure(self.bind(kernel, layout, *arguments), work=arrays * self.elements * ELEMENT_BYTES)
@@ -170,12 +170,11 @@ def _initialised(stream: _Stream, values: NDArray[Any], way: str) -> DeviceArray
         with cast(Any, mapped.base):
             mapped[:] = values
     elif way == "parallel":
-        stream.bind("stream_scale", layout, array, bench.input(values), np.float32(1))().wait()
+        stream.bind("stream_scale", layout, array, bench.input(values), np.float32(1))()[-1].wait()
     else:
         if way == "touch-then-copy":
-            stream.bind(
-                "stream_write", layout, array, bench.input(np.zeros(layout.width, np.uint32))
-            )().wait()
+            zeros = bench.input(np.zeros(layout.width, np.uint32))
+            stream.bind("stream_write", layout, array, zeros)()[-1].wait()
         elif way == "fill-then-copy":
             cl.enqueue_fill_buffer(bench.queue, array.buffer, np.zeros(16, np.uint8), 0, values.nbytes)
         array.write(values)

@@ -58,10 +58,10 @@ def _run(
     vector = f"{scalar}{width}" if width > 1 else scalar
     turn, group = _loop(bench, width, plain)
     program = bench.build("peak.cl", SCALAR=scalar, VECTOR=vector, STEPS_A_TURN=turn, **defines)
-    group = math.gcd(group, bench.device.max_work_group_size, elements // width)
+    group = math.gcd(*bench.fitted(group), elements // width)
     arguments = out, bench.input(repeated(seeds, elements)), *constants, np.uint32(steps)
     launch = program.bind("peak", *arguments, items=elements // width, group=group)
-    bench.measure(launch, work=2 * CHAINS * steps * elements)
+    bench.measure(bench.sliced(launch), work=2 * CHAINS * steps * elements)
     return out.read()
 
 

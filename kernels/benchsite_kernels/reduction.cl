@@ -17,11 +17,13 @@
 #define JOIN(a, b) PASTE(a, b)
 #define VECTOR JOIN(TYPE, WIDTH)
 #define FAN_IN 16u
+// A launch may be one slice of the whole, as harness/slices.py describes.
+#define GROUP_ID ((uint)get_group_id(0) + (uint)get_global_offset(0) / GROUP)
 
 // Oclgrind cannot run an inlined function with a `restrict` parameter, so only the kernel's are.
 static TYPE own_share(global const TYPE *values, uint count)
 {
-    const uint item = get_local_id(0), first = get_group_id(0) * (WIDTH * GROUP * STEPS);
+    const uint item = get_local_id(0), first = GROUP_ID * (WIDTH * GROUP * STEPS);
     TYPE share = IDENTITY;
     if (count - first >= WIDTH * GROUP * STEPS) {
         global const VECTOR *vectors = (global const VECTOR *)(values + first);
@@ -65,7 +67,7 @@ void reduce_blocks(global TYPE *restrict out, uint out_stride, global const TYPE
     }
     if (item == 0)
         for (uint variable = 0; variable < VARIABLES; variable++) {
-            global TYPE *result = out + variable * out_stride + get_group_id(0);
+            global TYPE *result = out + variable * out_stride + GROUP_ID;
             *result = keeps ? OPERATION(*result, shared[variable][0]) : shared[variable][0];
         }
 }

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pyopencl as cl
 from numpy.typing import NDArray
 
 from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid, on_gpu
@@ -100,9 +101,6 @@ class _Reducer:
             )
             self.result, count, stride = out, groups, out.shape[1]
 
-    def __call__(self) -> list[Any]:
-        return [launch() for launch in self.passes]
-
 
 def _padded(elements: int) -> int:
     return elements + -elements % _ALIGNMENT
@@ -137,14 +135,19 @@ def reduction(
         row[:elements] = _telling_row(bench, operation, type, elements, mark)
     on_device = bench.shared(rows) if memory == "svm" else bench.input(rows)
     reducer = _Reducer(bench, on_device, elements, operation, keeps=start == "existing")
-    bench.measure(reducer, work=variables * elements * rows.itemsize)
+    passes = [bench.sliced(launch) for launch in reducer.passes]
+
+    def reduce() -> list[cl.Event]:
+        return [event for launch in passes for event in launch()]
+
+    bench.measure(reduce, work=variables * elements * rows.itemsize)
 
     combine = OPERATIONS[operation]
     expected = combine.reduce(rows[:, :elements], axis=1, dtype=np.int64 if type == "int32" else np.float64)
     if start == "existing":
         before = bench.rng.integers(3, 100, reducer.result.shape).astype(type)
         reducer.result.write(before)
-        reducer()
+        reduce()
         expected = combine(expected, before[:, 0])
     bench.expect(reducer.result.read()[:, 0], expected)
 
@@ -166,7 +169,8 @@ def reduction_setup(bench: Bench, context: str, elements: int) -> None:
     def once() -> Bench:
         own = bench.in_new_context() if context == "fresh" else bench
         reducer = _Reducer(own, own.input(row[None]), elements, "sum", keeps=False)
-        reducer()
+        for launch in reducer.passes:
+            launch()
         total[0] = reducer.result.read()[0, 0]
         return own
 

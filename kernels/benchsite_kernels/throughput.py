@@ -60,7 +60,7 @@ def _madds(bench: Bench, elements: int, work: int) -> _Problem:
     factor, addend = np.float32(1 - 0.25 / work), np.float32(bench.rng.uniform(20, 40) / work)
 
     def bind(out: DeviceArray, inputs: list[DeviceArray]) -> Launch:
-        group = math.gcd(elements, 256, bench.device.max_work_group_size)
+        group = math.gcd(elements, *bench.fitted(256))
         program = bench.build("throughput.cl", WORK=work)
         return program.bind("madds", out, *inputs, factor, addend, items=elements, group=group)
 
@@ -106,7 +106,8 @@ def kernel_throughput(bench: Bench, kernel: str, path: str, elements: int, work:
     problem = (_product if kernel == "MatMul" else _madds)(bench, elements, work)
     inputs = [bench.input(values, in_host_memory=path == "Host") for values in problem.inputs]
     out = bench.output(problem.output_shape, in_host_memory=path == "Host")
-    launch, amounts = problem.bind(out, inputs), {"bandwidth": sum(buffers), "throughput": operations}
+    launch = bench.sliced(problem.bind(out, inputs))
+    amounts = {"bandwidth": sum(buffers), "throughput": operations}
     if path == "Host":
         bench.measure(launch, work=amounts)
         problem.verify(out.read())
@@ -116,7 +117,7 @@ def kernel_throughput(bench: Bench, kernel: str, path: str, elements: int, work:
     def there_and_back() -> list[cl.Event]:
         pairs = zip(inputs, problem.inputs, strict=True)
         uploads = [cl.enqueue_copy(bench.queue, to.buffer, values, is_blocking=False) for to, values in pairs]
-        return [*uploads, launch(), cl.enqueue_copy(bench.queue, downloaded, out.buffer, is_blocking=False)]
+        return [*uploads, *launch(), cl.enqueue_copy(bench.queue, downloaded, out.buffer, is_blocking=False)]
 
     bench.measure(there_and_back, work=amounts)
     problem.verify(downloaded)

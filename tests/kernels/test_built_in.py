@@ -264,7 +264,7 @@ def test_the_full_suite_adds_to_the_series_of_the_quick_one(cpu):
     quick, full = series(full=False, cpu=cpu), series(full=True, cpu=cpu)
     assert {result.identity for result in quick} < {result.identity for result in full}
     assert len({result.identity for result in full}) == len(full)
-    assert {result.version for result in full} == {"1"}
+    assert {result.benchmark for result in full if result.version != "1"} == {"Atomics", "ScaleSpace"}
     assert all(result.better == ("higher" if "/s" in result.unit else "lower") for result in full)
 
 

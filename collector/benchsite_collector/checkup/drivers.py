@@ -12,7 +12,7 @@ from benchsite_collector.checkup.finding import Finding
 from benchsite_collector.config import Config
 from benchsite_collector.errors import SettingsError
 from benchsite_collector.measuring import NO_DRIVER, require_measurable, unbuilt
-from benchsite_collector.opencl.measuring import OpenclMeasurement
+from benchsite_collector.opencl.measuring import OpenclMeasurement, clock_warning
 from benchsite_collector.sensors.nvml import Nvml
 from benchsite_collector.terminal import Terminal
 
@@ -42,10 +42,13 @@ def findings(config: Config, terminal: Terminal) -> Iterator[Finding]:
                 )
             with device_lock.held(target.device.id, terminal):
                 (result,) = driver.measure(target.device.id, target.cases[0]).results
+                clock = driver.clock(target.device.id)
             if result.status == "ok":
                 yield Finding("ok", f"{title} runs a kernel.")
             else:
                 yield Finding("problem", f"{title} cannot run a kernel: {result.message}")
+            if clock.fault:
+                yield Finding("warning", clock_warning(title, clock.fault))
     yield from (Finding("problem", problem) for problem in sorted(opencl.problems))
     if not opencl.found_device:
         yield Finding("problem", f"{NO_DRIVER[0].upper()}{NO_DRIVER[1:]}.")

@@ -1,28 +1,34 @@
 """Naming the devices of the driver that this process has loaded. For the worker only."""
 
 import ctypes
+import os
+import re
 import struct
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import pyopencl as cl
 
 from benchsite.runs import Device, Driver, limits
 from benchsite_collector import host
+from benchsite_collector.opencl import amd
 from benchsite_kernels.harness import native
 from benchsite_kernels.harness.bench import is_cpu
 
 # Queries that pyopencl does not wrap.
 _UUID_KHR = 0x106A
 _PCI_BUS_INFO_KHR = 0x410F
+_AMD_QUERIES = "cl_amd_device_attribute_query"
+_VERSION_IN_NAME = re.compile(r"\b(LLVM|DRM) ([0-9][\w.]*)")
 
 
 def discover() -> Iterator[tuple[cl.Device, Device, Driver]]:
     seen: Counter[str] = Counter()
-    for handle in _handles():
-        name = "cpu" if is_cpu(handle) else pci_address(handle) or f"vendor-{handle.vendor_id:04x}"
+    handles = _handles()
+    for handle, address in zip(handles, _pci_addresses(handles), strict=True):
+        name = "cpu" if is_cpu(handle) else address or f"vendor-{handle.vendor_id:04x}"
         seen[name] += 1
         device = Device(
             id=name if seen[name] == 1 else f"{name}-{seen[name]}",
@@ -39,14 +45,33 @@ def discover() -> Iterator[tuple[cl.Device, Device, Driver]]:
         yield handle, device, Driver(_label(handle.platform.name), _label(handle.driver_version))
 
 
+def components(device: cl.Device) -> dict[str, str]:
+    """The versions that Mesa puts in a device's name. The kernel's is in the run's environment already."""
+    return {name.lower(): version for name, version in _VERSION_IN_NAME.findall(device.name)}
+
+
+def _pci_addresses(handles: Sequence[cl.Device]) -> list[str | None]:
+    addresses = [None if is_cpu(handle) else pci_address(handle) for handle in handles]
+    without_domain = {
+        index: address
+        for index, (handle, address) in enumerate(zip(handles, addresses, strict=True))
+        if address and _AMD_QUERIES in handle.extensions and not _bus_info(handle)
+    }
+    completed = amd.with_domains(list(without_domain.values()), os.environ)
+    for index, address in zip(without_domain, completed, strict=True):
+        addresses[index] = address
+    return addresses
+
+
 def pci_address(device: cl.Device) -> str | None:
-    if answer := _query(device, "cl_khr_pci_bus_info", _PCI_BUS_INFO_KHR, 16):
+    """As the driver tells it. AMD's own query has no domain, and gives 0 for that."""
+    if answer := _bus_info(device):
         return _address(*struct.unpack("4I", answer))
     with suppress(cl.Error):
         if "cl_nv_device_attribute_query" in device.extensions:
             slot, function = divmod(device.pci_slot_id_nv, 8)
             return _address(device.pci_domain_id_nv, device.pci_bus_id_nv, slot, function)
-        if "cl_amd_device_attribute_query" in device.extensions:
+        if _AMD_QUERIES in device.extensions:
             topology = device.topology_amd
             # The driver hands these out as signed bytes.
             return _address(0, topology.bus & 0xFF, topology.device & 0xFF, topology.function & 0xFF)
@@ -65,6 +90,10 @@ def _handles() -> list[cl.Device]:
 
 def _address(domain: int, bus: int, slot: int, function: int) -> str:
     return f"{domain:04x}:{bus:02x}:{slot:02x}.{function:x}"
+
+
+def _bus_info(device: cl.Device) -> bytes:
+    return _query(device, "cl_khr_pci_bus_info", _PCI_BUS_INFO_KHR, 16)
 
 
 def _serial(device: cl.Device) -> str:

@@ -19,6 +19,13 @@ from benchsite_collector.terminal import Terminal
 _QUICK_BUDGET, _FULL_GPU_BUDGET, _FULL_CPU_BUDGET = 20, 270, 480
 
 
+def clock_warning(title: str, fault: str) -> str:
+    return (
+        f"{title} has wrong event times: {fault}. The host's clock is used instead, in series of their own "
+        "with timed_by=host."
+    )
+
+
 class OpenclMeasurement:
     def __init__(self, assignment: Assignment, terminal: Terminal) -> None:
         self.found_device = False
@@ -52,10 +59,18 @@ class OpenclMeasurement:
             if target.cases:
                 with device_lock.held(target.device.id, self._terminal):
                     run = self._assignment.empty_run(variant, target.device, target.driver, datetime.now(UTC))
+                    run.components = run.components | target.components
+                    # Before the rounds, which would take the check's time for that of the first case.
+                    self._check_clock(driver, target)
                     rounds = Rounds(self._config.processes, self._budget(target), self._terminal)
                     rounds.fill(run, driver, target.device.id, target.cases)
                 run.variant = name
                 yield run
+
+    def _check_clock(self, driver: Supervisor, target: Target) -> None:
+        is_needed = any(case.uses_device_clock for case in target.cases)
+        if is_needed and (fault := driver.clock(target.device.id).fault):
+            self._terminal.warn(clock_warning(f"{target.driver.name} on {target.device.id}", fault))
 
     def _survey(self, driver: Supervisor, expected: bool) -> list[Target]:
         """A driver that is merely installed may well have no device here. One that is `expected` may not."""

@@ -1,6 +1,7 @@
 """What the collector and a driver's worker process say to each other.
 
-The collector sends a `Selection` and gets a `Survey`; then, for each `Order`, what was `Measured`.
+The collector sends a `Selection` and gets a `Survey`. It then gets the `Clock` for a `ClockCheck`, and for
+each `Order` what was `Measured`.
 """
 
 import msgspec
@@ -20,6 +21,12 @@ class PlannedCase(msgspec.Struct):
     label: str
     # Known beforehand, so that a case which takes its process down still reports to the right series.
     blanks: list[Result]
+    # The series that it reports to instead if the device's clock is wrong.
+    host_blanks: list[Result] = []
+
+    @property
+    def uses_device_clock(self) -> bool:
+        return bool(self.host_blanks) and self.host_blanks != self.blanks
 
 
 class Target(msgspec.Struct):
@@ -29,6 +36,7 @@ class Target(msgspec.Struct):
     driver: Driver
     cases: list[PlannedCase]
     driver_file: bytes = b""
+    components: dict[str, str] = {}
 
 
 class Survey(msgspec.Struct):
@@ -39,9 +47,22 @@ class Survey(msgspec.Struct):
     refusal: str = ""
 
 
-class Order(msgspec.Struct):
+class ClockCheck(msgspec.Struct, tag=True):
+    device_id: str
+
+
+class Clock(msgspec.Struct):
+    """A device's clock, against the host's. It is right if both are empty."""
+
+    fault: str = ""
+    # Why the check itself did not run to its end.
+    unchecked: str = ""
+
+
+class Order(msgspec.Struct, tag=True):
     device_id: str
     label: str
+    host_clock: bool = False
 
 
 class Measured(msgspec.Struct):

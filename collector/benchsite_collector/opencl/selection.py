@@ -36,7 +36,7 @@ def cases(benchmarks: Sequence[Benchmark], selection: Selection, *, cpu: bool) -
         (benchmark, params)
         for benchmark in benchmarks
         for params in benchmark.cases(full=selection.suite == "full", cpu=cpu)
-        if matches(selection.filters, benchmark.blank_results(params)[0])
+        if _is_chosen(benchmark, params, selection.filters)
     ]
     recorded = [_recorded(benchmark, params) for benchmark, params in declared]
     known = {name for _, params in declared for name in params}.union(*recorded)
@@ -58,6 +58,12 @@ def cases(benchmarks: Sequence[Benchmark], selection: Selection, *, cpu: bool) -
         )
         for params in overridden(benchmark, usual, selection.params, on_record)
     }
+
+
+def _is_chosen(benchmark: Benchmark, params: Params, filters: Sequence[str]) -> bool:
+    """The site asks for a rerun by the label of the series, which may be that of the host's clock."""
+    by_host = [case_label(blank) for blank in benchmark.blank_results(params, host_clock=True)]
+    return matches(filters, benchmark.blank_results(params)[0], *by_host)
 
 
 def _recorded(benchmark: Benchmark, params: Params) -> dict[str, str]:

@@ -13,9 +13,18 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from benchsite.runs import Result, limits
 from benchsite_collector import processes
 from benchsite_collector.opencl import icd
-from benchsite_collector.opencl.protocol import Measured, Order, PlannedCase, Selection, Survey
+from benchsite_collector.opencl.protocol import (
+    Clock,
+    ClockCheck,
+    Measured,
+    Order,
+    PlannedCase,
+    Selection,
+    Survey,
+)
 
 T = TypeVar("T")
 
@@ -95,6 +104,7 @@ class Supervisor:
         self._selection = selection
         self._time_limit = time_limit
         self._worker: _Worker | None = None
+        self._clocks: dict[str, Clock] = {}
 
     def survey(self) -> Survey:
         """Start a worker and hear what it finds. Raises `WorkerLostError` if the driver fails first."""
@@ -102,16 +112,35 @@ class Supervisor:
         self._worker = self._start()
         return self._worker.ask(self._selection, Survey, max(self._time_limit, _LEAST_START_SECONDS))
 
+    def clock(self, device_id: str) -> Clock:
+        """Checked once, so that every process reports to the same series. It needs the device to itself."""
+        if device_id not in self._clocks:
+            seconds = max(self._time_limit, _LEAST_START_SECONDS)
+            try:
+                self._clocks[device_id] = self._running().ask(ClockCheck(device_id), Clock, seconds)
+            except WorkerLostError as loss:
+                self._clocks[device_id] = Clock(unchecked=str(loss))
+            if self._clocks[device_id].unchecked:
+                self.close()
+        return self._clocks[device_id]
+
     def measure(self, device_id: str, case: PlannedCase) -> Measured:
+        clock = self.clock(device_id) if case.uses_device_clock else Clock()
+        order = Order(device_id, case.label, host_clock=bool(clock.fault))
         try:
-            if not self._worker:
-                self.survey()
-            assert self._worker
-            measured = self._worker.ask(Order(device_id, case.label), Measured, self._time_limit)
+            measured = self._running().ask(order, Measured, self._time_limit)
         except WorkerLostError as loss:
+            blanks = case.host_blanks if order.host_clock else case.blanks
             measured = Measured(
-                [replace(one, status="failed", message=str(loss), log=loss.log) for one in case.blanks]
+                [replace(one, status="failed", message=str(loss), log=loss.log) for one in blanks]
             )
+        if clock.unchecked:
+            measured.results = [
+                _without_number(result, clock) if blank != by_host and result.status == "ok" else result
+                for result, blank, by_host in zip(
+                    measured.results, case.blanks, case.host_blanks, strict=True
+                )
+            ]
         # A failed kernel may have written anywhere, and some drivers refuse all further work after a fault.
         if any(result.status == "failed" for result in measured.results):
             self.close()
@@ -121,3 +150,14 @@ class Supervisor:
         if self._worker:
             self._worker.close()
             self._worker = None
+
+    def _running(self) -> _Worker:
+        if not self._worker:
+            self.survey()
+        assert self._worker
+        return self._worker
+
+
+def _without_number(result: Result, clock: Clock) -> Result:
+    message = f"the device's clock could not be checked: {clock.unchecked}"
+    return replace(result, status="failed", samples=[], message=message[: limits.MESSAGE_CHARACTERS])

@@ -12,10 +12,21 @@ import pyopencl as cl
 
 from benchsite_collector.opencl import devices, icd, selection
 from benchsite_collector.opencl.overrides import OverrideError
-from benchsite_collector.opencl.protocol import Measured, Order, PlannedCase, Selection, Survey, Target
+from benchsite_collector.opencl.protocol import (
+    Clock,
+    ClockCheck,
+    Measured,
+    Order,
+    PlannedCase,
+    Selection,
+    Survey,
+    Target,
+)
 from benchsite_collector.sensors.watch import Watch, sensor_for
+from benchsite_kernels.harness import clock
 from benchsite_kernels.harness.bench import is_cpu
 from benchsite_kernels.harness.execution import run_case
+from benchsite_kernels.harness.outcomes import BenchmarkError
 from benchsite_kernels.harness.sampling import Budget
 
 
@@ -31,15 +42,25 @@ def serve(collector: Connection) -> None:
         return
     sensors = {name: sensor_for(name) for name in handles}
     targets = [
-        Target(device, driver, _plan(cases[device.id]), icd.file_behind(handle.platform.int_ptr))
+        Target(
+            device,
+            driver,
+            _plan(cases[device.id]),
+            icd.file_behind(handle.platform.int_ptr),
+            devices.components(handle),
+        )
         for handle, device, driver in found
     ]
     collector.send_bytes(msgspec.msgpack.encode(Survey(targets, problems)))
     while True:
-        order = msgspec.msgpack.decode(collector.recv_bytes(), type=Order)
+        order = msgspec.msgpack.decode(collector.recv_bytes(), type=Order | ClockCheck)
+        handle = handles[order.device_id]
+        if isinstance(order, ClockCheck):
+            collector.send_bytes(msgspec.msgpack.encode(_checked_clock(handle)))
+            continue
         benchmark, params = cases[order.device_id][order.label]
         watch = Watch(sensors[order.device_id])
-        results = run_case(_context(handles[order.device_id]), benchmark, params, Budget(), watch)
+        results = run_case(_context(handle), benchmark, params, Budget(), watch, host_clock=order.host_clock)
         collector.send_bytes(msgspec.msgpack.encode(Measured(results, watch.figures, watch.throttles)))
 
 
@@ -48,9 +69,17 @@ def _context(device: cl.Device) -> cl.Context:
     return cl.Context([device])
 
 
+def _checked_clock(device: cl.Device) -> Clock:
+    try:
+        return Clock(clock.fault(_context(device)))
+    except (cl.Error, BenchmarkError) as error:
+        return Clock(unchecked=str(error))
+
+
 def _plan(cases: selection.Cases) -> list[PlannedCase]:
     return [
-        PlannedCase(label, benchmark.blank_results(params)) for label, (benchmark, params) in cases.items()
+        PlannedCase(label, benchmark.blank_results(params), benchmark.blank_results(params, host_clock=True))
+        for label, (benchmark, params) in cases.items()
     ]
 
 

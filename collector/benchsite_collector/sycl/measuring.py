@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from benchsite.runs import Device, Driver, Result, RunDocument
 from benchsite_collector import device_lock, host
 from benchsite_collector.assignment import Assignment
 from benchsite_collector.config import Variant
 from benchsite_collector.labels import case_label, matches
+from benchsite_collector.opencl.measuring import clock_warning
 from benchsite_collector.opencl.protocol import Measured, PlannedCase
 from benchsite_collector.opencl.rounds import Rounds
 from benchsite_collector.sensors.reading import Sensor
@@ -19,6 +22,7 @@ from benchsite_collector.sycl.devices import Target, targets
 from benchsite_collector.sycl.execution import SyclError
 from benchsite_collector.sycl.program import Program
 from benchsite_collector.terminal import Terminal
+from benchsite_kernels.harness.declaration import TIMED_BY_HOST
 
 # Known here too, so that a filter for something else neither waits for a build nor fails with it.
 BENCHMARKS = (
@@ -48,6 +52,12 @@ def sycl_runs(assignment: Assignment, variant: Variant, terminal: Terminal) -> I
 def _may_match(filters: Sequence[str]) -> bool:
     beginnings = [re.split(r"[*?\[ ]", glob)[0] for glob in filters]
     return not filters or any(name.startswith(start) for start in beginnings for name in BENCHMARKS)
+
+
+def _is_chosen(blank: Result, filters: Sequence[str]) -> bool:
+    """A case answers to the label that it has by the device's clock too."""
+    usual = {name: value for name, value in blank.params.items() if name not in TIMED_BY_HOST}
+    return matches(filters, blank, case_label(replace(blank, params=usual)))
 
 
 @dataclass(frozen=True)
@@ -107,12 +117,17 @@ class _Measurement:
 
     def _measure(self, program: Program, target: Target) -> Iterator[RunDocument]:
         try:
-            blanks = [one for one in program.cases(target.number) if matches(self.assignment.filters, one)]
+            # To list its cases, the program times a kernel by both clocks.
+            with device_lock.held(target.device.id, self.terminal):
+                listed = program.cases(target.number)
         except SyclError as error:
             yield self._failure(target.device, target.driver, "could not list its cases: it", error)
             return
-        if not blanks:
+        if not (blanks := [one for one in listed if _is_chosen(one, self.assignment.filters)]):
             return
+        if any(TIMED_BY_HOST.items() <= blank.params.items() for blank in blanks):
+            title = f"{target.driver.name} on {target.device.id}"
+            self.terminal.warn(clock_warning(title, "they are missing, or disagree with the host's clock"))
         with device_lock.held(target.device.id, self.terminal):
             run = self._empty_run(target.device, target.driver)
             config = self.assignment.config

@@ -35,11 +35,11 @@ def hash_chain(bench: Bench, chains: int, length: int) -> None:
     require_count("length", length, 1, 2**20)
     bench.require_memory(*[4 * WORDS * chains] * 2)
     seeds, out = bench.random((WORDS, chains), np.uint32), bench.output((WORDS, chains), np.uint32)
-    width, group = (CPU_WIDTH, 1) if bench.is_cpu else (1, 128)
+    width, group = (CPU_WIDTH, 1) if bench.is_cpu else (1, *bench.fitted(128))
     program = bench.build("hash_chain.cl", WORD=f"uint{width}" if width > 1 else "uint")
     arguments = out, bench.input(seeds), np.uint32(chains // width), np.uint32(length)
     launch = program.bind("hash_chains", *arguments, items=round_up(chains // width, group), group=group)
-    bench.measure(launch, work=chains * length)
+    bench.measure(bench.sliced(launch), work=chains * length)
 
     digests = out.read()
     checked = sample_with_ends(bench, chains, max(4, CHECKED_HASHES // length))

@@ -12,7 +12,7 @@ from benchsite_kernels.applications.common import (
     scramble,
 )
 from benchsite_kernels.harness.arrays import DeviceArray
-from benchsite_kernels.harness.programs import Launch
+from benchsite_kernels.harness.slices import SlicedLaunch
 
 GROUP = 256
 ABSENT = 0
@@ -45,9 +45,10 @@ def hashtable(bench: Bench, keys: int, slots: int) -> None:
     table, found = bench.output((slots, 2), np.uint32), bench.output(queries, np.uint32)
     program = bench.build("hashtable.cl", ABSENT=f"{ABSENT}u")
 
-    def bind(kernel: str, start: int, end: int, *values: DeviceArray) -> Launch:
+    def bind(kernel: str, start: int, end: int, *values: DeviceArray) -> SlicedLaunch:
         arguments = table, np.uint32(slots - 1), all_keys, np.uint32(start), np.uint32(end)
-        return program.bind(kernel, *arguments, *values, items=round_up(end - start, GROUP), group=GROUP)
+        items, group = round_up(end - start, GROUP), bench.fitted(GROUP)
+        return bench.sliced(program.bind(kernel, *arguments, *values, items=items, group=group))
 
     insert = bind("insert_keys", unknown, queries, bench.input(expected[unknown:]))
     look_up = bind("look_up_keys", 0, queries, found)
@@ -55,7 +56,7 @@ def hashtable(bench: Bench, keys: int, slots: int) -> None:
 
     def from_empty() -> list[cl.Event]:
         clear(table)
-        return [insert(), look_up(), delete()]
+        return [*insert(), *look_up(), *delete()]
 
     bench.measure(from_empty, work=keys + queries + deleted)
     bench.expect(found, expected)

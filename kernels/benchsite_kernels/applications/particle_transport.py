@@ -114,7 +114,7 @@ def particle_transport(bench: Bench, particles: int, mesh: int, segments: int) -
     directions = _directions()
     headings = np.pad(directions << 16 | _slowness(directions), ((0, 0), (0, 1)))
 
-    group, per_item = (16, 16) if bench.is_cpu else (128, 16)
+    group, per_item = *bench.fitted(16 if bench.is_cpu else 128), 16
     program = bench.build(
         "particle_transport.cl",
         UNIT=UNIT,
@@ -134,10 +134,11 @@ def particle_transport(bench: Bench, particles: int, mesh: int, segments: int) -
         items=round_up(-(-particles // per_item), group),
         group=group,
     )
+    transport = bench.sliced(launch)
 
-    def cycle() -> cl.Event:
+    def cycle() -> list[cl.Event]:
         clear(tally)
-        return launch()
+        return transport()
 
     cycle()
     flown = out.read()[:, 0] >> CELL_BITS & 2**SEGMENT_BITS - 1

@@ -56,7 +56,8 @@ kernel void find_keypoints(global uint *restrict keypoints, global const ushort 
     local short differences[DIFFERENCES][TILE + 2][TILE + 2];
     local uint strongest;
     const int column = get_local_id(0), item = get_local_id(1) * TILE + column;
-    const int left = get_group_id(0) * TILE, top = get_group_id(1) * TILE;
+    const int tile_x = (int)get_global_id(0) / TILE, tile_y = (int)get_global_id(1) / 4;
+    const int left = tile_x * TILE, top = tile_y * TILE;
     if (item == 0) strongest = 0;
     for (int i = item; i < (TILE + 2) * (TILE + 2); i += 4 * TILE) {
         const int y = i / (TILE + 2), x = i % (TILE + 2);
@@ -89,7 +90,7 @@ kernel void find_keypoints(global uint *restrict keypoints, global const ushort 
     }
     if (best) atomic_max(&strongest, (uint)best);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (item == 0) keypoints[first + get_group_id(1) * get_num_groups(0) + get_group_id(0)] = strongest;
+    if (item == 0) keypoints[first + tile_y * (size / TILE) + tile_x] = strongest;
 }
 
 #define PIXEL(x, y) (int)levels[clamp(y, 0, size - 1) * size + clamp(x, 0, size - 1)]
@@ -99,9 +100,10 @@ kernel void describe(global const uint *restrict keypoints, global const ushort 
                      global float *restrict descriptors, global float *restrict norms, int stride)
 {
     local uint histogram[BINS], peak, norm;
-    const int item = get_local_id(0), index = first + get_group_id(1) * get_num_groups(0) + get_group_id(0);
+    const int tile_x = (int)get_global_id(0) / BINS, tile_y = get_global_id(1);
+    const int item = get_local_id(0), index = first + tile_y * (size / TILE) + tile_x;
     const int point = keypoints[index];
-    const int left = get_group_id(0) * TILE + (point & 31) - 8, top = get_group_id(1) * TILE + (point >> 5 & 31) - 8;
+    const int left = tile_x * TILE + (point & 31) - 8, top = tile_y * TILE + (point >> 5 & 31) - 8;
     levels += (point >> 10 & 3) * size * size;
     histogram[item] = 0;
     if (item == 0) peak = norm = 0;
@@ -129,12 +131,12 @@ kernel void describe(global const uint *restrict keypoints, global const ushort 
 // loaded. A score is the squared distance less the query's norm. All are whole and below 2^24, so exact.
 kernel void match_shares(global float8 *restrict scores, global int8 *restrict indices,
                          global const float8 *restrict queries, global const float8 *restrict candidates,
-                         global const float *restrict norms, int stride)
+                         global const float *restrict norms, int stride, int shares)
 {
     const int own = get_global_id(0), share = get_global_id(1), blocks = stride / 8;
     float8 best = INFINITY;
     int8 nearest = 0;
-    for (int block = share; block < blocks; block += get_global_size(1)) {
+    for (int block = share; block < blocks; block += shares) {
 #define DECLARE(j) float8 dot##j = 0;
         EACH_OF_8(DECLARE)
 #pragma unroll 4
@@ -156,9 +158,10 @@ kernel void match_shares(global float8 *restrict scores, global int8 *restrict i
 }
 
 kernel void merge_shares(global int2 *restrict matches, global const float *restrict scores,
-                         global const int *restrict indices, global const float *restrict norms, int shares, int count)
+                         global const int *restrict indices, global const float *restrict norms, int shares,
+                         int stride, int count)
 {
-    const int query = get_global_id(0), stride = get_global_size(0);
+    const int query = get_global_id(0);
     if (query >= count) return;
     float best = INFINITY;
     int nearest = 0;

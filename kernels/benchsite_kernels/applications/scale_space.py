@@ -45,7 +45,7 @@ class _View:
 
     def _pyramid(self, octave: int) -> list[Launch]:
         levels, size = self.octaves[octave], self.sizes[octave]
-        group = (16, 1) if self.bench.is_cpu else (32, 2)
+        group = self.bench.fitted((16, 1) if self.bench.is_cpu else (32, 2))
         vectors = round_up(size // BLUR_COLUMNS, group[0])
 
         def blur(level: int) -> Launch:
@@ -95,6 +95,7 @@ class _View:
     Metric("time", "ms"),
     quick=[],
     full=on_cpu(grid(size=1024, octaves=4)) + on_gpu(grid(size=4096, octaves=4)),
+    version="2",
     after="Velocity-Bench's CudaSift. Ours works on generated images in fixed point, keeps the strongest "
     "keypoint of each 32 × 32 tile, and has no sub-pixel refinement, rotation or homography.",
 )
@@ -118,15 +119,18 @@ def scale_space(bench: Bench, size: int, octaves: int) -> None:
     padded = left.padded
     nearest = bench.output((shares, padded), np.float32), bench.output((shares, padded), np.int32)
     matches = bench.output((padded, 2), np.int32)
-    compared = left.descriptors, right.descriptors, right.norms, np.int32(padded)
-    merged = matches, *nearest, left.norms, np.int32(shares), np.int32(left.count)
+    compared = left.descriptors, right.descriptors, right.norms, np.int32(padded), np.int32(shares)
+    merged = matches, *nearest, left.norms, np.int32(shares), np.int32(padded), np.int32(left.count)
     launches = [
         *left.launches,
         *right.launches,
-        program.bind("match_shares", *nearest, *compared, items=(padded // BLOCK, shares), group=group),
-        program.bind("merge_shares", *merged, items=padded, group=BLOCK * MATCH_GROUP),
+        program.bind(
+            "match_shares", *nearest, *compared, items=(padded // BLOCK, shares), group=bench.fitted(group)
+        ),
+        program.bind("merge_shares", *merged, items=padded, group=bench.fitted(BLOCK * MATCH_GROUP)),
     ]
-    bench.measure(lambda: [launch() for launch in launches])
+    sliced = [bench.sliced(launch) for launch in launches]
+    bench.measure(lambda: [event for launch in sliced for event in launch()])
 
     queries, candidates = left.verified_descriptors(), right.verified_descriptors()
     checked = sample_with_ends(bench, left.count, CHECKED_MATCHES)

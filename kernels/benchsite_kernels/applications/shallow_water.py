@@ -82,15 +82,17 @@ def shallow_water(bench: Bench, size: int, steps: int) -> None:
     at_rest = np.zeros((3, size, size), np.float32)
     at_rest[0] = surface
 
-    width, rows, group = (16, 1, (64, 1)) if bench.is_cpu else (4, 4, (32, 4))
+    width, rows, wanted = (16, 1, (64, 1)) if bench.is_cpu else (4, 4, (32, 4))
+    group = bench.fitted(wanted)
     program = bench.build("shallow_water.cl", WIDTH=width, ROWS=rows)
     items = round_up(size // width, group[0]), round_up(size // rows, group[1])
     floor, start = bench.input(depth), bench.input(at_rest)
     odd, even = bench.output(at_rest.shape), bench.output(at_rest.shape)
     # The start is never written to, so every repetition does the same without a reset.
     first, *alternating = (
-        program.bind("advance", target, source, floor, np.int32(size), items=items, group=group)
+        bench.sliced(program.bind("advance", target, source, floor, np.int32(size), items=items, group=group))
         for source, target in [(start, odd), (odd, even), (even, odd)]
     )
-    bench.measure(lambda: [first(), *(alternating[step % 2]() for step in range(steps - 1))])
+    launches = [first, *(alternating[step % 2] for step in range(steps - 1))]
+    bench.measure(lambda: [event for launch in launches for event in launch()])
     _verify(bench, (odd if steps % 2 else even).read(), surface, depth, steps)

@@ -55,17 +55,18 @@ def sobel(bench: Bench, width: int, height: int) -> None:
     bench.require_memory(*[width * height] * 4)
     shape = height, width
     source, target = bench.output(shape, np.uint8), bench.output(shape, np.uint8)
-    group = (32, 1) if bench.is_cpu else (32, 4)
+    group = bench.fitted((32, 1) if bench.is_cpu else (32, 4))
     items = round_up(width // COLUMNS, group[0]), round_up(-(-height // ROWS), group[1])
     launch = bench.build("sobel.cl", ROWS=ROWS).bind(
         "sobel", target, source, np.int32(width // COLUMNS), np.int32(height), items=items, group=group
     )
+    filter_image = bench.sliced(launch)
     with _pinned(bench, shape) as image, _pinned(bench, shape) as edges:
         image[:] = bench.random((height, width // 8), np.uint64).view(np.uint8)
         bench.measure(
             lambda: [
                 cl.enqueue_copy(bench.queue, source.buffer, image, is_blocking=False),
-                launch(),
+                *filter_image(),
                 cl.enqueue_copy(bench.queue, edges, target.buffer, is_blocking=False),
             ]
         )

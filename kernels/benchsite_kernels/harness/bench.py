@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
@@ -14,8 +14,9 @@ from benchsite_kernels.harness import programs
 from benchsite_kernels.harness.arrays import DeviceArray, compare
 from benchsite_kernels.harness.declaration import Benchmark, Metric
 from benchsite_kernels.harness.outcomes import BenchmarkError, UnsupportedError
-from benchsite_kernels.harness.programs import Extent, Program
+from benchsite_kernels.harness.programs import Extent, Launch, Program
 from benchsite_kernels.harness.sampling import Budget, Timer, sample
+from benchsite_kernels.harness.slices import SlicedLaunch
 
 Operation = Callable[[], cl.Event | Sequence[cl.Event]]
 Work = float | Mapping[str, float] | None
@@ -30,9 +31,23 @@ def is_cpu(device: cl.Device) -> bool:
     return bool(device.type & cl.device_type.CPU)
 
 
+class Workarounds(NamedTuple):
+    """What was found out about a driver before this attempt at a case."""
+
+    host_clock: bool = False
+    """Its event times are wrong, so the host's clock times everything."""
+    largest_group: int | None = None
+    """The limit of one of the case's kernels, if that is below the device's."""
+
+
 class Bench:
     def __init__(
-        self, context: cl.Context, declaration: Benchmark, budget: Budget, watch: Watch = nullcontext
+        self,
+        context: cl.Context,
+        declaration: Benchmark,
+        budget: Budget,
+        watch: Watch = nullcontext,
+        workarounds: Workarounds | None = None,
     ) -> None:
         self.context = context
         self.device = context.devices[0]
@@ -44,11 +59,14 @@ class Bench:
         self._declaration = declaration
         self._budget = budget
         self._watch = watch
+        self._workarounds = workarounds or Workarounds()
         self._reuses_programs = True
 
     def in_new_context(self) -> "Bench":
         """For timing what a program that keeps nothing pays. It builds everything anew."""
-        fresh = Bench(cl.Context([self.device]), self._declaration, self._budget)
+        fresh = Bench(
+            cl.Context([self.device]), self._declaration, self._budget, nullcontext, self._workarounds
+        )
         fresh._reuses_programs = False
         return fresh
 
@@ -126,6 +144,22 @@ class Bench:
             self.queue, self._declaration.directory / file_name, defines, reuse=self._reuses_programs
         )
 
+    def fitted(self, group: Extent) -> tuple[int, ...]:
+        """For a kernel that works in groups of any size: `group`, in powers of two, halved until it fits."""
+        sides = list(map(min, programs.as_tuple(group), self.device.max_work_item_sizes))
+        sides = [1 << side.bit_length() - 1 for side in sides]
+        while math.prod(sides) > (self._workarounds.largest_group or self.device.max_work_group_size):
+            sides[sides.index(max(sides))] //= 2
+        return tuple(sides)
+
+    def sliced(self, launch: Launch) -> SlicedLaunch:
+        """`launch`, in as many parts as keep a GPU's watchdog quiet. A CPU has none, and runs it whole.
+
+        The kernel must find its work by `get_global_id`: group ids and global sizes are those of the part.
+        """
+        is_whole = self.is_cpu or len(launch.items) > 2
+        return SlicedLaunch(launch, math.prod(launch.groups) if is_whole else None)
+
     def measure(self, operation: Operation, *, work: Work = None, metric: str | None = None) -> None:
         """Time `operation` for every declared metric, or just the named one, each by its own clock.
 
@@ -141,15 +175,22 @@ class Bench:
             cl.wait_for_events(events)
             on_host = time.perf_counter() - started
             return [
-                on_host if each.clock == "host" else (events[-1].profile.end - events[0].profile.start) / 1e9
+                on_host
+                if each.clock == "host" or self._workarounds.host_clock
+                else (events[-1].profile.end - events[0].profile.start) / 1e9
                 for each in metrics
             ]
 
-        self.measure_loop(lambda count: [once() for _ in range(count)], work=work, metric=metric)
+        self._sample(lambda count: [once() for _ in range(count)], metrics, work)
 
     def measure_loop(self, timer: Timer, *, work: Work = None, metric: str | None = None) -> None:
         """For code that times itself: `timer(n)` does n repetitions and gives the seconds of each."""
         metrics = self._metrics(metric)
+        if self._workarounds.host_clock and any(each.clock == "device" for each in metrics):
+            raise UnsupportedError("only the device's clock can time this, and that clock is wrong")
+        self._sample(timer, metrics, work)
+
+    def _sample(self, timer: Timer, metrics: Sequence[Metric], work: Work) -> None:
         with self._watch():
             seconds = sample(timer, self._budget)
         if not (seconds > 0).all():

@@ -12,6 +12,9 @@ from benchsite.runs import Result, units
 Param = str | bool | int | float
 Params = Mapping[str, Param]
 
+# Host times include the launch and the wait, so they must not join a series of the device's times.
+TIMED_BY_HOST: Params = {"timed_by": "host"}
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -84,12 +87,13 @@ class Benchmark:
         }
         return list(by_identity.values())
 
-    def blank_results(self, params: Params) -> list[Result]:
-        """The series that a case reports to, however it ends."""
+    def blank_results(self, params: Params, *, host_clock: bool = False) -> list[Result]:
+        """The series that a case reports to, however it ends. With `host_clock` the device's is not used."""
+        fallback = TIMED_BY_HOST if host_clock else {}
         return [
             Result(
                 benchmark=self.name,
-                params={**params, **self.recorded()},
+                params={**params, **self.recorded(), **(fallback if metric.clock == "device" else {})},
                 metric=metric.name,
                 unit=metric.unit,
                 better=units.direction(metric.unit),

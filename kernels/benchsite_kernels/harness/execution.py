@@ -1,15 +1,17 @@
 """Running one case, and turning however it ends into results."""
 
 import traceback
+from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 
 import pyopencl as cl
 from msgspec.structs import replace
 
 from benchsite.runs import Result, limits
-from benchsite_kernels.harness.bench import Bench, Watch
+from benchsite_kernels.harness.bench import Bench, Watch, Workarounds
 from benchsite_kernels.harness.declaration import Benchmark, Params
-from benchsite_kernels.harness.outcomes import BenchmarkError, UnsupportedError
+from benchsite_kernels.harness.outcomes import BenchmarkError, GroupTooLargeError, UnsupportedError
 from benchsite_kernels.harness.sampling import Budget
 
 # Far finer than any clock, and a third of the text of a full double.
@@ -17,12 +19,19 @@ _SIGNIFICANT_DIGITS = 6
 
 
 def run_case(
-    context: cl.Context, declaration: Benchmark, params: Params, budget: Budget, watch: Watch = nullcontext
+    context: cl.Context,
+    declaration: Benchmark,
+    params: Params,
+    budget: Budget,
+    watch: Watch = nullcontext,
+    *,
+    host_clock: bool = False,
 ) -> list[Result]:
     """A result for each metric. No number leaves here unless the output was verified."""
-    blanks = declaration.blank_results(params)
+    blanks = declaration.blank_results(params, host_clock=host_clock)
+    new_bench = partial(Bench, context, declaration, budget, watch)
     try:
-        samples = _verified_samples(Bench(context, declaration, budget, watch), declaration, params)
+        samples = _in_groups_that_fit(new_bench, declaration, params, host_clock)
     except UnsupportedError as reason:
         return [replace(blank, message=str(reason)[: limits.MESSAGE_CHARACTERS]) for blank in blanks]
     except BenchmarkError as failure:
@@ -33,6 +42,20 @@ def run_case(
         return [replace(blank, status="ok", samples=_rounded(samples[blank.metric])) for blank in blanks]
     message, log = message[: limits.MESSAGE_CHARACTERS], log[-limits.LOG_CHARACTERS :]
     return [replace(blank, status="failed", message=message, log=log) for blank in blanks]
+
+
+def _in_groups_that_fit(
+    new_bench: Callable[[Workarounds], Bench], declaration: Benchmark, params: Params, host_clock: bool
+) -> dict[str, list[float]]:
+    """Start the case again whenever a kernel turns out to allow smaller work-groups than was known."""
+    largest_group = None
+    while True:
+        try:
+            return _verified_samples(new_bench(Workarounds(host_clock, largest_group)), declaration, params)
+        except GroupTooLargeError as refusal:
+            if largest_group and refusal.limit >= largest_group:
+                raise
+            largest_group = refusal.limit
 
 
 def _verified_samples(bench: Bench, declaration: Benchmark, params: Params) -> dict[str, list[float]]:

@@ -32,5 +32,4 @@ def streaming(bench: Bench, gpu_steps: int = 1, gpu_group: int = 256) -> Layout:
     """A GPU wants neighbouring items on neighbouring 16 bytes; a CPU core wants one long run to itself."""
     if bench.is_cpu:
         return Layout(width=16, group=1, steps=1024)
-    largest_power_of_two = 1 << bench.device.max_work_group_size.bit_length() - 1
-    return Layout(width=4, group=min(gpu_group, largest_power_of_two), steps=gpu_steps)
+    return Layout(width=4, group=bench.fitted(gpu_group)[0], steps=gpu_steps)

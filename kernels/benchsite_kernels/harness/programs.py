@@ -1,5 +1,6 @@
 """Building OpenCL C, and launching its kernels."""
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,13 @@ import numpy as np
 import pyopencl as cl
 
 from benchsite_kernels.harness.arrays import DeviceArray
-from benchsite_kernels.harness.outcomes import BenchmarkError, UnsupportedError
+from benchsite_kernels.harness.outcomes import BenchmarkError, GroupTooLargeError, UnsupportedError
 
 Argument = DeviceArray | np.number[Any]
 Extent = int | tuple[int, ...]
+
+# What drivers answer to a work-group that is too large for the kernel.
+_GROUP_REFUSALS = (cl.status_code.INVALID_WORK_GROUP_SIZE, cl.status_code.OUT_OF_RESOURCES)
 
 
 def as_tuple(extent: Extent) -> tuple[int, ...]:
@@ -32,8 +36,34 @@ class Launch:
     # OpenCL does not keep a kernel's buffers alive.
     arguments: Sequence[Argument]
 
+    @property
+    def groups(self) -> tuple[int, ...]:
+        """How many work-groups there are in each dimension. Groups of the driver's choice count as one."""
+        return tuple(items // side for items, side in zip(self.items, self.group or self.items, strict=True))
+
     def __call__(self) -> cl.Event:
-        return cl.enqueue_nd_range_kernel(self.queue, self.kernel, self.items, self.group)
+        return self._enqueue(self.items, None)
+
+    def part(self, first: tuple[int, ...], groups: tuple[int, ...]) -> cl.Event:
+        """Enqueue only these work-groups. They keep their global ids, but their group ids start at 0."""
+        offset, items = (
+            tuple(count * side for count, side in zip(counts, self.group or self.items, strict=False))
+            for counts in (first, groups)
+        )
+        return self._enqueue(items, offset)
+
+    def _enqueue(self, items: tuple[int, ...], offset: tuple[int, ...] | None) -> cl.Event:
+        try:
+            return cl.enqueue_nd_range_kernel(self.queue, self.kernel, items, self.group, offset)
+        except cl.Error as error:
+            # The limit is asked for only now, since some drivers state one far below what they can run.
+            if self.group and error.code in _GROUP_REFUSALS:
+                limit = self.kernel.get_work_group_info(
+                    cl.kernel_work_group_info.WORK_GROUP_SIZE, self.queue.device
+                )
+                if (wanted := math.prod(self.group)) > limit > 0:
+                    raise GroupTooLargeError(self.kernel.function_name, wanted, limit) from None
+            raise
 
 
 @dataclass(frozen=True)

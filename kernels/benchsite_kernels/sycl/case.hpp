@@ -23,6 +23,19 @@ struct Param {
     Param(bool value) : plain(value ? "true" : "false"), encoded(plain) {}
 };
 
+using Params = std::map<std::string, Param>;
+
+// What times the cases that are meant for the device's clock.
+enum class Clock { device, host };
+
+// Host times include the launch and the wait, so they must not join a series of the device's times.
+inline Params timed_by(Clock clock, Params params)
+{
+    if (clock == Clock::host)
+        params.emplace("timed_by", "host");
+    return params;
+}
+
 struct Metric {
     std::string name, unit;
     std::function<double(double)> from_seconds;
@@ -42,7 +55,7 @@ using Seconds = std::vector<double>;
 
 struct Case {
     std::string benchmark;
-    std::map<std::string, Param> params;
+    Params params;
     Metric metric;
     // Returns only once it has verified the output.
     std::function<Seconds()> measure;

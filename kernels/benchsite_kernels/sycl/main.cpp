@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "api_overhead.hpp"
+#include "clock.hpp"
 #include "devices.hpp"
 #include "matmul.hpp"
 #include "memory.hpp"
@@ -12,17 +13,22 @@ namespace {
 
 const char *const USAGE = "usage: benchsite-sycl devices | cases DEVICE | run DEVICE LABEL";
 
-Cases cases_of(const std::string &index)
+sycl::device device_at(const std::string &index)
 {
     const auto devices = sycl::device::get_devices();
     for (size_t i = 0; i < devices.size(); i++)
-        if (std::to_string(i) == index) {
-            Cases cases;
-            for (const auto add : {add_api_overhead, add_memory, add_matmul, add_reductions})
-                add(cases, devices[i]);
-            return cases;
-        }
+        if (std::to_string(i) == index)
+            return devices[i];
     throw std::invalid_argument("there is no device " + index);
+}
+
+Cases cases_of(const sycl::device &device, Clock clock)
+{
+    Cases cases;
+    add_api_overhead(cases, device);
+    for (const auto add : {add_memory, add_matmul, add_reductions})
+        add(cases, device, clock);
+    return cases;
 }
 
 std::string answer(const std::vector<std::string> &words)
@@ -34,14 +40,17 @@ std::string answer(const std::vector<std::string> &words)
         return json::array(listed);
     }
     if (words.size() == 2 && words[0] == "cases") {
-        for (const auto &each : cases_of(words[1]))
+        const auto device = device_at(words[1]);
+        for (const auto &each : cases_of(device, trusted_clock(device)))
             listed.push_back(each.result("skipped"));
         return json::array(listed);
     }
     if (words.size() == 3 && words[0] == "run") {
-        for (const auto &each : cases_of(words[1]))
-            if (each.label() == words[2])
-                return each.run();
+        // The label says which clock, so that every repeat of a case uses the same one.
+        for (const auto clock : {Clock::device, Clock::host})
+            for (const auto &each : cases_of(device_at(words[1]), clock))
+                if (each.label() == words[2])
+                    return each.run();
         throw std::invalid_argument("there is no case " + words[2]);
     }
     throw std::invalid_argument(USAGE);

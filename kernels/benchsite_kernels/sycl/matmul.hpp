@@ -17,13 +17,13 @@ inline void expect_product(sycl::buffer<float> &product, const Array<float> &a, 
     }
 }
 
-inline Seconds naive_matmul(const sycl::device &device, size_t size, size_t group)
+inline Seconds naive_matmul(const sycl::device &device, Clock clock, size_t size, size_t group)
 {
     const size_t count = size * size;
     require_memory(device, 3, count * sizeof(float));
     if (group * group > device.get_info<sycl::info::device::max_work_group_size>())
         throw Unsupported("the device has no work-groups of " + std::to_string(group * group));
-    auto queue = profiled_queue(device);
+    auto queue = queue_timed_by(clock, device);
     const auto random = Random::fresh();
     const auto first = on_host<float>(count, [&](size_t i) { return random.fraction(i); });
     const auto second = on_host<float>(count, [&](size_t i) { return random.fraction(count + i); });
@@ -32,8 +32,8 @@ inline Seconds naive_matmul(const sycl::device &device, size_t size, size_t grou
     const sycl::nd_range<2> items({size, size}, {group, group});
     const int n = size;
 
-    const auto samples = sample([&] {
-        return device_seconds(queue.submit([&](sycl::handler &commands) {
+    const auto launch = [&] {
+        return queue.submit([&](sycl::handler &commands) {
             sycl::accessor a(left, commands, sycl::read_only), b(right, commands, sycl::read_only);
             sycl::accessor c(product, commands, sycl::write_only);
             commands.parallel_for(items, [=](sycl::nd_item<2> item) {
@@ -44,18 +44,21 @@ inline Seconds naive_matmul(const sycl::device &device, size_t size, size_t grou
                     sum += a[row * n + k] * b[k * n + column];
                 c[row * n + column] = sum;
             });
-        }));
-    });
+        });
+    };
+    const auto samples = sample([&] { return seconds_of(clock, launch); });
 
     expect_product(product, first, second, size);
     return samples;
 }
 
-inline void add_matmul(Cases &cases, const sycl::device &device)
+inline void add_matmul(Cases &cases, const sycl::device &device, Clock clock)
 {
     const size_t size = device.is_cpu() ? 512 : 1024, group = 8;
+    const auto params =
+        timed_by(clock, {{"algorithm", "naive"}, {"type", "float32"}, {"size", size}, {"group", group}});
     cases.push_back({"MatMul",
-                     {{"algorithm", "naive"}, {"type", "float32"}, {"size", size}, {"group", group}},
+                     params,
                      {"kernel time", "ms", [](double seconds) { return seconds * 1e3; }},
-                     [=] { return naive_matmul(device, size, group); }});
+                     [=] { return naive_matmul(device, clock, size, group); }});
 }

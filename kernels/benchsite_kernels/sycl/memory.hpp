@@ -62,10 +62,10 @@ inline Operand initialised(sycl::queue &queue, const std::string &way, size_t co
     return {nullptr, buffer};
 }
 
-inline Seconds triad(const sycl::device &device, const std::string &way, size_t size)
+inline Seconds triad(const sycl::device &device, Clock clock, const std::string &way, size_t size)
 {
     require_memory(device, 3, size);
-    auto queue = profiled_queue(device);
+    auto queue = queue_timed_by(clock, device);
     const size_t count = size / sizeof(float);
     const sycl::range<1> vectors(count / 4);
     const auto first = Contents::fresh(), second = Contents::fresh();
@@ -76,13 +76,14 @@ inline Seconds triad(const sycl::device &device, const std::string &way, size_t 
     auto b4 = right.buffer.reinterpret<sycl::float4>(vectors);
     auto out4 = result.buffer.reinterpret<sycl::float4>(vectors);
 
-    const auto samples = sample([&] {
-        return device_seconds(queue.submit([&](sycl::handler &commands) {
+    const auto launch = [&] {
+        return queue.submit([&](sycl::handler &commands) {
             sycl::accessor a(a4, commands, sycl::read_only), b(b4, commands, sycl::read_only);
             sycl::accessor out(out4, commands, sycl::write_only);
             commands.parallel_for(vectors, [=](sycl::id<1> i) { out[i] = a[i] + factor * b[i]; });
-        }));
-    });
+        });
+    };
+    const auto samples = sample([&] { return seconds_of(clock, launch); });
 
     sycl::host_accessor actual(result.buffer, sycl::read_only);
     for (size_t i = 0; i < count; i++)
@@ -90,19 +91,22 @@ inline Seconds triad(const sycl::device &device, const std::string &way, size_t 
     return samples;
 }
 
-inline void add_memory(Cases &cases, const sycl::device &device)
+inline void add_memory(Cases &cases, const sycl::device &device, Clock clock)
 {
     for (const size_t size : device.is_cpu() ? std::vector{128 * MIB} : std::vector{128 * MIB, 1024 * MIB})
         cases.push_back({"StreamMemory",
-                         {{"operation", "triad"}, {"size", size}, {"contents", "random"}, {"memory", "device"}},
+                         timed_by(clock, {{"operation", "triad"},
+                                          {"size", size},
+                                          {"contents", "random"},
+                                          {"memory", "device"}}),
                          bandwidth(3 * size),
-                         [=] { return triad(device, "copy", size); }});
+                         [=] { return triad(device, clock, "copy", size); }});
 
     const size_t size = (device.is_cpu() ? 64 : 256) * MIB;
     for (const char *way :
          {"sequential", "parallel", "copy", "touch-then-copy", "fill-then-copy", "host-pointer"})
         cases.push_back({"FirstTouch",
-                         {{"initialisation", way}, {"size", size}},
+                         timed_by(clock, {{"initialisation", way}, {"size", size}}),
                          bandwidth(3 * size),
-                         [=] { return triad(device, way, size); }});
+                         [=] { return triad(device, clock, way, size); }});
 }

@@ -36,19 +36,22 @@ sycl::event submit_reduction(sycl::queue &queue, sycl::buffer<T> &input, sycl::b
     });
 }
 
-template <typename T, typename Operation> Seconds reduce_array(const sycl::device &device, size_t elements)
+template <typename T, typename Operation>
+Seconds reduce_array(const sycl::device &device, Clock clock, size_t elements)
 {
     if (std::is_same_v<T, double>)
         require(device, sycl::aspect::fp64, "double precision");
     require_memory(device, 1, elements * sizeof(T));
-    auto queue = profiled_queue(device);
+    auto queue = queue_timed_by(clock, device);
     const auto values = terms<T, Operation>(elements);
     const T expected = reference<T, Operation>(values, elements);
     auto input = uploaded(queue, values, elements);
     auto result = uploaded(queue, on_host<T>(1, [&](size_t) { return expected / 2 + 1000; }), 1);
 
-    // A reduction may be several kernels, and its event only the last. From one end to the next has them all.
     const auto samples = sample([&] {
+        if (clock == Clock::host)
+            return seconds_of(clock, [&] { return submit_reduction<T, Operation>(queue, input, result); });
+        // A reduction may be several kernels, and its event only the last. One end to the next has them all.
         const auto earlier = submit_reduction<T, Operation>(queue, input, result);
         const auto later = submit_reduction<T, Operation>(queue, input, result);
         queue.wait_and_throw();
@@ -82,28 +85,29 @@ inline Seconds reduction_setup(const sycl::device &device, bool fresh, size_t el
 }
 
 template <typename T, template <typename> typename Operation>
-Case reduction_case(const sycl::device &device, const char *operation, const char *type, size_t elements)
+Case reduction_case(const sycl::device &device, Clock clock, const char *operation, const char *type,
+                    size_t elements)
 {
     return {"Reduction",
-            {{"operation", operation},
-             {"type", type},
-             {"elements", elements},
-             {"start", "identity"},
-             {"variables", size_t{1}},
-             {"memory", "buffer"}},
+            timed_by(clock, {{"operation", operation},
+                             {"type", type},
+                             {"elements", elements},
+                             {"start", "identity"},
+                             {"variables", size_t{1}},
+                             {"memory", "buffer"}}),
             bandwidth(elements * sizeof(T)),
-            [=] { return reduce_array<T, Operation<T>>(device, elements); }};
+            [=] { return reduce_array<T, Operation<T>>(device, clock, elements); }};
 }
 
-inline void add_reductions(Cases &cases, const sycl::device &device)
+inline void add_reductions(Cases &cases, const sycl::device &device, Clock clock)
 {
     const size_t uneven = 4194307;
-    cases.push_back(reduction_case<float, sycl::plus>(device, "sum", "float32", size_t{1} << 25));
-    cases.push_back(reduction_case<double, sycl::plus>(device, "sum", "float64", uneven));
-    cases.push_back(reduction_case<int32_t, sycl::plus>(device, "sum", "int32", uneven));
-    cases.push_back(reduction_case<float, sycl::minimum>(device, "min", "float32", uneven));
-    cases.push_back(reduction_case<int32_t, sycl::maximum>(device, "max", "int32", uneven));
-    cases.push_back(reduction_case<int32_t, sycl::bit_xor>(device, "xor", "int32", uneven));
+    cases.push_back(reduction_case<float, sycl::plus>(device, clock, "sum", "float32", size_t{1} << 25));
+    cases.push_back(reduction_case<double, sycl::plus>(device, clock, "sum", "float64", uneven));
+    cases.push_back(reduction_case<int32_t, sycl::plus>(device, clock, "sum", "int32", uneven));
+    cases.push_back(reduction_case<float, sycl::minimum>(device, clock, "min", "float32", uneven));
+    cases.push_back(reduction_case<int32_t, sycl::maximum>(device, clock, "max", "int32", uneven));
+    cases.push_back(reduction_case<int32_t, sycl::bit_xor>(device, clock, "xor", "int32", uneven));
 
     const size_t elements = 1024;
     for (const bool fresh : {true, false})

@@ -36,9 +36,10 @@ inline sycl::queue new_queue(const sycl::device &device, const sycl::property_li
     return sycl::queue(sycl::context(device, rethrow), device, rethrow, properties);
 }
 
-inline sycl::queue profiled_queue(const sycl::device &device)
+inline sycl::queue queue_timed_by(Clock clock, const sycl::device &device)
 {
-    require(device, sycl::aspect::queue_profiling, "profiling clock");
+    if (clock == Clock::host)
+        return new_queue(device, {sycl::property::queue::in_order()});
     return new_queue(device, {sycl::property::queue::in_order(), sycl::property::queue::enable_profiling()});
 }
 

@@ -25,11 +25,17 @@ inline int64_t ended_at(sycl::event event)
     return event.get_profiling_info<sycl::info::event_profiling::command_end>();
 }
 
-inline double device_seconds(sycl::event event)
+inline int64_t started_at(sycl::event event)
 {
-    const int64_t ended = ended_at(event);
-    const int64_t started = event.get_profiling_info<sycl::info::event_profiling::command_start>();
-    return (ended - started) * 1e-9;
+    return event.get_profiling_info<sycl::info::event_profiling::command_start>();
+}
+
+inline double seconds_of(Clock clock, const std::function<sycl::event()> &submit)
+{
+    const Stopwatch on_host;
+    auto event = submit();
+    event.wait_and_throw();
+    return clock == Clock::host ? on_host.seconds() : (ended_at(event) - started_at(event)) * 1e-9;
 }
 
 inline double median(Seconds values)
