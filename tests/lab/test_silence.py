@@ -22,7 +22,7 @@ def an_hour_passes(lab, site_was_up=True):
 
 
 def subjects(slack):
-    return [message["text"] for message in slack]
+    return [message["text"].splitlines()[0] for message in slack]
 
 
 def test_a_silent_machine_raises_one_alert_which_its_next_call_fixes(lab, slack):
