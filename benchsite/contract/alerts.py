@@ -23,7 +23,10 @@ class Edge(Struct):
 
 
 class Change(Struct):
-    """`before` and `after` are the medians of the two levels. `percent` is null from zero."""
+    """`before` and `after` are the medians of the two levels. `percent` is null from zero.
+
+    `hardware` is empty unless the machine is a pool of several models, each of which has its own changes.
+    """
 
     series: int
     benchmark: str
@@ -43,6 +46,7 @@ class Change(Struct):
     first_bad: Edge | None
     fixed: bool
     differences: list[Difference]
+    hardware: dict[str, str] = {}
 
 
 class Alert(Struct):

@@ -1,22 +1,31 @@
 """Deciding what each channel is owed."""
 
+import uuid
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from benchsite.notifications.filters import concerns, wanted
 from benchsite.notifications.models import Channel, Delivery
 from benchsite.projects.models import Project
+from benchsite.regressions.causes import COMMIT
 from benchsite.regressions.findings import NEWS_AGE
-from benchsite.regressions.models import Alert, Change
+from benchsite.regressions.models import Alert, AlertEvent, Change
 from benchsite.regressions.queries import changes_of
 from benchsite.results.models import Run
+from benchsite.results.trend import Trend
+from benchsite.storage import bulk
 
 # A fix this soon after a relapse goes untold, so that a setup that flips back and forth cannot flood.
 _RELAPSE_QUIET = timedelta(days=1)
 _TURNS = (Delivery.Kind.FIXED, Delivery.Kind.RELAPSE)
+# The detector confirms a step, and so a recovery, at its second point.
+_RUNS_TO_RECOVER = 2
+# More new alerts than this at one moment come of history that was uploaded in bulk.
+_MOST_AT_ONCE = 5
 
 
 def pending() -> QuerySet[Delivery]:
@@ -27,17 +36,41 @@ def fill(project: Project) -> None:
     """Queue what is due for the alerts that have changed, and for pull requests with new runs."""
     if behind_on_pull_requests().filter(project=project).exists():
         _queue_answers(project)
-    due = project.alerts.filter(notification_due=True)
+    due = project.alerts.filter(Q(notification_due=True) | Q(id__in=_open_but_told_fixed(project)))
     if not due.exists():
         return
     with transaction.atomic():
         project.lock()
         channels = list(project.channels.filter(digest=False).exclude(kind=Channel.Kind.GITHUB))
-        for alert in due.exclude(news_at=None).order_by("-rank") if channels else ():
-            for channel in channels:
-                if kind := owed(channel, alert):
-                    channel.deliveries.create(kind=kind, alert=alert)
+        alerts = due.exclude(news_at=None).select_related("first_bad").order_by("-rank")
+        for channel in channels:
+            _queue(channel, alerts)
         due.update(notification_due=False)
+
+
+def _open_but_told_fixed(project: Project) -> QuerySet[Delivery, int | None]:
+    """The ids of alerts that any further run may show to have relapsed, though it leaves them as they are."""
+    told = Delivery.objects.filter(channel__project=project).exclude(state=Delivery.State.CANCELLED)
+    relapse = told.filter(
+        kind=Delivery.Kind.RELAPSE,
+        channel=OuterRef("channel"),
+        alert=OuterRef("alert"),
+        id__gt=OuterRef("id"),
+    )
+    fixes = told.filter(~Exists(relapse), kind=Delivery.Kind.FIXED, alert__status=Alert.Status.OPEN)
+    return fixes.values_list("alert", flat=True)
+
+
+def _queue(channel: Channel, alerts: Iterable[Alert]) -> None:
+    """The announcements of a backlog share a key, which makes them one message."""
+    announced = {}
+    for alert in alerts:
+        if kind := owed(channel, alert):
+            delivery = channel.deliveries.create(kind=kind, alert=alert)
+            if kind == Delivery.Kind.ALERT and alert.first_bad:
+                announced[delivery.id] = alert.first_bad.started_at
+    if len(announced) > _MOST_AT_ONCE or any(time < timezone.now() - NEWS_AGE for time in announced.values()):
+        channel.deliveries.filter(id__in=bulk.among(announced)).update(key=uuid.uuid4())
 
 
 def behind_on_pull_requests() -> QuerySet[Channel]:
@@ -59,7 +92,7 @@ def _queue_answers(project: Project) -> None:
 
 def owed(channel: Channel, alert: Alert, besides: Delivery | None = None) -> Delivery.Kind | None:
     """One announcement, however the alert merges or splits; then only its cause, a fix or a relapse."""
-    if alert.news_at is None or alert.triage in Alert.DISMISSED:
+    if alert.news_at is None or alert.dismissed:
         return None
     earlier = channel.deliveries.filter(alert__in=alert.lineage).exclude(state=Delivery.State.CANCELLED)
     told = list((earlier.filter(id__lt=besides.id) if besides else earlier).order_by("id"))
@@ -93,18 +126,34 @@ def _follow_up(channel: Channel, alert: Alert, previous: Delivery | None) -> Del
 
 
 def relapses(changes: list[Change]) -> list[Change]:
-    """Fresh steps in series that had recovered from the same cause, as opposed to late news of the first."""
-    recovered = [change for change in changes if change.recovered_by_id]
+    """Those of a once fixed alert's changes that show the fault to be there again, or there still."""
+    recoveries = [change for change in changes if change.recovered_by_id]
     return [
         change
         for change in changes
         if change.news
-        and not change.recovered_by_id
-        and any(
-            old.series_id == change.series_id and old.first_bad.place < change.first_bad.place
-            for old in recovered
-        )
+        and not (change.recovered_by_id or change.lapsed)
+        and (any(_is_a_repeat(change, old) for old in recoveries) or _outlasts_the_fix(change, recoveries))
     ]
+
+
+def _is_a_repeat(change: Change, old: Change) -> bool:
+    same_series = (old.series_id, old.hardware) == (change.series_id, change.hardware)
+    return same_series and old.first_bad.place < change.first_bad.place
+
+
+def _outlasts_the_fix(change: Change, recoveries: list[Change]) -> bool:
+    """Whether enough has been measured since to show a recovery. A slow machine may not have the fix yet."""
+    fixes = AlertEvent.objects.filter(alert=change.alert_id, detail__status=Alert.Status.FIXED)
+    runs = (
+        Trend(change.branch).runs().filter(testbed=change.series.testbed_id, results__series=change.series_id)
+    )
+    if fix := fixes.order_by("id").last():
+        runs = runs.filter(received_at__gt=fix.at)
+    if change.causes and change.causes[0].suspect == COMMIT:
+        ends = Run.objects.filter(id__in={old.recovered_by_id for old in recoveries}, branch=change.branch)
+        runs = runs.filter(position__gte=ends.aggregate(first=Min("position"))["first"] or 0)
+    return runs[:_RUNS_TO_RECOVER].count() == _RUNS_TO_RECOVER
 
 
 def queue_digests() -> None:

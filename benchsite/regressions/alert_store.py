@@ -29,10 +29,8 @@ _WRITTEN = [
 
 
 def apply(project: Project, plan: Plan) -> None:
-    """Call inside a transaction. The alerts are read again under lock, as people may have triaged since."""
-    project.lock()
-    ids = {change.alert_id for change in plan.changes if change.alert_id}
-    alerts = project.alerts.filter(id__in=bulk.among(ids)).in_bulk()
+    """Call with the project's lock held. The alerts are read again, as people may have edited them since."""
+    alerts = project.alerts.filter(id__in=bulk.among(plan.alerts)).in_bulk()
     stored = {alert.id: _written(alert) for alert in alerts.values()}
     moved = {change.id: change for change in plan.changes if change.regroup}
 
@@ -51,6 +49,10 @@ def apply(project: Project, plan: Plan) -> None:
     for change in moved.values():
         change.regroup = False
     bulk.update(Change, ["alert", "regroup"], moved.values())
+    if plan.released:
+        Change.objects.filter(id__in=bulk.among(one.id for one in plan.released)).update(
+            dismissed_levels=None
+        )
     for placement, alert in homes:
         if absorbed_ids := placement.alert_ids[1:]:
             Change.objects.filter(alert__in=absorbed_ids).update(alert=alert)
@@ -68,8 +70,12 @@ def _alert_for(project: Project, placement: Placement, alerts: dict[int, Alert])
         alert = alerts[placement.alert_ids[0]]
     else:
         alert = project.alerts.create(kind=placement.group.changes[0].kind, status=Alert.Status.PROVISIONAL)
+        if placement.apart_from:
+            AlertEvent.objects.create(alert=alert, action="apart", detail={"from": placement.apart_from})
     if origin and origin.id not in placement.alert_ids:
-        _inherit(alert, origin)
+        # People were last told that the origin is fixed, which does not hold for a part that is open.
+        if origin.status != Alert.Status.FIXED or placement.group.status == Alert.Status.FIXED:
+            _inherit(alert, origin)
         AlertEvent.objects.create(alert=alert, action="split", detail={"from": origin.id})
     return alert
 
@@ -94,7 +100,7 @@ def _merge(absorbed: Alert, into: Alert) -> None:
 def _describe(alert: Alert, placement: Placement) -> None:
     group = placement.group
     lead = group.lead_event.lead
-    alert.clearest, alert.last_good, alert.first_bad = lead, lead.last_good, lead.first_bad
+    alert.clearest, (alert.last_good, alert.first_bad) = lead, group.lead_event.range
     alert.headliner, alert.change_count, alert.rank = group.headliner, len(group.counted), group.rank
     if (finding := lead.finding if lead.bisected else "") != alert.finding:
         alert.finding, alert.notification_due = finding, True

@@ -95,6 +95,9 @@ def _analyse_due_marks(project: Project, claim: leases.Claim) -> None:
 
     plan = regroup.plan(project, progress.measured)
     with claim.atomic():
+        project.lock()
+        if regroup.outdated(project, plan):
+            plan = regroup.plan(project, progress.measured)
         alert_store.apply(project, plan)
         AnalysisMark.objects.filter(id__in=bulk.among(progress.done_marks)).delete()
 
@@ -131,7 +134,7 @@ def _settle(
     rehearsal: bool = False,
 ) -> None:
     window = replace(window, tracks=[track for track in window.tracks if track.series.id not in omitted])
-    untangled, alternating = strands.untangle(window.runs)
+    untangled, alternating = strands.untangle(window)
     readings = findings.read(window, untangled, rules)
     edits, drawn = reconcile(window, readings), outlines.draw(window, readings)
     with claim.atomic():

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from benchsite.regressions.causes import BENCHMARK, COMMIT
 from benchsite.regressions.models import Cause, Change
+from benchsite.results.models import Run
 
 _BEYOND_DOUBT = 20
 _FAR = 4
@@ -43,6 +44,30 @@ class Event:
         """Whether both the commit and something else could still be the cause."""
         return COMMIT in self.suspects and len(self.suspects) > 1
 
+    @property
+    def on_other_models(self) -> list[Change]:
+        """The lead's step on the other models of its pool, each of which sees only some of the commits."""
+        lead = self.lead
+        if not lead.hardware or lead.bisected or not sure_of_place(lead):
+            return []
+        return [
+            change
+            for change in self.changes
+            if change.series_id == lead.series_id
+            and change.hardware != lead.hardware
+            and sure_of_place(change)
+        ]
+
+    @property
+    def range(self) -> tuple[Run, Run]:
+        """The last good and the first bad run: the lead's, narrowed by the other models of its pool."""
+        good, bad = self.lead.last_good, self.lead.first_bad
+        for change in self.on_other_models:
+            if change.last_good.place < bad.place and good.place < change.first_bad.place:
+                good = max(good, change.last_good, key=lambda run: run.place)
+                bad = min(bad, change.first_bad, key=lambda run: run.place)
+        return good, bad
+
     def clear_commit(self, evidence: Evidence) -> None:
         self.causes = [cause for cause in self.causes if cause.suspect != COMMIT]
         self.evidence = evidence
@@ -77,18 +102,19 @@ def clearest_first(change: Change) -> tuple[object, ...]:
     )
 
 
+def sure_of_place(change: Change) -> bool:
+    return (change.earliest_good_id, change.latest_bad_id) == (change.last_good_id, change.first_bad_id)
+
+
 def pins_down(change: Change, lead: Change) -> bool:
     """Whether a change is sure of its place, and that lies strictly within the lead's range."""
-    if lead.bisected:
+    if lead.bisected or change.provisional or not sure_of_place(change):
         return False
-    sure = (change.earliest_good_id, change.latest_bad_id) == (change.last_good_id, change.first_bad_id)
     # Times of day order the runs of one testbed, but say nothing across two.
     depth = None if change.series.testbed_id == lead.series.testbed_id else 1
     inner = change.last_good.place[:depth], change.first_bad.place[:depth]
     outer = lead.last_good.place[:depth], lead.first_bad.place[:depth]
-    return (
-        sure and not change.provisional and inner != outer and outer[0] <= inner[0] and inner[1] <= outer[1]
-    )
+    return inner != outer and outer[0] <= inner[0] and inner[1] <= outer[1]
 
 
 def width(change: Change) -> int:
@@ -136,7 +162,9 @@ def _event_for(change: Change, events: list[Event]) -> Event | None:
 
 
 def _weigh_crossed_runs(event: Event) -> None:
-    event.causes = event.lead.causes
+    elsewhere = [{cause.suspect for cause in change.causes} for change in event.on_other_models]
+    shared = [cause for cause in event.lead.causes if all(cause.suspect in one for one in elsewhere)]
+    event.causes = shared or event.lead.causes
     votes = Counter(change.cleared for change in event.changes if change.cleared)
     if not event.undecided:
         return

@@ -32,7 +32,6 @@ class Explanation:
 def explain(group: Group) -> Explanation:
     event = group.lead_event
     testbed = event.lead.series.testbed
-    affected = {change.series.testbed_id: change.series.testbed for change in group.counted}
     unmoved = witnesses.unmoved(event.lead, {change.series.testbed_id for change in group.changes})
 
     others = [one for one in group.events if event.lead.provisional or not one.lead.provisional]
@@ -53,9 +52,14 @@ def explain(group: Group) -> Explanation:
         reasoning = (
             "This crept in over many runs, so no single one is to blame; the range is where it showed."
         )
-    reasoning = f"{reasoning} {testbed.advice}".strip()
+    reasoning = " ".join(filter(None, [reasoning, _models(group), testbed.advice]))
     suspects = list(dict.fromkeys(cause.suspect for cause in causes))
-    return Explanation(suspects, reasoning, _reach(affected.values(), unmoved))
+    return Explanation(suspects, reasoning, _reach(group.counted, unmoved))
+
+
+def _models(group: Group) -> str:
+    models = sorted({change.models_named for change in group.counted if change.hardware})
+    return f"Each model of a pool is judged apart, and it shows on {_listed(models)}." if models else ""
 
 
 def _cleared_by_a_rerun(change: Change) -> bool:
@@ -112,11 +116,18 @@ def _listed(words: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _reach(affected: Iterable[Testbed], unmoved: Iterable[Testbed]) -> str:
+def _reach(changes: Iterable[Change], unmoved: Iterable[Testbed]) -> str:
     """For example "all 3 B580s, no Max 1100"."""
-    hit = {testbed.device_id: str(testbed.device) for testbed in affected}
-    spared = {testbed.device_id: str(testbed.device) for testbed in unmoved if testbed.device_id not in hit}
-    hits, spares = Counter(hit.values()), Counter(spared.values())
+    hit = {
+        (
+            change.series.testbed.device_id,
+            change.hardware.get("card model") or str(change.series.testbed.device),
+        )
+        for change in changes
+    }
+    devices = {device_id for device_id, _ in hit}
+    spared = {one.device_id: str(one.device) for one in unmoved if one.device_id not in devices}
+    hits, spares = Counter(model for _, model in hit), Counter(spared.values())
     parts = []
     for model, count in sorted(hits.items()):
         if spares[model]:

@@ -10,16 +10,16 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from benchsite import stats
-from benchsite.regressions import causes, failures
+from benchsite.regressions import causes, failures, recency
 from benchsite.regressions.models import Cause, Change, Kind
 from benchsite.regressions.rules import Rules, Threshold
 from benchsite.regressions.strands import Strand
 from benchsite.regressions.window import Track, Window
 from benchsite.results.models import Result, Run, Series, Text
+from benchsite.results.setups import hardware
 from benchsite.storage import bulk
 
 NEWS_AGE = timedelta(days=7)
-NEWS_POINTS = 100
 # A step of this many standard deviations is where it seems. A fainter one may be some points off.
 _SHARP_SIGMAS = 5
 _MOST_BLUR = 5
@@ -30,7 +30,7 @@ _SKETCH_BEFORE, _SKETCH_AFTER = 20, 30
 
 Indices = NDArray[np.intp]
 # Plain numbers, as numpy is slow to compare with an enum.
-_OK, _FAILED, _SKIPPED = (Result.Status[name].value for name in ("OK", "FAILED", "SKIPPED"))
+_OK, _SKIPPED = Result.Status.OK.value, Result.Status.SKIPPED.value
 
 
 class Level(NamedTuple):
@@ -38,6 +38,7 @@ class Level(NamedTuple):
 
     run: Run
     value: float | None
+    hardware_group: int
 
 
 @dataclass
@@ -45,18 +46,30 @@ class Reading:
     track: Track
     threshold: Threshold
     silenced: bool
-    lapsed: bool
+    lapsed_in: list[bool]
+    """For each hardware group, whether the series is no longer measured there."""
+    current: bool
     changes: list[Change] = field(default_factory=list)
     levels: list[Level] = field(default_factory=list)
+
+    @property
+    def lapsed(self) -> bool:
+        return all(self.lapsed_in)
 
 
 def read(window: Window, strands: Sequence[Strand], rules: Rules) -> list[Reading]:
     untracked = not rules.tracks(window.trend.branch.name)
     retired, readings = window.testbed.device.machine.retired, []
+    current = recency.current(window.runs, timezone.now() - NEWS_AGE)
     for track in window.tracks:
         threshold = rules.threshold(track.series.benchmark)
         silenced = untracked or threshold.muted or track.series.archived
-        readings.append(Reading(track, threshold, silenced, retired or _lapsed(track, len(window.runs))))
+        measured = track.slots[track.statuses != _SKIPPED]
+        lapsed_in = [
+            retired or (not track.cut_after and _lapsed(measured, window, group))
+            for group in range(window.pool.size)
+        ]
+        readings.append(Reading(track, threshold, silenced, lapsed_in, bool(current[measured].any())))
     version_ids = {int(version) for track in window.tracks for version in np.unique(track.versions)}
     versions = dict(Text.objects.filter(id__in=bulk.among(version_ids)).values_list("id", "content"))
     for strand in strands:
@@ -64,10 +77,12 @@ def read(window: Window, strands: Sequence[Strand], rules: Rules) -> list[Readin
     return readings
 
 
-def _lapsed(track: Track, run_count: int) -> bool:
-    """Whether the series is no longer measured, judged by how often it used to be."""
-    measured = track.slots[track.statuses != _SKIPPED]
-    if track.cut_after or not len(measured) or (silence := run_count - 1 - measured[-1]) < _LAPSE_RUNS:
+def _lapsed(slots: Indices, window: Window, group: int) -> bool:
+    """Whether a series with points at `slots` is no longer measured, judged by how often it used to be."""
+    measured = slots[window.groups[slots] == group]
+    if not len(measured):
+        return bool(len(slots))
+    if (silence := len(window.runs) - 1 - measured[-1]) < _LAPSE_RUNS:
         return False
     return bool(silence > _LAPSE_GAPS * (measured[-1] - measured[0] + 1) / len(measured))
 
@@ -81,7 +96,7 @@ def recovery(change: Change, levels: Sequence[Level], least_effect: float) -> Ru
     # Close enough is within noise, too small to alert on, or nine tenths of the way back.
     slack = min(step / 2, max(2 * change.noise, least_effect * base, min(step, base) / 10))
     sign = 1 if change.after > change.before else -1
-    back = (run for run, value in later if value is not None and sign * (value - change.before) <= slack)
+    back = (run for run, value, _ in later if value is not None and sign * (value - change.before) <= slack)
     return next(back, None)
 
 
@@ -96,6 +111,8 @@ class _StrandReader:
         self.runs = window.runs
         self.branch = window.trend.branch
         self.strand = strand
+        self.group = strand.hardware_group
+        self.pool = window.pool
         self.versions = versions
         self.habits = causes.Habits([self.runs[slot] for slot in np.flatnonzero(strand.member)])
 
@@ -104,7 +121,7 @@ class _StrandReader:
         for reading in readings:
             track = reading.track
             here = self.strand.member[track.slots] & ~track.beside
-            passed, failed = here & (track.statuses == _OK), here & (track.statuses == _FAILED)
+            passed, failed = here & (track.statuses == _OK), here & track.failed
             if failed.any():
                 self._read_failures(reading, np.flatnonzero(passed | failed))
             if passed.any():
@@ -123,12 +140,14 @@ class _StrandReader:
 
     def _read_steps(self, reading: Reading, at: Indices, steps: list[stats.Change]) -> None:
         track = reading.track
-        levels = [Level(self._run(track, at[s.index]), s.after) for s in steps if not s.provisional]
+        levels = [
+            Level(self._run(track, at[s.index]), s.after, self.group) for s in steps if not s.provisional
+        ]
         bounds = [0, *(track.slots[at[step.index]] for step in steps), len(self.runs)]
         for number, step in enumerate(steps):
             if step.percent is not None and abs(step.percent) < 100 * reading.threshold.least_effect:
                 continue
-            if step.provisional and (track.statuses[at[-1] :] == _FAILED).any():
+            if step.provisional and self._cannot_be_confirmed(reading, at[-1]):
                 continue
             rose_is_better = track.series.better == Series.Better.HIGHER
             kind = Kind.IMPROVEMENT if (step.after > step.before) == rose_is_better else Kind.REGRESSION
@@ -146,6 +165,12 @@ class _StrandReader:
             self._keep(reading, change, track.slots[at[step.index]])
         self._keep_levels(reading, levels)
 
+    def _cannot_be_confirmed(self, reading: Reading, point: np.intp) -> bool:
+        """Whether the benchmark has failed since that point, or its model has left the pool."""
+        track = reading.track
+        failed_since = (track.failed & self.strand.member[track.slots])[point:].any()
+        return bool(failed_since) or (reading.lapsed_in[self.group] and not reading.lapsed)
+
     def _crossed(self, track: Track, start: int, stop: int, recovered_by: Run | None) -> list[causes.Point]:
         """Points beside the trend within the two levels, and the next level's first if that is a rollback."""
         beside = track.beside & (start <= track.slots) & (track.slots < stop)
@@ -155,10 +180,10 @@ class _StrandReader:
 
     def _read_failures(self, reading: Reading, at: Indices) -> None:
         track = reading.track
-        for spell in failures.spells(track.statuses[at] == _FAILED):
+        for spell in failures.spells(track.failed[at]):
             ended_by = self._run(track, at[spell.stop]) if spell.over else None
             if ended_by:
-                self._keep_levels(reading, [Level(ended_by, None)])
+                self._keep_levels(reading, [Level(ended_by, None, self.group)])
             # A benchmark that never passed has not started failing, and one lone failure is a blip.
             if spell.start == 0 or (spell.failures == 1 and spell.stop < len(at)):
                 continue
@@ -169,9 +194,6 @@ class _StrandReader:
 
     def _change(self, track: Track, at: Indices, index: int, kind: Kind) -> Change:
         good, bad = self._run(track, at[index - 1]), self._run(track, at[index])
-        fresh = (
-            max(self._run(track, point).started_at for point in at[-NEWS_POINTS:]) > timezone.now() - NEWS_AGE
-        )
         ranked = self.habits.ranked(good, bad, self._new_version(track, at, index))
         return Change(
             series=track.series,
@@ -184,7 +206,7 @@ class _StrandReader:
             differences=[list(cause) for cause in ranked],
             values_before=track.sketch(at[max(index - _SKETCH_BEFORE, 0) : index]),
             values_after=track.sketch(at[index : index + _SKETCH_AFTER]),
-            news=fresh and len(at) - index <= NEWS_POINTS,
+            hardware=hardware(bad.setup) if self.pool.mixed else {},
         )
 
     def _new_version(self, track: Track, at: Indices, index: int) -> tuple[Cause, float] | None:
@@ -202,13 +224,13 @@ class _StrandReader:
         if slot < self.strand.own_from or change.first_bad.branch_id != self.branch.id:
             return
         on_main_strand_too = slot > self.strand.own_from > 0 and any(
-            other.kind == change.kind
+            (other.kind, other.hardware) == (change.kind, change.hardware)
             and other.last_good.place < change.first_bad.place
             and change.last_good.place < other.first_bad.place
             for other in reading.changes
         )
         if not on_main_strand_too:
-            change.lapsed = reading.lapsed
+            change.lapsed, change.news = reading.lapsed_in[self.group], reading.current
             reading.changes.append(change)
 
     def _keep_levels(self, reading: Reading, levels: list[Level]) -> None:

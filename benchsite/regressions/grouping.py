@@ -35,6 +35,18 @@ class Group:
     def changes(self) -> list[Change]:
         return [change for event in self.events for change in event.changes]
 
+    def part(self, changes: list[Change]) -> "Group":
+        """Some of its changes as a group, which keeps what the others showed about their cause."""
+        if len(changes) == len(self.changes):
+            return self
+        whole = {change.id: event for event in self.events for change in event.changes}
+        events = gather(changes)
+        for event in events:
+            known = whole[event.lead.id]
+            if known.evidence and event.undecided:
+                (event.clear_setup if known.suspects == [COMMIT] else event.clear_commit)(known.evidence)
+        return Group(sorted(events, key=_narrow_first), self.keys)
+
     @property
     def counted(self) -> list[Change]:
         """The confirmed changes, or the provisional ones while there are no others."""
@@ -100,7 +112,7 @@ def _group_events(events: list[Event]) -> list[Group]:
     _weigh_twins(events)
     groups: list[Group] = []
     # Narrow ranges first, so that a weekly machine's wide range cannot tie two causes together.
-    for event in sorted(events, key=lambda e: (e.lead.provisional, width(e.lead), clearest_first(e.lead))):
+    for event in sorted(events, key=_narrow_first):
         keys = event.keys(takewhile(lambda cause: cause.suspect != COMMIT, event.causes))
         fits = [(fit, one) for one in groups if (fit := _fit(event, keys, one))]
         if fits:
@@ -110,6 +122,10 @@ def _group_events(events: list[Event]) -> list[Group]:
         else:
             groups.append(Group([event], keys))
     return groups
+
+
+def _narrow_first(event: Event) -> tuple[object, ...]:
+    return event.lead.provisional, width(event.lead), clearest_first(event.lead)
 
 
 def _shared_cases(event: Event, other: Group) -> int:

@@ -116,6 +116,10 @@ class Alert(models.Model):
         return self.triage or self.status
 
     @property
+    def dismissed(self) -> bool:
+        return self.triage in Alert.DISMISSED
+
+    @property
     def lineage(self) -> list[int]:
         return [self.id, *self.inherited]
 
@@ -186,6 +190,10 @@ class Change(models.Model):
     def size(self) -> float:
         """In percent, for sorting and filters. A failure or a step from zero counts as total."""
         return 100 if self.percent is None else abs(self.percent)
+
+    @property
+    def models_named(self) -> str:
+        return " with ".join(value for _, value in sorted(self.hardware.items()))
 
     @property
     def causes(self) -> list[Cause]:

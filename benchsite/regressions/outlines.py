@@ -14,7 +14,7 @@ from benchsite.stats.outline import overall_index, recent_figures
 from benchsite.storage import bulk
 
 RECENT_POINTS = 40
-_OK, _FAILED = Result.Status.OK.value, Result.Status.FAILED.value
+_OK = Result.Status.OK.value
 _COLUMNS = ["series", "latest", "measured_at", "change", "worsening", "noise", "values"]
 
 
@@ -38,7 +38,7 @@ def draw(window: Window, readings: list[Reading]) -> Drawn | None:
     if not window.at_head or home_trend(window.testbed) not in (None, window.trend):
         return None
     shown = [(reading, at) for reading in readings if len(at := _points(reading, failures=True))]
-    recent = [(reading, at[-RECENT_POINTS:]) for reading, at in shown]
+    recent = [(reading, _like_the_newest(window, reading, at)[-RECENT_POINTS:]) for reading, at in shown]
     changes, noises = recent_figures([r.track.values[at[r.track.statuses[at] == _OK]] for r, at in recent])
     outlines = [
         _outline(window, reading, at, change, noise)
@@ -52,8 +52,15 @@ def draw(window: Window, readings: list[Reading]) -> Drawn | None:
 
 
 def _points(reading: Reading, failures: bool) -> Indices:
-    statuses = reading.track.statuses
-    return np.flatnonzero(((statuses == _OK) | (failures & (statuses == _FAILED))) & ~reading.track.beside)
+    track = reading.track
+    return np.flatnonzero(((track.statuses == _OK) | (failures & track.failed)) & ~track.beside)
+
+
+def _like_the_newest(window: Window, reading: Reading, at: Indices) -> Indices:
+    """Those of the points that were measured in the same hardware group as the last of them."""
+    groups = window.groups[reading.track.slots[at]]
+    like: Indices = at[groups == groups[-1]]
+    return like
 
 
 def _outline(
@@ -73,8 +80,13 @@ def _overall(window: Window, readings: list[Reading]) -> Overall | None:
     if not slots:
         return None
     counted = [reading for reading in readings if not reading.track.series.archived]
-    lines = [reading.track.line(_points(reading, failures=False)) for reading in counted]
-    index = overall_index(lines, [reading.lapsed for reading in counted], len(window.runs))[slots]
+    lines, lapsed = [], []
+    for reading in counted:
+        at = _points(reading, failures=False)
+        groups = window.groups[reading.track.slots[at]]
+        lines += [reading.track.line(at[groups == group]) for group in range(window.pool.size)]
+        lapsed += reading.lapsed_in
+    index = overall_index(lines, lapsed, len(window.runs))[slots]
     index *= 100 / index[0]
     return Overall(
         testbed=window.testbed,

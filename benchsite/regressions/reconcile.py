@@ -8,18 +8,22 @@ from dataclasses import dataclass, field
 from django.db.models import Q
 
 from benchsite.regressions import causes
+from benchsite.regressions.closed import outgrew_dismissal
 from benchsite.regressions.findings import Reading, recovery
 from benchsite.regressions.grouping import CERTAIN
 from benchsite.regressions.loading import with_runs
 from benchsite.regressions.models import Change, Kind
 from benchsite.regressions.window import GUARD_AFTER, GUARD_BEFORE, Window
 from benchsite.results.models import Place, Run
+from benchsite.results.setups import hardware
 from benchsite.storage import bulk
 
 # How many points later data may shift a confirmed change before it counts as another one.
 _DRIFT = 5
 # How many points a rebase may move it. A like step later than that is a new fault.
 _REBASE = 25
+# A model that is rare in its pool may have fewer points than this before a change, even far from a cut.
+_OWN_CONTEXT = 8
 _STRUCTURE = [
     "last_good",
     "first_bad",
@@ -28,6 +32,7 @@ _STRUCTURE = [
     "recovered_by",
     "differences",
     "cleared",
+    "hardware",
     "bisected",
     "provisional",
     "pooled",
@@ -80,8 +85,10 @@ class _Series:
         self.reading = reading
         self.edits = edits
         self.superseded = window.superseded
+        self.pool = window.pool
         slots = reading.track.slots[~reading.track.beside]
         self.places: list[Place] = [window.runs[slot].place for slot in slots.tolist()]
+        self.groups = window.groups[slots]
 
     def reconcile(self, stored: list[Change]) -> None:
         unmatched = list(self.reading.changes)
@@ -99,7 +106,7 @@ class _Series:
         for old in stored:
             if old.withdrawn:
                 continue
-            if self._judged(old.first_bad) or self.reading.silenced:
+            if self._refuted(old) or self.reading.silenced:
                 old.withdrawn = old.regroup = True
                 self.edits.updated.append(old)
             else:
@@ -114,6 +121,20 @@ class _Series:
         if track.cut_before and index < GUARD_BEFORE:
             return False
         return not (track.cut_after and index >= len(self.places) - GUARD_AFTER)
+
+    def _group(self, change: Change) -> int | None:
+        """Its hardware group, or None if the window has no run on its model."""
+        if not (change.hardware or self.pool.mixed):
+            return 0
+        return self.pool.group_of(change.hardware or hardware(change.first_bad.setup))
+
+    def _refuted(self, old: Change) -> bool:
+        """For a change that the window does not show: whether it would, if the change were there."""
+        if self.pool.mixed and self.reading.track.cut_before:
+            earlier = self.groups[: self._index(old.first_bad)].tolist()
+            if earlier.count(self._group(old)) < _OWN_CONTEXT:
+                return False
+        return self._judged(old.first_bad)
 
     def _pairs(self, stored: list[Change]) -> list[tuple[Change, Change]]:
         options = [
@@ -130,10 +151,19 @@ class _Series:
 
     def _distance(self, old: Change, new: Change) -> int | None:
         """In points, or None if the two cannot be the same change."""
+        if self._group(old) != self._group(new) or self._over_before(old, new):
+            return None
         index, last_good = self._index(new.first_bad), self._index(old.last_good)
         after_good = last_good + (self.places[last_good : last_good + 1] == [old.last_good.place])
         distance = max(after_good - index, index - self._index(old.first_bad), 0)
         return distance if distance <= self._reach(old, new) else None
+
+    def _over_before(self, old: Change, new: Change) -> bool:
+        """Whether `old` had recovered, in a run that still counts, by the time that `new` began."""
+        end = old.recovered_by
+        if end is None or end.invalid or end.dropped or end.id in self.superseded:
+            return False
+        return end.place <= new.last_good.place and old.last_good.place < new.last_good.place
 
     def _reach(self, old: Change, new: Change) -> float:
         """How many points `old` may have moved to be `new`. Too many hide a new fault in an old alert."""
@@ -156,19 +186,33 @@ class _Series:
         old.regroup |= _values(old, _STRUCTURE) != _values(new, _STRUCTURE) or _ranks_otherwise(old, new)
         for name in _STRUCTURE + _FIGURES:
             setattr(old, name, getattr(new, name))
-        if not old.ever_confirmed:
-            old.ever_confirmed, old.news = not new.provisional, new.news
+        old.ever_confirmed |= not new.provisional
+        old.regroup |= outgrew_dismissal(old)
+        self._note_currency(old)
         if _values(old, _WRITTEN) != before:
             self.edits.updated.append(old)
 
     def _update_recovery(self, old: Change) -> None:
         if old.withdrawn or (old.recovered_by and not self._judged(old.recovered_by)):
             return
-        levels = [level for level in self.reading.levels if self._judged(level.run)]
-        now = recovery(old, levels, self.reading.threshold.least_effect), self.reading.lapsed
-        if now != (old.recovered_by, old.lapsed):
-            (old.recovered_by, old.lapsed), old.regroup = now, True
+        before, group = (old.recovered_by, old.lapsed, old.news), self._group(old)
+        if group is None:
+            old.lapsed = True
+        else:
+            own = [
+                one for one in self.reading.levels if one.hardware_group == group and self._judged(one.run)
+            ]
+            old.recovered_by = recovery(old, own, self.reading.threshold.least_effect)
+            old.lapsed = self.reading.lapsed_in[group]
+        self._note_currency(old)
+        if (old.recovered_by, old.lapsed, old.news) != before:
+            old.regroup = True
             self.edits.updated.append(old)
+
+    def _note_currency(self, old: Change) -> None:
+        """A change from old history becomes notifiable if it still stands once its series is current."""
+        if self.reading.current and not (old.news or old.recovered_by or old.lapsed):
+            old.news = old.regroup = True
 
 
 def _ranks_otherwise(old: Change, new: Change) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db.models import Max, Min, Q, QuerySet
 
 from benchsite.projects.models import Project
-from benchsite.regressions import grouping
+from benchsite.regressions import closed, grouping
 from benchsite.regressions.explanation import Explanation, explain
 from benchsite.regressions.loading import with_runs
 from benchsite.regressions.models import Alert, Change
@@ -31,19 +31,27 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Placement:
-    """A group, the alerts that it continues (oldest first), and the alert most of it came from."""
+    """A group, the alerts that it continues (oldest first), and the alert most of it came from.
+
+    `apart_from` is a closed alert that has the same cause but does not cover the group.
+    """
 
     group: grouping.Group
     alert_ids: list[int]
     origin_id: int | None
     explanation: Explanation | None
+    apart_from: int | None
 
 
 @dataclass(frozen=True)
 class Plan:
+    """`released` are the changes that leave a dismissed alert, and `alerts` all that were read, by id."""
+
     placements: list[Placement]
     emptied_alert_ids: set[int]
     changes: list[Change]
+    released: list[Change]
+    alerts: dict[int, Alert]
 
 
 def plan(project: Project, measured: Sequence[Span]) -> Plan:
@@ -54,24 +62,48 @@ def plan(project: Project, measured: Sequence[Span]) -> Plan:
         changes += relatives
         groups = grouping.group(change for change in changes if not change.withdrawn)
 
-    continued = _continued_alerts(groups)
     stirred = {change.alert_id for change in changes if change.regroup}
     sizes = Counter(change.alert_id for change in changes if not change.withdrawn)
-    shown_ranges = set(
-        project.alerts.filter(id__in=bulk.among(filter(None, sizes))).values_list("id", "first_bad")
-    )
+    stored = project.alerts.filter(id__in=bulk.among({one.alert_id for one in changes if one.alert_id}))
+    alerts = stored.only("project", "status", "triage", "first_bad").in_bulk()
+    parts, released = _parted(groups, alerts)
+    for change in released:
+        change.alert_id = None
+
+    continued = _continued_alerts([group for group, _ in parts])
     placements = []
-    for number, group in enumerate(groups):
+    for number, (group, apart_from) in enumerate(parts):
         sources = Counter(change.alert_id for change in group.counted)
         alert_ids = sorted(continued[number])
         intact = len(alert_ids) == 1 and all(change.alert_id == alert_ids[0] for change in group.changes)
         intact = intact and sizes[alert_ids[0]] == len(group.changes) and alert_ids[0] not in stirred
-        intact = intact and (alert_ids[0], group.lead_event.lead.first_bad_id) in shown_ranges
+        intact = intact and alerts[alert_ids[0]].first_bad_id == group.lead_event.range[1].id
         near = any(_overlaps(event.lead, span) for event in group.events for span in measured)
         explanation = None if intact and not near else _explained(group)
-        placements.append(Placement(group, alert_ids, sources.most_common(1)[0][0], explanation))
-    emptied = {change.alert_id for change in changes if change.alert_id}.difference(*continued.values())
-    return Plan(placements, emptied, changes)
+        placements.append(Placement(group, alert_ids, sources.most_common(1)[0][0], explanation, apart_from))
+    return Plan(placements, set(alerts).difference(*continued.values()), changes, released, alerts)
+
+
+def outdated(project: Project, plan: Plan) -> bool:
+    """Whether a person has triaged one of its alerts since it was made. Call with the project's lock held."""
+    now = project.alerts.filter(id__in=bulk.among(plan.alerts)).values_list("id", "triage")
+    return any(plan.alerts[alert_id].triage != triage for alert_id, triage in now)
+
+
+def _parted(
+    groups: list[grouping.Group], alerts: dict[int, Alert]
+) -> tuple[list[tuple[grouping.Group, int | None]], list[Change]]:
+    """The groups' parts, each with the closed alert that it is kept out of, and the released changes."""
+    parts: list[tuple[grouping.Group, int | None]] = []
+    released = []
+    for group in groups:
+        parting = closed.part(group, alerts)
+        parts += [(one, None) for one in parting.closed]
+        if parting.rest:
+            left = (change.alert_id for change in parting.released)
+            parts.append((parting.rest, next(left, parting.apart_from)))
+        released += parting.released
+    return parts, released
 
 
 def _explained(group: grouping.Group) -> Explanation:

@@ -38,6 +38,7 @@ def _change_reply(change: Change) -> contract.Change:
         first_bad=_edge(change.first_bad),
         fixed=change.recovered_by_id is not None,
         differences=[contract.Difference(*cause) for cause in change.causes],
+        hardware=change.hardware,
     )
 
 

@@ -12,6 +12,7 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
+from benchsite.regressions.window import Window
 from benchsite.results.models import Run
 from benchsite.results.setups import is_known
 
@@ -29,6 +30,7 @@ class Strand:
     """Which of a window's runs to read as one line, and from which slot on its steps are its own."""
 
     member: NDArray[np.bool_]
+    hardware_group: int
     own_from: int = 0
 
 
@@ -46,10 +48,22 @@ class _Knot:
     quick: int
 
 
-def untangle(runs: Sequence[Run]) -> tuple[list[Strand], list[str]]:
-    """The strands, main one first, and the versions that are still taking turns at the end."""
-    main = np.array([not run.off_setup for run in runs], dtype=bool)
-    stretches = _stretches(runs)
+def untangle(window: Window) -> tuple[list[Strand], list[str]]:
+    """The strands of each hardware group, main one first, and the versions that still take turns."""
+    on_setup = np.array([not run.off_setup for run in window.runs], dtype=bool)
+    strands: list[Strand] = []
+    alternating: set[str] = set()
+    for group in range(window.pool.size):
+        own, versions = _untangle_group(window.runs, on_setup & (window.groups == group), group)
+        strands += own
+        alternating.update(versions)
+    return strands, sorted(alternating)
+
+
+def _untangle_group(
+    runs: Sequence[Run], main: NDArray[np.bool_], group: int
+) -> tuple[list[Strand], list[str]]:
+    stretches = _stretches(runs, main)
     guests: list[tuple[int, list[int]]] = []
     alternating: list[str] = []
     for start, stop in _tangles(stretches):
@@ -68,19 +82,19 @@ def untangle(runs: Sequence[Run]) -> tuple[list[Strand], list[str]]:
     for _, guest in guests:
         main[guest] = False
 
-    strands = [Strand(main)]
+    strands = [Strand(main, group)]
     for fork, guest in guests:
         member = main & (np.arange(len(runs)) < fork)
         member[guest] = True
-        strands.append(Strand(member, own_from=guest[0]))
+        strands.append(Strand(member, group, own_from=guest[0]))
     return strands, alternating
 
 
-def _stretches(runs: Sequence[Run]) -> list[_Stretch]:
+def _stretches(runs: Sequence[Run], member: NDArray[np.bool_]) -> list[_Stretch]:
     versions = [
         (run.setup.driver_version, slot)
         for slot, run in enumerate(runs)
-        if not run.off_setup and not run.setup.driver_from_commit and is_known(run.setup.driver_version)
+        if member[slot] and not run.setup.driver_from_commit and is_known(run.setup.driver_version)
     ]
     return [
         _Stretch(version, [slot for _, slot in same]) for version, same in groupby(versions, lambda v: v[0])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from django.db import transaction
 
 from benchsite.projects.models import Project
-from benchsite.regressions.models import Alert, AlertEvent
+from benchsite.regressions.models import Alert, AlertEvent, Change
 from benchsite.runs import DocumentError
 from benchsite.storage import bulk
 
@@ -33,5 +33,20 @@ def triage(project: Project, alert_ids: Collection[int], actor: str, edits: Mapp
             said = {"state" if name == "triage" else name: text for name, text in changed.items()}
             if "state" in said:
                 said["state"] = edits["state"]
+                _record_what_was_seen(alert, changed["triage"])
             AlertEvent.objects.create(alert=alert, actor=actor, action="triaged", detail=said)
     return ids
+
+
+def _record_what_was_seen(alert: Alert, verdict: str) -> None:
+    """A dismissal covers the changes that the alert shows, at their present size."""
+    alert.changes.update(dismissed_levels=None)
+    provisional = alert.status == Alert.Status.PROVISIONAL
+    # Calling one odd point noise says nothing about the lasting step that it may turn out to begin.
+    if verdict == Alert.Triage.EXPECTED or (verdict == Alert.Triage.NOISE and not provisional):
+        seen = list(
+            alert.changes.filter(withdrawn=False, provisional=provisional).only("alert", "before", "after")
+        )
+        for change in seen:
+            change.dismissed_levels = [change.before, change.after]
+        bulk.update(Change, ["dismissed_levels"], seen)

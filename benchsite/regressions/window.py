@@ -10,9 +10,10 @@ from django.db.models import Window as Over
 from django.db.models.functions import Coalesce, RowNumber
 from numpy.typing import NDArray
 
+from benchsite.regressions import pools
 from benchsite.results import trend as trends
 from benchsite.results.models import Result, Run, Series, Setup, Testbed
-from benchsite.results.setups import same_setup
+from benchsite.results.setups import hardware, same_setup
 from benchsite.stats import Line
 from benchsite.storage import bulk, columns
 
@@ -30,6 +31,8 @@ _ROWS_AT_ONCE = 400_000
 _ROW = np.dtype([("series", "i8"), ("run", "i8"), ("status", "i2"), ("value", "f8"), ("version", "i8")])
 Rows = NDArray[np.void]
 _OK = Result.Status.OK.value
+# A number that cannot be true is a wrong answer, like any other failure.
+FAILING = (Result.Status.FAILED.value, Result.Status.SUSPECT.value)
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,11 @@ class Track:
     """Old commits measured on a later setup, or with a later version of the benchmark."""
     cut_before: bool
     cut_after: bool
+
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        failed: NDArray[np.bool_] = (self.statuses == FAILING[0]) | (self.statuses == FAILING[1])
+        return failed
 
     def line(self, at: NDArray[np.intp]) -> Line:
         """Those points, which are mostly all of them and then need no copy."""
@@ -67,6 +75,9 @@ class Window:
     core: set[int]
     superseded: set[int]
     at_head: bool
+    pool: pools.Pool
+    groups: NDArray[np.intp]
+    """The hardware group of each run, or -1 for a late run on a model that the pool lacks."""
 
 
 def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Window:
@@ -94,7 +105,7 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
         rows, whole_after = _extend(rows, touched, after[CORE:], candidates.filter(outside), backwards=False)
     if further := set(np.unique(rows["run"]).tolist()) - {run.id for run in runs}:
         runs = sorted(chain(runs, candidates.filter(id__in=bulk.among(further))), key=lambda run: run.place)
-    _judge_setups(runs)
+    pool, groups = _judge_setups(runs)
 
     series = testbed.series.filter(id__in=bulk.among(touched.union(np.unique(rows["series"]).tolist())))
     off_setup = np.array([run.off_setup for run in runs], dtype=bool)
@@ -106,7 +117,7 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
         beside = off_setup[slots] | (any_late and _rewritten_since(runs, slots, versions))
         cuts = cut_before and one.id not in whole_before, cut_after and one.id not in whole_after
         tracks.append(Track(one, slots, statuses, values, versions, beside, *cuts))
-    return Window(testbed, trend, runs, tracks, core, superseded, at_head=not cut_after)
+    return Window(testbed, trend, runs, tracks, core, superseded, not cut_after, pool, groups)
 
 
 def _rows(results: QuerySet[Result]) -> Rows:
@@ -141,13 +152,25 @@ def _extend(
     return np.concatenate([rows, more]), sparse - set(ids[counts == CONTEXT].tolist())
 
 
-def _judge_setups(runs: list[Run]) -> None:
+def _judge_setups(runs: list[Run]) -> tuple[pools.Pool, NDArray[np.intp]]:
+    """Put each run in a hardware group, and set `off_setup` by its neighbours in that group."""
     setups = Setup.objects.filter(id__in=bulk.among({run.setup_id for run in runs})).in_bulk()
     for run in runs:
         run.setup = setups[run.setup_id]
-    strangers = trends.measured_out_of_their_time(runs, same_setup)
+    models = {setup.id: hardware(setup) for setup in setups.values()}
+    # Old commits that are measured on today's card would look like two cards taking turns.
+    late = trends.measured_out_of_their_time(runs, alike=lambda *_: False)
+    timely = [run for run in runs if run.id not in late]
+    pool = pools.find([models[run.setup_id] for run in timely], [run.host for run in timely])
+    group_of = {setup_id: pool.group_of(model) if pool.mixed else 0 for setup_id, model in models.items()}
+    on_setup: set[int] = set()
+    for group in range(pool.size):
+        own = [run for run in runs if group_of[run.setup_id] == group]
+        on_setup |= {run.id for run in own} - trends.measured_out_of_their_time(own, same_setup)
     for run in runs:
-        run.off_setup = run.id in strangers
+        run.off_setup = run.id not in on_setup
+    groups = [-1 if (found := group_of[run.setup_id]) is None else found for run in runs]
+    return pool, np.array(groups, dtype=np.intp)
 
 
 def _rewritten_since(

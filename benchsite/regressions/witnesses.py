@@ -7,8 +7,10 @@ from statistics import median
 from django.db.models import OuterRef, Q, Subquery
 
 from benchsite.regressions.models import Change
+from benchsite.regressions.window import FAILING
 from benchsite.results import trend
-from benchsite.results.models import Result, Series, Testbed
+from benchsite.results.models import Result, Series, Setup, Testbed
+from benchsite.results.setups import same_hardware
 from benchsite.storage import bulk
 
 # Runs looked at on either side, and how many of them must hold the benchmark.
@@ -64,9 +66,15 @@ def _twins_around(change: Change, affected: Collection[int]) -> Iterator[tuple[i
             bounds = {"position__gte": first, "position__lte": last}
             near |= Q(testbed=testbed_id, **{name: at for name, at in bounds.items() if at is not None})
         earlier, later = defaultdict(list), defaultdict(list)
-        for run_id, testbed_id, position in (
-            runs.filter(near).order_by(*trend.OLDEST_FIRST).values_list("id", "testbed", "position")
-        ):
+        rows = list(
+            runs.filter(near).order_by(*trend.OLDEST_FIRST).values_list("id", "testbed", "position", "setup")
+        )
+        setups = Setup.objects.filter(id__in=bulk.among({row[-1] for row in rows})).in_bulk()
+        # A pool's models differ in speed, so only the one that last ran a good commit is compared.
+        reference = {testbed_id: setups[setup] for _, testbed_id, position, setup in rows if position <= good}
+        for run_id, testbed_id, position, setup in rows:
+            if not same_hardware(setups[setup], reference.get(testbed_id, setups[setup])):
+                continue
             if position <= good:
                 earlier[testbed_id].append(run_id)
             if position >= bad:
@@ -77,9 +85,12 @@ def _twins_around(change: Change, affected: Collection[int]) -> Iterator[tuple[i
         judged = Result.objects.filter(
             series__in=bulk.among(series_id for series_id, *_ in some),
             run__id__range=(min(run_ids, default=0), max(run_ids, default=0)),
-            status__in=[Result.Status.OK, Result.Status.FAILED],
+            status__in=[Result.Status.OK, *FAILING],
         )
-        values = dict(judged.values_list("run", "value"))
+        values = {
+            run_id: None if status in FAILING else value
+            for run_id, status, value in judged.values_list("run", "status", "value")
+        }
         for testbed_id, (before, after) in sides.items():
             yield (
                 testbed_id,

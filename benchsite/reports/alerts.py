@@ -30,7 +30,13 @@ def reproduction(alert: Alert, with_commands: bool) -> list[str]:
     options = ["--filter", str(Case.of(series.benchmark, series.params, "")), "--purpose", "confirm"]
     if series.testbed.variant:
         options += ["--variant", series.testbed.variant]
-    sides = Run.objects.filter(id__in=[change.last_good_id, change.first_bad_id]).order_by("position")
+    # In a pool the alert's range draws on all the models, and is narrower than that of one change.
+    step = (
+        alert
+        if alert.clearest and alert.clearest.series_id == change.series_id and change.hardware
+        else change
+    )
+    sides = Run.objects.filter(id__in=[step.last_good_id, step.first_bad_id]).order_by("position")
     revisions = dict.fromkeys(sides.values_list("commit__hash", flat=True))
     collector = ["benchsite-collector", "run", "--config", "lab.toml"]
     commands = [

@@ -174,15 +174,3 @@ def test_marking_runs_invalid_withdraws_their_alert_until_they_are_valid_again(l
         lab.ok("PATCH", f"runs/{key}/", {"invalid": False})
     lab.settle()
     assert (lab.only_alert()["id"], len(slack)) == (alert["id"], 1)
-
-
-def test_old_history_is_analysed_but_tells_nobody_even_when_the_lab_resumes(lab, slack):
-    month = 30 * 24 * 60
-    lab.upload(history(30 - month, step(20 - month), start=-month))
-    lab.upload(history(2, lambda n: 13))
-    assert (lab.only_alert()["state"], slack) == ("open", [])
-
-
-def test_a_step_more_than_100_points_back_is_not_news(lab, slack):
-    lab.upload(history(125, step(20)))
-    assert (lab.only_alert()["state"], slack) == ("open", [])

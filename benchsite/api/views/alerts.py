@@ -1,4 +1,3 @@
-from django.core.validators import URLValidator
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -9,19 +8,18 @@ from benchsite.contract.alerts import Alert, AlertDetail
 from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, AlertPage
 from benchsite.contract.results import Page
 from benchsite.projects.access import Right
-from benchsite.regressions import queries
+from benchsite.regressions import models, queries
 from benchsite.regressions.representation import alert_reply
 from benchsite.regressions.triage import SETTABLE_STATES, triage
 from benchsite.reports.alerts import alert_detail
 
 
-class Triage(Strict):
+class Triage(Strict, serializers.ModelSerializer[models.Alert]):
     state = serializers.ChoiceField(SETTABLE_STATES, required=False)
-    assignee = serializers.CharField(max_length=150, allow_blank=True, required=False)
-    note = serializers.CharField(max_length=10_000, allow_blank=True, required=False)
-    bug_url = serializers.CharField(
-        max_length=500, allow_blank=True, required=False, validators=[URLValidator(["http", "https"])]
-    )
+
+    class Meta:
+        model = models.Alert
+        fields = ["state", "assignee", "note", "bug_url"]
 
 
 class BulkTriage(Triage):
@@ -30,6 +28,9 @@ class BulkTriage(Triage):
         min_length=1,
         max_length=MOST_PER_PAGE,
     )
+
+    class Meta(Triage.Meta):
+        fields = [*Triage.Meta.fields, "ids"]
 
 
 class Alerts(ProjectView):

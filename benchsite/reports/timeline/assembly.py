@@ -21,6 +21,7 @@ from benchsite.reports.timeline.stretch import Sample, Stretch, read
 from benchsite.results import samples, trend
 from benchsite.results.models import Note, Result, Run, Series
 from benchsite.results.ordering import moment_of
+from benchsite.results.setups import known_facts
 from benchsite.runs import units
 from benchsite.storage import bulk
 
@@ -54,17 +55,13 @@ def _turns(drawn: Sequence[Sample]) -> list[Turn]:
 
 
 def _line(stretch: Stretch, slots: list[int], first: Series, baseline: Run | None) -> Line:
-    changes, facts = marks.change_marks(stretch), marks.setup_facts(stretch)
+    changes, setups = marks.change_marks(stretch), marks.setups_of(stretch)
+    facts, groups = {setup.id: known_facts(setup) for setup in setups}, marks.hardware_groups(stretch, setups)
     kept = thinning.kept(stretch.samples, (mark.index for mark in changes))
-    steps = sorted({mark.index for mark in changes if mark.kind != "failure" and not mark.provisional})
-    levels = [
-        Level(bisect_left(kept, start), bisect_left(kept, stop) - 1, median(values))
-        for start, stop in pairwise([0, *steps, len(slots)])
-        if (values := _passed(stretch.samples[start:stop]))
-    ]
+    levels = [level for group in groups for level in _levels(group, changes, kept)]
     # Thinning can bring several marks of a setup to one point. The last tells how things stand there.
     thinned: dict[object, Mark] = {}
-    for mark in [*changes, *marks.setup_marks(stretch, facts)]:
+    for mark in [*changes, *(mark for group in groups for mark in marks.setup_marks(group, facts))]:
         index = bisect_left(kept, mark.index)
         thinned[index, mark.kind] = replace(mark, index=index)
     return Line(
@@ -78,6 +75,17 @@ def _line(stretch: Stretch, slots: list[int], first: Series, baseline: Run | Non
         marks=sorted(thinned.values(), key=lambda mark: mark.index),
         versions=_versions(stretch.samples, facts),
     )
+
+
+def _levels(group: dict[int, Sample], changes: list[Mark], kept: Sequence[int]) -> list[Level]:
+    """The medians of one hardware group between its steps."""
+    steps = {mark.index for mark in changes if mark.kind != "failure" and not mark.provisional}
+    return [
+        Level(bisect_left(kept, start), bisect_left(kept, stop) - 1, median(values))
+        for start, stop in pairwise([min(group), *sorted(steps & group.keys()), max(group) + 1])
+        if (values := _passed(group[index] for index in range(start, stop) if index in group))
+        and bisect_left(kept, start) < bisect_left(kept, stop)
+    ]
 
 
 def _passed(drawn: Iterable[Sample]) -> list[float]:

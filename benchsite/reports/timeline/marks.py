@@ -3,12 +3,13 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 
 from benchsite.contract.charts import Mark
-from benchsite.regressions import queries, wording
-from benchsite.reports.timeline.stretch import Stretch
+from benchsite.regressions import pools, queries, wording
+from benchsite.reports.timeline.stretch import Sample, Stretch
 from benchsite.results.models import Commit, Run, Setup, Text
-from benchsite.results.setups import SERIAL, known_facts
+from benchsite.results.setups import SERIAL, hardware
 from benchsite.storage import bulk
 
 Facts = dict[tuple[str, str], str]
@@ -38,18 +39,34 @@ def change_marks(stretch: Stretch) -> list[Mark]:
     ]
 
 
-def setup_facts(stretch: Stretch) -> dict[int, Facts]:
-    setups = Setup.objects.filter(id__in=bulk.among({sample.setup for sample in stretch.samples}))
-    return {setup.id: known_facts(setup) for setup in setups}
+def setups_of(stretch: Stretch) -> list[Setup]:
+    return list(Setup.objects.filter(id__in=bulk.among({sample.setup for sample in stretch.samples})))
 
 
-def setup_marks(stretch: Stretch, facts: dict[int, Facts]) -> Iterator[Mark]:
+def hardware_groups(stretch: Stretch, setups: list[Setup]) -> list[dict[int, Sample]]:
+    """The samples by their index: one group for one machine, and one for each model of a pool."""
+    models = {setup.id: hardware(setup) for setup in setups}
+    pool = pools.find([models[one.setup] for one in stretch.samples], [one.host for one in stretch.samples])
+    group_of = {setup_id: pool.group_of(model) for setup_id, model in models.items()}
+    numbers = [group_of[sample.setup] for sample in stretch.samples]
+    # A short stretch in which no model comes back is as likely a swap, which must keep its mark.
+    if len(list(groupby(numbers))) <= pool.size:
+        return [dict(enumerate(stretch.samples))] if stretch.samples else []
+    return [
+        {index: sample for index, sample in enumerate(stretch.samples) if numbers[index] == group}
+        for group in range(pool.size)
+    ]
+
+
+def setup_marks(samples: dict[int, Sample], facts: dict[int, Facts]) -> Iterator[Mark]:
     """One for each suspect at each place. A driver that is built from the commit is no upgrade."""
-    versions = Text.objects.filter(id__in=bulk.among({one.version for one in stretch.samples if one.version}))
+    versions = Text.objects.filter(
+        id__in=bulk.among({one.version for one in samples.values() if one.version})
+    )
     spelt = {text_id: Commit.abbreviated(text) for text_id, text in versions.values_list("id", "content")}
     known: Facts = {}
     last_seen, last_host = None, ""
-    for index, sample in enumerate(stretch.samples):
+    for index, sample in samples.items():
         if (seen := (sample.setup, sample.version)) == last_seen:
             continue
         if last_host and sample.host not in ("", last_host):
