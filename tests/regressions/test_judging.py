@@ -50,11 +50,11 @@ def test_one_lucky_run_does_not_make_the_next_a_regression(lab):
     assert lab.all("alerts/") == []
 
 
-def test_impossible_numbers_and_skips_stay_out_of_the_analysis(lab):
+def test_impossible_numbers_and_skips_are_no_step(lab):
     overflowed = {"unit": "us", "value": 9e7, "status": "suspect"}
     odd = [run(n, {"launch": overflowed if n < 25 else {"status": "skipped"}}) for n in range(20, 30)]
     lab.upload(history(20) + odd)
-    assert lab.all("alerts/") == []
+    assert [alert["kind"] for alert in lab.all("alerts/")] == ["failure"]
 
 
 @pytest.mark.parametrize("noise", [0, 0.0005, 0.005])
