@@ -1,5 +1,6 @@
 """What the collector tells the site about real git repositories, and what the site makes of it."""
 
+import json
 import os
 import time
 
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 from benchsite.results.commits import ancestry
 from benchsite.results.models import Commit, Run
 from benchsite_collector.cli import main
+from tests.support.documents import run
 from tests.support.git import Clone
 
 TOOL = 'machine = "unknown"\nsuite = "none"\n[[external]]\nname = "tool"\ncommand = "cat \'{}\'"\n'
@@ -93,6 +95,15 @@ def test_an_import_of_another_repositorys_commit_sends_only_the_run(lab, clone, 
     sent = collect(clone, "import", "rows", "--commit", "ab" * 20, "--pull-request", 3, "--base", "cd" * 20)
     assert len(sent) == 1
     assert Run.objects.get().pull_request_base.hash == "cd" * 20
+
+
+def test_an_imported_history_is_described_in_two_documents(clone, collect):
+    hashes = [clone.commit(f"Change {n}") for n in range(5)]
+    history = [run(n, {"launch": 1}, commit={"hash": one}) for n, one in enumerate(hashes)]
+    (clone.path / "runs.json").write_text(json.dumps(history))
+    sent = collect(clone, "import", "runs.json")
+    assert sum(request.path.endswith("/commits/") for request in sent) == 2
+    assert first_parents(Run.objects.latest("id").commit_id) == hashes[::-1]
 
 
 def test_a_base_without_a_pull_request_is_refused(clone, collect):

@@ -14,6 +14,7 @@ from benchsite_collector.assignment import Assignment, Scope
 from benchsite_collector.commands.choice import choice_options
 from benchsite_collector.commands.options import settings, site_options, storable_name
 from benchsite_collector.config import Config, Variant
+from benchsite_collector.delivery import failures
 from benchsite_collector.delivery.sender import Sender
 from benchsite_collector.errors import Exit, SettingsError
 from benchsite_collector.measuring import Measurement, require_measurable
@@ -94,7 +95,8 @@ def run(
     if output:
         return measure(_file_writer(output))
     sender = Sender(config, terminal)
-    measured = measure(sender.keep, sender)
+    with failures.reported(config, wanted, purpose):
+        measured = measure(sender.keep, sender)
     if repository := config.repository:
         # Read only now: a head from before a long build might be taken for a force-push.
         name = wanted.branch if wanted.branch and wanted.pull_request is None else repository.branch

@@ -18,6 +18,7 @@ class Uploader:
         self.page = f"{site.url}/projects/{site.project}/"
         self._client = Client(site, own_clock=False)
         self._retry_for = config.retry_for
+        self._redactor = config.redactor()
         repository = config.repository
         git = clone_of(repository) if repository else Git(Path.cwd())
         self._ancestry = Ancestry(git) if git.answer("rev-parse", "--git-dir") else None
@@ -30,10 +31,12 @@ class Uploader:
         base = run.pull_request.base if run.pull_request else None
         if links := self._ancestry and self._ancestry.document(run.commit, base, not run.only_compared):
             self._client.post("commits", links.branch, encode(links), self._retry_for)
+        derived = has_derived_id(run)
+        self._redactor.clean(run)
         try:
             return self._client.post("runs", run.id, encode(run), self._retry_for).is_new
         except ConflictError:
             # The same measurement from another copy of the file, whose modification time differed.
-            if has_derived_id(run):
+            if derived:
                 return False
             raise

@@ -26,7 +26,11 @@ class Ancestry:
         branch, merged = commit and commit.branch, []
         if own and for_trend and (into := self._merged_into(own, branch)):
             branch, merged = into, [own]
-        commits = self._undescribed(filter(None, (own, self._found(base))))
+        tips = [own, self._found(base)]
+        if own and self._described and own not in self._described:
+            # A history is being imported, and one document can then cover most of its commits.
+            tips.append(self._git.resolve("HEAD"))
+        commits = self._undescribed(filter(None, tips))
         return BranchDocument(branch or "HEAD", commits=commits, merged=merged) if commits or merged else None
 
     def _found(self, name: str | None) -> str | None:

@@ -54,7 +54,13 @@ class Revision:
 
 
 @contextmanager
-def prepared(wanted: Wanted, repository: Repository | None, terminal: Terminal) -> Iterator[Revision]:
+def prepared(
+    wanted: Wanted,
+    repository: Repository | None,
+    terminal: Terminal,
+    variables: Mapping[str, str] | None = None,
+) -> Iterator[Revision]:
+    """`variables` replace the collector's own in the build."""
     if not repository:
         if wanted.commit is not None:
             raise SettingsError("--commit needs a [repository] in the config file, to build that commit from")
@@ -67,11 +73,22 @@ def prepared(wanted: Wanted, repository: Repository | None, terminal: Terminal) 
     head = clone.branch_head(wanted.into or repository.branch)
     fork = head and clone.answer("merge-base", commit.hash, head)
     pull_request = _pull_request(clone, wanted, fork if fork != commit.hash else None)
-    with worktree.checked_out(clone.directory, commit.hash, pull_request is not None) as tree:
+    with worktree.checked_out(repository, commit.hash, pull_request is not None) as tree:
         if repository.build:
             terminal.note(f"Building {commit.hash[:12]} {commit.subject}")
-            worktree.build(repository, tree)
-        yield _with_ancestry(Revision(tree, commit, pull_request), clone, wanted)
+            worktree.build(repository, tree, pull_request is not None, variables)
+        ready = Revision(tree, commit, pull_request)
+        # A branch's own commits reach the site with its head.
+        own = (
+            pull_request is None
+            and head
+            and (commit.hash == head or commit.hash in clone.first_parents(head))
+        )
+        yield (
+            ready
+            if own and wanted.branch in (None, repository.branch)
+            else _with_ancestry(ready, clone, wanted)
+        )
 
 
 def _with_ancestry(revision: Revision, git: Git, wanted: Wanted) -> Revision:
