@@ -15,7 +15,7 @@ from benchsite.results.ingest_results import store_results
 from benchsite.results.marks import mark_for_analysis, mark_new_run
 from benchsite.results.models import Run, Setup, Testbed
 from benchsite.results.spelling import branch_named, trimmed_results
-from benchsite.results.testbeds import known_machine, machine_named, testbed_for  # noqa: F401
+from benchsite.results.testbeds import testbed_for
 from benchsite.runs.document import as_strings
 from benchsite.storage import bulk
 

@@ -1,5 +1,9 @@
-"""Spaces around a name are no part of it. What is already stored with them goes on under that spelling."""
+"""A name is the same with spaces around it, or with its accents as characters of their own.
 
+What is already stored in such a spelling goes on under it.
+"""
+
+import unicodedata
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -16,8 +20,8 @@ M = TypeVar("M", bound=Model)
 
 
 def trimmed(name: str) -> str:
-    """A name of spaces alone stays as it is, since none may be empty."""
-    return name.strip() or name
+    """The name in its usual spelling. One of spaces alone stays as it is, since none may be empty."""
+    return unicodedata.normalize("NFC", name.strip() or name)
 
 
 def find_named(rows: QuerySet[M], field: str, name: str) -> M | None:
@@ -51,4 +55,4 @@ def trimmed_results(testbed: Testbed, results: Sequence[runs.Result]) -> Sequenc
 def _trimmed_case(case: Case) -> Case:
     params = {trimmed(name): trimmed(value) for name, value in case.params}
     kept = tuple(sorted(params.items())) if len(params) == len(case.params) else case.params
-    return Case(trimmed(case.benchmark), kept, case.metric.strip())
+    return Case(trimmed(case.benchmark), kept, trimmed(case.metric).strip())

@@ -43,8 +43,8 @@ def _new_or_renamed_testbed(project: Project, document: runs.RunDocument) -> Tes
     device = find_named(machine.devices.all(), "key", document.device.id) or machine.devices.create(
         key=trimmed(document.device.id), last_run_at=document.started_at
     )
-    driver, variant = trimmed(document.driver.name), document.variant.strip()
-    siblings = [one for one in device.testbeds.order_by("-id") if one.variant.strip() == variant]
+    driver, variant = trimmed(document.driver.name), trimmed(document.variant).strip()
+    siblings = [one for one in device.testbeds.order_by("-id") if trimmed(one.variant).strip() == variant]
     if named := [one for one in siblings if trimmed(one.driver) == driver]:
         return max(
             named, key=lambda one: (one.driver == document.driver.name, one.variant == document.variant)

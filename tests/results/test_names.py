@@ -38,6 +38,14 @@ def test_spaces_around_names_start_no_new_series(lab, first):
     assert [point["commit"] for point in lab.points()] == [sha(0), sha(1), sha(2)]
 
 
+def test_accents_start_no_new_series_however_they_are_encoded(lab):
+    for number, name in enumerate(["cafe\u0301", "caf\u00e9"]):
+        lab.store(
+            [run(number, {name: 1}, id=f"run-{number}", machine=name, driver={"name": name}, variant=name)]
+        )
+    assert models.Series.objects.get().results.count() == 2
+
+
 def test_what_is_stored_with_spaces_keeps_its_history(lab):
     lab.store([run(1, {"launch": 1})])
     models.Machine.objects.update(name="lab-1 ")
