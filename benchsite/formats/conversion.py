@@ -59,7 +59,7 @@ def convert(
         raise _not_utf8(text) from None
     except DocumentError as error:
         raise FormatError(f"it makes no valid run: {error}") from None
-    return Conversion(valid, found.formats, list(dict.fromkeys(reading.warnings)))
+    return Conversion(valid, found.formats, list(reading.warnings))
 
 
 def _not_utf8(text: str) -> FormatError:

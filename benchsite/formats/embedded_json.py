@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from benchsite.formats.logs import Log
-from benchsite.formats.reading import Reading
+from benchsite.formats.reading import FormatError, Reading
 
 _ASSIGNMENT = r"(?:(?:var|let|const) )?(?:window\.BENCHMARK_DATA|benchmarkRuns)\s*=\s*"
 _OPENING = r'(?=\{\s*["}]|\[\s*[{\]]|"\{)'
@@ -17,6 +17,12 @@ _BARE_NUMBER = re.compile(r'(": ?)(?:-?nan(?:\(ind\))?|(-?)inf)(?=\s*(?:,\s*"|\}
 _MOST_FAULTS = 100
 # A huge integer becomes a float, or infinity, where later it would overflow.
 _DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 20 else float(digits))
+# The bytes that the decoder may allocate for each of these characters, and for one document in all.
+_BYTES_FOR = {"{": 200, "[": 80, ":": 40, ",": 50}
+_MOST_DECODED_BYTES = 700 * 2**20
+# No document that ends within these comes near that limit.
+_WINDOWS = (2**14, 2**21)
+_MOST_PIECES = 500_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ def whole(text: str) -> Piece | None:
     if not start or text[: start.start()].strip():
         return None
     text = _with_standard_numbers(text)
+    if _is_dense(text):
+        _refuse_if_long(text, start.end())
     try:
         data, end = _decode(text, start.end())
     except (ValueError, RecursionError):
@@ -42,8 +50,13 @@ def pieces(log: Log, reading: Reading) -> Iterator[Piece]:
     """Each document that begins a line."""
     text = _with_standard_numbers(log.text)
     line, counted_to, position, faults = 1, 0, 0, 0
+    is_dense, count = _is_dense(text), 0
     while faults < _MOST_FAULTS and (start := _START.search(text, position)):
         line, counted_to = line + text.count("\n", counted_to, start.end()), start.end()
+        if (count := count + 1) > _MOST_PIECES:
+            raise FormatError(f"it holds more than {_MOST_PIECES:,} JSON documents: split it", line)
+        if is_dense:
+            _refuse_if_long(text, start.end())
         try:
             data, position = _decode(text, start.end())
         except json.JSONDecodeError as error:
@@ -59,6 +72,26 @@ def pieces(log: Log, reading: Reading) -> Iterator[Piece]:
             return
         else:
             yield Piece(data, line)
+
+
+def _is_dense(text: str) -> bool:
+    """Whether the text would take too much memory if all of it were one document."""
+    return sum(text.count(mark) * size for mark, size in _BYTES_FOR.items()) > _MOST_DECODED_BYTES
+
+
+def _refuse_if_long(text: str, start: int) -> None:
+    for size in _WINDOWS:
+        try:
+            _DECODER.raw_decode(text[start : start + size])
+        except RecursionError:
+            return
+        except json.JSONDecodeError as error:
+            # A fault at the window's end may only be where the window cut a token.
+            is_cut = error.pos > size - 32 or error.msg.startswith("Unterminated")
+            if is_cut and start + size < len(text):
+                continue
+        return
+    raise FormatError("this JSON holds too many values to be read: split it", text.count("\n", 0, start) + 1)
 
 
 def _next_unindented(text: str, position: int) -> int:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from benchsite.runs.units import Better
 
+MOST_RESULTS = 300_000
+_MOST_WARNINGS = 1_000
 _QUOTED_CHARACTERS = 80
 
 
@@ -19,7 +21,7 @@ class FormatError(ValueError):
 
 @dataclass(frozen=True)
 class Hints:
-    """Answers to what a file may leave ambiguous. Each is used only where the file does not settle it."""
+    """Answers to what a file may leave ambiguous. A cell that contradicts one is refused."""
 
     better: Better | None = None
     decimal_mark: Literal[".", ","] | None = None
@@ -31,15 +33,25 @@ class Reading:
     """The reading of one file."""
 
     hints: Hints = field(default_factory=Hints)
-    warnings: list[str] = field(default_factory=list)
+    warnings: dict[str, None] = field(default_factory=dict)
     near_misses: list[FormatError] = field(default_factory=list)
 
     def warn(self, message: str, line: int | None = None) -> None:
-        self.warnings.append(f"line {line}: {message}" if line else message)
+        if len(self.warnings) < _MOST_WARNINGS:
+            self.warnings[f"line {line}: {message}" if line else message] = None
 
     def missed(self, cause: str, line: int | None = None) -> None:
         """A tool's output began here but gave no result. That is the error if nothing else gives one."""
-        self.near_misses.append(FormatError(cause, line))
+        if len(self.near_misses) == _MOST_WARNINGS:
+            self.near_misses.append(FormatError("further faults are not listed", line))
+        elif len(self.near_misses) < _MOST_WARNINGS:
+            self.near_misses.append(FormatError(cause, line))
+
+
+def check_size(results: int, line: int | None = None) -> None:
+    """Refuses a file as soon as it proves to hold too many results, before they fill the memory."""
+    if results > MOST_RESULTS:
+        raise FormatError(f"it holds more than {MOST_RESULTS:,} results: split it", line)
 
 
 def quoted(text: str) -> str:

@@ -1,13 +1,16 @@
 """Finding what a text holds: one JSON document, or the output of any number of tools."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from benchsite.formats import catalogue, embedded_json
 from benchsite.formats.harnesses import run_documents
 from benchsite.formats.logs import Log
-from benchsite.formats.reading import FormatError, Reading, quoted
+from benchsite.formats.reading import FormatError, Reading, check_size, quoted
 from benchsite.formats.report import Report
-from benchsite.formats.tables import plain_csv
+from benchsite.formats.suites import clpeak_csv
+from benchsite.formats.tables import cells, plain_csv
 from benchsite.runs import RunDocument
 
 
@@ -16,11 +19,15 @@ class Found:
     reports: list[Report] = field(default_factory=list)
     documents: list[RunDocument] = field(default_factory=list)
     formats: list[str] = field(default_factory=list)
+    result_count: int = 0
 
-    def add(self, name: str, reports: list[Report]) -> None:
-        if reports := [report for report in reports if report.results]:
-            self.reports += reports
-            self._name(name)
+    def add(self, name: str, reports: Iterable[Report]) -> None:
+        for report in reports:
+            self.result_count += len(report.results)
+            check_size(self.result_count)
+            if report.results:
+                self.reports.append(report)
+                self._name(name)
 
     def add_documents(self, documents: list[RunDocument]) -> None:
         self.documents += documents
@@ -33,13 +40,15 @@ class Found:
 
 def read(text: str, reading: Reading) -> Found:
     found = Found()
+    if not re.search(r"\S", text):
+        raise FormatError("the file is empty", 1)
     if whole := embedded_json.whole(text):
         _read_json(whole, found, reading, alone=True)
     else:
         _read_log(Log(text), found, reading)
     if not found.formats:
         raise reading.near_misses[0] if reading.near_misses else _nothing_in(text)
-    reading.warnings += map(str, reading.near_misses)
+    reading.warnings |= dict.fromkeys(map(str, reading.near_misses))
     return found
 
 
@@ -48,10 +57,13 @@ def _read_log(log: Log, found: Found, reading: Reading) -> None:
         try:
             _read_json(piece, found, reading, alone=False)
         except FormatError as error:
-            reading.near_misses.append(error)
+            reading.missed(error.cause, error.line)
+        check_size(found.result_count, piece.line)
     for name, read_text in catalogue.TEXT_READERS.items():
-        found.add(name, list(read_text(log, reading)))
-    found.add(plain_csv.NAME, list(plain_csv.read(log, reading, among_others=bool(found.formats))))
+        found.add(name, read_text(log, reading))
+    for table in cells.tables(log, reading, among_others=bool(found.formats)):
+        reader = clpeak_csv if table.is_clpeak else plain_csv
+        found.add(reader.NAME, reader.read(table, reading))
 
 
 def _read_json(piece: embedded_json.Piece, found: Found, reading: Reading, alone: bool) -> None:
@@ -80,10 +92,9 @@ def _outline(data: object) -> str:
 
 
 def _nothing_in(text: str) -> FormatError:
-    lines = text.split("\n")
-    number, first = next(((number, line) for number, line in enumerate(lines, 1) if line.strip()), (1, ""))
-    if not first:
-        return FormatError("the file is empty", 1)
+    first = re.search(r"\S[^\n]{0,200}", text)
+    assert first
     return FormatError(
-        f"no known tool's results begin at {quoted(first.strip())} or on any later line", number
+        f"no known tool's results begin at {quoted(first[0].strip())} or on any later line",
+        text.count("\n", 0, first.start()) + 1,
     )

@@ -21,7 +21,7 @@ NEXT_DAY = EASYWAVE_LOG.replace("Mon Mar  2", "Tue Mar  3").replace("77 msec", "
 @pytest.mark.parametrize(
     ("output", "expected"),
     [
-        (BITCRACKER, ("bitcracker", {}, 12.5, "s", "lower")),
+        (BITCRACKER, ("bitcracker", {"passwords": 500}, 12.5, "s", "lower")),
         (CUDASIFT, ("cudaSift", {"width": 640, "height": 480}, 91.5, "ms", "lower")),
         (QUICKSILVER, ("QuickSilver", {"input": "small.inp"}, 64.25, "Msegments/s", "higher")),
         (SOBEL, ("sobelfilter", {"api": "SYCL", "image": "lake.png", "iterations": 3}, 0.75, "s", "lower")),

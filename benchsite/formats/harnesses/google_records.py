@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, product
 from statistics import median
 
 import msgspec
@@ -19,6 +19,8 @@ _STATISTICS = ("mean", "stddev", "min", "max")
 _SUFFIXED = re.compile(r"(.*)_(mean|median|stddev|cv|min|max)", re.DOTALL)
 _TIMINGS = ("manual_time", "real_time", "process_time")
 _ARGUMENT = re.compile(r"(?:([^:<>()]+):)?(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?[kM]?)")
+# How long the harness measures, which is no part of what it measures.
+_EFFORT = ("min_time", "min_warmup_time", "iterations", "repeats")
 _RATES = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
 _DURATION = re.compile(r".+[ _(\[](ns|us|ms|s(?=[)\]])|sec|seconds)[)\]]?")
 _MOST_NOTED_COUNTERS = 32
@@ -52,9 +54,26 @@ def results(records: Sequence[Record], reading: Reading) -> Iterator[Result]:
         if not record.name.endswith(("_BigO", "_RMS")):
             name, aggregate = _role(record, names)
             cases[name, record.family_index, record.per_family_instance_index][aggregate].append(record)
-    for (name, *_), by_aggregate in cases.items():
-        for own in _without_namesakes(by_aggregate):
-            yield from _Case(name, own).results(reading)
+    found = [
+        _Case(name, own)
+        for (name, *_), by_aggregate in cases.items()
+        for own in _without_namesakes(by_aggregate)
+    ]
+    _drop_effort(found)
+    for case in found:
+        yield from case.results(reading)
+
+
+def _drop_effort(cases: list["_Case"]) -> None:
+    """Removes the params in `_EFFORT`, except one that alone tells two cases of the file apart."""
+    alike = defaultdict(list)
+    for case in cases:
+        others = frozenset(pair for pair in case.params.items() if pair[0] not in _EFFORT)
+        alike[case.benchmark, others].append(case)
+    for group, setting in product(alike.values(), _EFFORT):
+        if len({case.params.get(setting) for case in group}) == 1:
+            for case in group:
+                case.params.pop(setting, None)
 
 
 def _without_namesakes(by_aggregate: dict[str, list[Record]]) -> list[dict[str, list[Record]]]:
@@ -79,7 +98,7 @@ def _role(record: Record, names: set[str]) -> tuple[str, str]:
 
 def _split(name: str) -> tuple[str, dict[str, Scalar]]:
     """`Copy/fp32/8/threads:2/real_time` is the benchmark `Copy/fp32` with three params."""
-    first, *parts = name.split("/")
+    first, *parts = name.strip().split("/")
     kept, positional = [first], 0
     params: dict[str, Scalar] = {}
     for part in parts:

@@ -1,6 +1,7 @@
 """hyperfine's --export-json."""
 
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -41,8 +42,24 @@ def recognises(data: Any) -> bool:
 
 def read(data: object, _reading: Reading) -> Iterator[Report]:
     timings = shaped(data, _File).results
-    named = zip(timings, templates([Filled(one.command, _params(one)) for one in timings]), strict=True)
-    yield Report(results=[result for timing, name in named for result in _results(timing, name)])
+    names = templates([Filled(one.command, _params(one)) for one in timings])
+    commands = zip(timings, names, _own_memory(timings), strict=True)
+    yield Report(results=[result for command in commands for result in _results(*command)])
+
+
+def _own_memory(timings: list[_Timing]) -> Iterator[list[float]]:
+    """Each command's memory figures, or none where they may be an earlier command's.
+
+    hyperfine reads the peak over all the processes that it has run so far. Figures that ever fall
+    cannot be such a peak, so they come from a version that measures each process alone.
+    """
+    figures = [timing.memory_usage_byte or [] for timing in timings]
+    is_running_peak = all(earlier <= later for earlier, later in pairwise(chain(*figures)))
+    peak = 0.0
+    for own in figures:
+        yield own if own and min(own) > peak else []
+        if is_running_peak:
+            peak = max([peak, *own])
 
 
 def _params(timing: _Timing) -> dict[str, str]:
@@ -50,13 +67,13 @@ def _params(timing: _Timing) -> dict[str, str]:
     return {name: str(value) for name, value in told.items() if name and value is not None}
 
 
-def _results(timing: _Timing, name: str) -> list[Result]:
+def _results(timing: _Timing, name: str, memory: list[float]) -> list[Result]:
     params = _params(timing)
     typical = timing.mean if timing.median is None else timing.median
     summary = {statistic: getattr(timing, statistic) for statistic in _STATISTICS}
     results = [measured(name, "s", timing.times or typical, params=params, summary=summary)]
-    if timing.memory_usage_byte:
-        results.append(measured(name, "B", timing.memory_usage_byte, params=params, metric="memory"))
+    if memory:
+        results.append(measured(name, "B", memory, params=params, metric="memory"))
     failures = [code for code in timing.exit_codes if code != 0]
     for result in results:
         result.command = timing.command

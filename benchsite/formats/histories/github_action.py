@@ -9,6 +9,7 @@ import msgspec
 
 from benchsite.formats.figures import Params, measured, unmeasured
 from benchsite.formats.harnesses import google_records
+from benchsite.formats.histories import go_benchmarks
 from benchsite.formats.moments import since_epoch, stated_moment
 from benchsite.formats.reading import Reading, quoted
 from benchsite.formats.report import Report
@@ -18,7 +19,6 @@ from benchsite.runs.units import Better
 
 _BIGGER_IS_BETTER = ("customBiggerIsBetter", "pytest", "benchmarkjs")
 _RANGE = re.compile(r"(?:±|\+/?-)? ?(\d+(?:\.\d+)?(?:e[-+]?\d+)?) ?(%)?")
-_GO_METRIC = re.compile(r"(?<!\S)(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?) +(\S+)")
 
 
 class _Bench(msgspec.Struct):
@@ -26,6 +26,7 @@ class _Bench(msgspec.Struct):
     value: float | None = None
     unit: str | None = None
     range: object = None
+    extra: object = None
 
 
 class _StoredBench(msgspec.Struct):
@@ -35,6 +36,7 @@ class _StoredBench(msgspec.Struct):
     value: object = None
     unit: str | None = None
     range: object = None
+    extra: object = None
 
 
 class _Commit(msgspec.Struct):
@@ -91,12 +93,14 @@ def _checked(bench: _StoredBench, reading: Reading) -> _Bench:
     name, value = str(bench.name), number_in(bench.value)
     if value is None and bench.value is not None:
         reading.warn(f"the value {quoted(str(bench.value))} of {quoted(name)} is no number, and is skipped")
-    return _Bench(name, value, bench.unit, bench.range)
+    return _Bench(name, value, bench.unit, bench.range, bench.extra)
 
 
 def _entry_results(tool: str, benches: list[_Bench], reading: Reading) -> list[Result]:
     if tool == "go":
-        return _go_results(benches)
+        return go_benchmarks.results(
+            [go_benchmarks.Entry(b.name, b.value, b.unit or "", str(b.extra)) for b in benches]
+        )
     if tool == "googlecpp":
         return _google_results(benches, reading)
     if tool == "catch2":
@@ -120,15 +124,13 @@ def _google_results(benches: list[_Bench], reading: Reading) -> list[Result]:
     return [one for one in google_records.results(records, reading) if one.metric == "real_time"]
 
 
-def _result(bench: _Bench, claimed: Better | None, metric: str = "") -> Result:
+def _result(bench: _Bench, claimed: Better | None) -> Result:
     name, params = _split(bench.name)
     if bench.value is None:
-        return unmeasured("skipped", name, "no value was reported", params=params, metric=metric)
+        return unmeasured("skipped", name, "no value was reported", params=params)
     spread = _RANGE.fullmatch(str(bench.range).strip())
     summary = {"range_percent" if spread[2] else "range": float(spread[1])} if spread else None
-    return measured(
-        name, bench.unit or "", bench.value, params=params, metric=metric, summary=summary, claimed=claimed
-    )
+    return measured(name, bench.unit or "", bench.value, params=params, summary=summary, claimed=claimed)
 
 
 def _split(name: str) -> tuple[str, Params]:
@@ -138,18 +140,3 @@ def _split(name: str) -> tuple[str, Params]:
         with suppress(ValueError, RecursionError):
             return plain, known_facts(json.loads('{"' + rest.removesuffix(" )")))
     return name, {}
-
-
-def _go_results(benches: list[_Bench]) -> list[Result]:
-    """Further metrics trail the first one's unit. Later versions of the action also list each by itself."""
-    results, trailing = [], set()
-    for bench in benches:
-        unit, _, rest = (bench.unit or "").partition("\t")
-        name = bench.name.removesuffix(f" - {unit}")
-        metrics = [(bench.value, unit), *((float(n), its_unit) for n, its_unit in _GO_METRIC.findall(rest))]
-        if name != bench.name and (name, unit) in trailing:
-            continue
-        for value, unit in metrics:
-            trailing.add((name, unit))
-            results.append(_result(_Bench(name, value, unit), "lower", "" if unit == "ns/op" else unit))
-    return results

@@ -1,20 +1,25 @@
 """BabelStream, and GPU-STREAM as it was called before version 3: which invocation each row belongs to."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from benchsite.formats.devices import name_device
 from benchsite.formats.figures import overrule, unmeasured
 from benchsite.formats.logs import Log
-from benchsite.formats.reading import FormatError, Reading, quoted
+from benchsite.formats.reading import FormatError, Reading, check_size, quoted
 from benchsite.formats.report import Report
 from benchsite.formats.suites import babelstream_tables as tables
+from benchsite.formats.suites import printed
 from benchsite.runs import Result
 from benchsite.runs.document import Facts
 
 _TITLE = re.compile(r"(?:BabelStream|GPU-STREAM)(?: Fortran)?")
 _DEVICE = re.compile(r"Using (\w+) device:? (.+?)(?: \(compute_units=\d+\))?")
+# Version 6 prints these for CUDA, the driver first.
+_NUMBERED_DEVICE = re.compile(r'(\w+) Device (\d{1,4}): "(.+?)"(?: .*)?')
+_APIS_DRIVER = re.compile(r"(?:CUDA|HIP) Driver")
 _INVALID = re.compile(r"(?:Validation failed on|FAILED validation of) (?:sum|[abc]\[)")
 _HEADINGS = {"Version", "Implementation", "Precision", "Array size", "Number of elements", "Driver"}
 _CLASSIC_KERNELS = ("Copy", "Mul", "Add", "Triad", "Dot")
@@ -29,6 +34,7 @@ class _Invocation:
     headings: dict[str, str] = field(default_factory=dict)
     api: str = ""
     device: str = ""
+    device_number: int = 0
     complaints: list[str] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
 
@@ -46,9 +52,14 @@ def read(log: Log, reading: Reading) -> Iterator[Report]:
     reader = _Reader(reading)
     for number, line in log:
         reader.take(number, line)
-    for invocation in reader.finish():
+    invocations = reader.finish()
+    numbers = defaultdict(set)
+    for invocation in invocations:
+        numbers[invocation.api, invocation.device].add(invocation.device_number)
+    for invocation in invocations:
         if invocation.results or (invocation.complaints and "elements" in invocation.params):
-            yield _report(invocation)
+            like_devices = sorted(numbers[invocation.api, invocation.device])
+            yield _report(invocation, nth=like_devices.index(invocation.device_number) + 1)
         elif invocation.complaints or (invocation.is_titled and "Implementation" in invocation.headings):
             cause = f": {quoted(invocation.complaints[0])}" if invocation.complaints else ""
             reading.missed(f"BabelStream began, but printed no results{cause}", invocation.line)
@@ -60,6 +71,7 @@ class _Reader:
         self._invocations = [_Invocation(1)]
         self._table: tables.Table | None = None
         self._empty_table_at: int | None = None
+        self._row_count = 0
         # Said after a table: about the next rows if no title comes first, else a late stderr's.
         self._late_complaints: list[str] = []
 
@@ -76,8 +88,12 @@ class _Reader:
             self._table, self._empty_table_at = table, number
         elif self._table and self._table.has_row(indented):
             self._take_row(number, self._table, indented)
+        elif tables.is_incomplete_header(line):
+            self._reading.missed(
+                "BabelStream's CSV needs the columns function, n_elements and sizeof", number
+            )
         else:
-            self._take_heading(number, line)
+            self._take_heading(number, printed.unpadded(line))
 
     def finish(self) -> list[_Invocation]:
         self._end_output()
@@ -95,16 +111,16 @@ class _Reader:
         if any(earlier.params["function"] == result.params["function"] for earlier in current.results):
             self._begin(number)
             following = self._invocations[-1]
-            following.headings, following.api, following.device = (
-                current.headings,
-                current.api,
-                current.device,
-            )
+            following.headings, following.api = current.headings, current.api
+            following.device, following.device_number = current.device, current.device_number
+        self._row_count += 1
+        check_size(self._row_count, number)
         self._invocations[-1].results.append(result)
 
     def _take_heading(self, number: int, line: str) -> None:
         key, _, value = line.partition(":")
-        title, device = _TITLE.fullmatch(line), _DEVICE.fullmatch(line)
+        key = "Driver" if _APIS_DRIVER.fullmatch(key) else key
+        title, device = _TITLE.fullmatch(line), _device_in(line)
         if not (title or device or key in _HEADINGS):
             return
         current = self._invocations[-1]
@@ -118,7 +134,7 @@ class _Reader:
         if title:
             current.is_titled = True
         elif device:
-            current.api, current.device = device.groups()
+            current.api, current.device, current.device_number = device
         else:
             current.headings[key] = value.strip()
 
@@ -138,7 +154,14 @@ class _Reader:
         self._late_complaints, self._empty_table_at = [], None
 
 
-def _report(invocation: _Invocation) -> Report:
+def _device_in(line: str) -> tuple[str, str, int] | None:
+    """The API, the device's name, and its number if the line has one."""
+    if numbered := _NUMBERED_DEVICE.fullmatch(line):
+        return numbered[1], numbered[3], int(numbered[2])
+    return (used[1], used[2], 0) if (used := _DEVICE.fullmatch(line)) else None
+
+
+def _report(invocation: _Invocation, nth: int) -> Report:
     # After version 5.0, a failed validation ends the program before the table.
     results = invocation.results or [
         unmeasured(
@@ -155,5 +178,5 @@ def _report(invocation: _Invocation) -> Report:
             overrule(result, "failed", complaint)
     report = Report(results=results, driver=invocation.api)
     if invocation.device:
-        name_device(report, invocation.device).driver_version = invocation.headings.get("Driver", "")
+        name_device(report, invocation.device, nth).driver_version = invocation.headings.get("Driver", "")
     return report

@@ -128,6 +128,11 @@ def headed_by(line: str) -> Table | None:
     return None
 
 
+def is_incomplete_header(line: str) -> bool:
+    """For a line that `headed_by` does not take. The Init and Read phases have a header of their own."""
+    return "_runtime" in line and bool(_RATE_COLUMN.search(line.lower()))
+
+
 def array_of(headings: Mapping[str, str]) -> Facts:
     """The precision and the number of elements, as far as the lines above a text table give them."""
     precision = headings.get("Precision", "")

@@ -1,4 +1,4 @@
-"""One naming for clpeak's text and XML, so that both feed the same series."""
+"""One naming for clpeak's text, XML and CSV, so that all feed the same series."""
 
 import re
 from collections import Counter
@@ -22,8 +22,10 @@ _TITLES = {
     "bf16_compute_bf16xbf16_fp32": "bfloat16_compute",
     "dram_bandwidth": "global_memory_bandwidth",
     "memory_latency_pointer_chase": "memory_latency",
+    "texture_sample_rate_bilinear": "texture_sample_rate",
 }
 _RATE = re.compile(r"([kmgt])(b|flo|i?o)ps")
+_TEXELS = re.compile(r"([kmgt])texels?(?:/s)?")
 _MAPPINGS = ("enqueuemapbuffer", "enqueueunmap")
 # No link between a host and a device is this fast.
 _FASTEST_TRANSFER_GBPS = 1000
@@ -69,7 +71,9 @@ def _words(text: str) -> str:
 
 
 def _unit(benchmark: str, unit: str) -> str:
-    rate = _RATE.fullmatch(unit)
+    if texels := _TEXELS.fullmatch(unit):
+        return f"{texels[1].upper()}Texel/s"
+    rate = _RATE.fullmatch(unit.replace("/s", "ps"))
     if not rate:
         return unit
     # The XML of version 1 may give integer tests in gflops.

@@ -4,16 +4,22 @@ import re
 from dataclasses import dataclass, field
 
 from benchsite.formats.logs import Log
-from benchsite.formats.reading import Reading, quoted
+from benchsite.formats.reading import Reading, check_size, quoted
 from benchsite.formats.report import Report
 from benchsite.formats.suites import clpeak_names as names
 from benchsite.formats.suites import printed
 from benchsite.runs import Result
 
-_MARK = re.compile(r"PS\)|\([UN]S\)|Kernel launch latency|Clock frequency +:")
+_UNIT = r"[KMGT](?:(?:B|FLO|I?O)PS|B/s|(?i:texels?(?:/s)?))|[UN]S|[uµμn]s"
+_MARK = re.compile(rf"\((?:{_UNIT})\)|Kernel launch latency|Clock frequency +:")
 _PLACE = re.compile(r"(Backend|Platform|Device)(?: \d+)?: (.*)")
-_SECTION = re.compile(r"([A-Za-z].*) \(([KMGT](?:B|FLO|I?O)PS|[UN]S|[un]s)\)")
-_VALUE = re.compile(rf"({printed.NUMBER})(?: ([un]s))?(?: +\(was .*\))?")
+# The first releases of version 2 have a banner for each backend, and name it again before each device.
+_BANNER = re.compile(r"=== (\w+) backend ===")
+_BACKENDS_DEVICE = re.compile(r"(\w+) Device(?: \d+)?: (.*)")
+_BACKENDS = ("Vulkan", "CUDA", "ROCm", "Metal", "oneAPI")
+_SECTION = re.compile(rf"([A-Za-z].*) \(({_UNIT})\)(?: +\(continued\))?")
+_VALUE = re.compile(rf"({printed.NUMBER})(?: ({_UNIT}))?(?: +\(was .*\))?")
+_ANY_SECTION = re.compile(r"[A-Za-z][^:]* \([A-Z/]+\)")
 _STATUS = re.compile(r"\[(unsupported|skipped|error)\] ?(.*)")
 _OPENCL_ERROR = re.compile(r"cl[\w:]+ \(-\d+\)")
 _NO_SUPPORT = re.compile(r"No (half|double) precision support! Skipped")
@@ -47,7 +53,7 @@ class _Section:
 def read(log: Log, reading: Reading) -> list[Report]:
     if not _MARK.search(log.text):
         return []
-    reader = _Reader(reading, last_line=len(log.lines))
+    reader = _Reader(reading, last_line=log.line_count)
     for number, line in log:
         reader.take(number, line)
     for device in reader.devices:
@@ -56,7 +62,7 @@ def read(log: Log, reading: Reading) -> list[Report]:
     return [
         _report(device)
         for device in reader.devices
-        if device.results or "Driver version" in device.properties
+        if device.results or {"Driver version", "Driver"} & device.properties.keys()
     ]
 
 
@@ -70,6 +76,7 @@ class _Reader:
         self._section: _Section | None = None
         self._is_among_properties = False
         self._follows_blank = False
+        self._result_count = 0
 
     def take(self, number: int, indented: str) -> None:
         line = indented.strip()
@@ -79,9 +86,9 @@ class _Reader:
         indent = len(indented) - len(indented.lstrip())
         if self._section and follows_blank and indent <= self._section.indent:
             self._section = None
-        if place := _PLACE.fullmatch(line):
-            self._take_place(number, indent, place[1], place[2].strip())
-        elif title := _SECTION.fullmatch(line):
+        if self._took_place(number, indent, line):
+            return
+        if title := _SECTION.fullmatch(line):
             self._take_title(number, indent, title[1], title[2])
         elif line.startswith(f"{_LATENCY} :"):
             self._open(latency := _Section(names.benchmark_name(_LATENCY), "", indent))
@@ -90,10 +97,31 @@ class _Reader:
             self._add(names.non_measurement(f"{lacking[1]}_precision_compute", "", "unsupported", line))
         elif self._section:
             self._take_in_section(number, self._section, line)
-        elif self._is_among_properties:
+        else:
+            self._take_other(number, indent, line)
+
+    def _take_other(self, number: int, indent: int, line: str) -> None:
+        device = self.devices[-1]
+        if device.model and indent > device.indent and _ANY_SECTION.fullmatch(line):
+            self._reading.missed(f"clpeak's test {quoted(line)} has no known unit, and is left out", number)
+        if self._is_among_properties:
             key, colon, value = line.partition(":")
             self._is_among_properties = bool(colon)
-            self.devices[-1].properties.setdefault(key.strip(), value.strip())
+            device.properties.setdefault(key.strip(), value.strip())
+
+    def _took_place(self, number: int, indent: int, line: str) -> bool:
+        if place := _PLACE.fullmatch(line):
+            self._take_place(number, indent, place[1], place[2].strip())
+        elif banner := _BANNER.fullmatch(line):
+            self._take_place(number, indent, "Backend", banner[1])
+        elif (device := _BACKENDS_DEVICE.fullmatch(line)) and device[1] in (*_BACKENDS, self._backend):
+            if device[1] != self._backend:
+                self._take_place(number, indent, "Backend", device[1])
+            # Its tests are indented, so a title at the margin is another program's.
+            self._take_place(number, indent + 1, "Device", device[2].strip())
+        else:
+            return False
+        return True
 
     def _take_place(self, number: int, indent: int, kind: str, name: str) -> None:
         self._section, self._is_among_properties = None, kind == "Device"
@@ -134,6 +162,9 @@ class _Reader:
             else:
                 self._add(names.non_measurement(section.benchmark, "", "error", section.error or line))
             self._section = None
+        elif line.endswith(("! Skipped", "! Skipped.")):
+            metric = names.metric_name(name) if colon else ""
+            self._add(names.non_measurement(section.benchmark, metric, "unsupported", line))
         elif colon and section.unit:
             self._take_row(number, section, names.metric_name(name), value.strip())
         elif number == self._last_line and section.unit:
@@ -159,10 +190,13 @@ class _Reader:
         results = self.devices[-1].results
         if result.status != "failed" or not results or results[-1].identity != result.identity:
             results.append(result)
+        self._result_count += 1
+        check_size(self._result_count)
 
 
 def _report(device: _Device) -> Report:
-    version = _SYSTEM.sub("", device.properties.get("Driver version", "")).strip()
+    stated = device.properties.get("Driver version") or device.properties.get("Driver", "")
+    version = _SYSTEM.sub("", stated).strip()
     report = Report(results=device.results, driver_version=version)
     runtime = device.properties.get("Backend", "")
     return device.namer.name(report, device.model, device.backend, device.platform, runtime)

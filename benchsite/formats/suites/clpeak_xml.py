@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 from xml.parsers.expat import ErrorString
 
 from benchsite.formats.logs import Log
-from benchsite.formats.reading import FormatError, Reading, quoted
+from benchsite.formats.reading import FormatError, Reading, check_size, quoted
 from benchsite.formats.report import Report
 from benchsite.formats.suites import clpeak_names as names
 from benchsite.formats.suites import printed
@@ -75,6 +75,7 @@ class _Document:
         if result:
             result.version = self._version
             self._devices[-1].results.append(result)
+            check_size(len(self._devices[-1].results), line)
 
     def _start(self, element: Element) -> None:
         self._open.append(element)

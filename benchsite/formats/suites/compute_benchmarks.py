@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from benchsite.formats.devices import name_device
 from benchsite.formats.logs import Log
-from benchsite.formats.reading import FormatError, Hints, Reading, quoted
+from benchsite.formats.reading import FormatError, Hints, Reading, check_size, quoted
 from benchsite.formats.report import Report
 from benchsite.formats.suites import compute_benchmarks_rows as rows
 from benchsite.runs import Result
@@ -32,7 +32,7 @@ def read(log: Log, reading: Reading) -> list[Report]:
         return []
     reader = _Reader(reading, rows.hints_for(log.text, reading.hints))
     for number, line in log:
-        reader.take(number, line)
+        reader.take(number, line.replace("\N{NO-BREAK SPACE}", " "))
     return reader.finish()
 
 
@@ -132,6 +132,7 @@ class _Reader:
             self._invocation.unexplained.append(result)
         self._add(result, follows_own_row)
         self._case_above = case
+        check_size(len(self._reports), number)
 
     def _add(self, result: Result, follows_own_row: bool) -> None:
         result.version = self._invocation.version

@@ -36,7 +36,9 @@ class Case:
 
 def hints_for(text: str, hints: Hints) -> Hints:
     """Three decimals look like thousands, so one row that shows a decimal comma speaks for the file."""
-    return replace(hints, decimal_mark=",") if _DECIMAL_COMMA.search(text) else hints
+    return (
+        replace(hints, decimal_mark=",") if not hints.decimal_mark and _DECIMAL_COMMA.search(text) else hints
+    )
 
 
 def split_name(line: str) -> tuple[Case, str] | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from benchsite.formats.devices import name_device
 from benchsite.formats.figures import measured, overrule
 from benchsite.formats.logs import Log
-from benchsite.formats.reading import Reading, quoted
+from benchsite.formats.reading import Reading, check_size, quoted
 from benchsite.formats.report import Report
 from benchsite.formats.suites import printed
 from benchsite.runs.document import Facts
@@ -53,6 +53,7 @@ def _invocations(log: Log, reading: Reading) -> list[_Invocation]:
             if not found or _cannot_take(found[-1], key):
                 program = _PROGRAM.search(line_above)
                 found.append(_Invocation(number, {"program": program[1]} if program else {}))
+                check_size(len(found), number)
             if not _took(found[-1], key, value):
                 reading.missed(f"{quoted(line)} gives no time in seconds", number)
         elif found and found[-1].times and not found[-1].is_over:

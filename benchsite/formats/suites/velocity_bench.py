@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from benchsite.formats.figures import measured, overrule
 from benchsite.formats.logs import Log
-from benchsite.formats.reading import Reading, quoted
+from benchsite.formats.reading import Reading, check_size, quoted
 from benchsite.formats.report import Report
 from benchsite.formats.suites import easywave, printed
 from benchsite.formats.suites.printed import NUMBER
@@ -63,6 +63,7 @@ _FAILURES = {
 _MARKS = (*_LEADS, "million keys/second", "BitCracker:", "of Sobel", "Quicksilver Version", _SIFT_ROUND)
 _UNVERIFIED = "the check of the hash table began, but did not end in `Success`"
 _WRONG_TABLE = re.compile(r"Duplicate key found|# of unique keys|Hashtable \w+ not found|Exception caught")
+_PASSWORDS = re.compile(r"Total passwords evaluated: (\d{1,15})")
 _NO_ATTACK = "the attack was not completed"
 
 
@@ -92,6 +93,7 @@ def _invocations(log: Log, reading: Reading) -> list[_Invocation]:
     found: list[_Invocation] = []
     for number, indented in log:
         line, current = indented.strip(), found[-1] if found else None
+        check_size(len(found), number)
         if line.startswith(_LEADS) or line.endswith(" million keys/second"):
             _take_figure(found, number, line, reading)
             continue
@@ -135,6 +137,8 @@ def _describe(invocation: _Invocation, line: str) -> None:
     if invocation.workload == "bitcracker":
         if line.endswith("attack completed"):
             invocation.failure = ""
+        elif passwords := _PASSWORDS.fullmatch(line):
+            invocation.params["passwords"] = int(passwords[1])
     elif stated := _PARAMS[invocation.workload].match(line):
         invocation.params |= {
             key: printed.parameter(text) for key, text in stated.groupdict().items() if text

@@ -24,12 +24,10 @@ def dates(cells: Sequence[Cell], hinted_order: str | None) -> dict[str, datetime
     """The time that each text stands for. The cells settle the order of day and month for each other."""
     lines = {text: line for line, text in reversed(cells)}
     pairs = {text: pair for text in lines if (pair := _DAY_AND_MONTH.match(text))}
-    proven = {
-        order for order, place in (("dmy", 1), ("mdy", 3)) for pair in pairs.values() if int(pair[place]) > 12
-    }
+    settled = _settled_order([(lines[text], pair) for text, pair in reversed(pairs.items())], hinted_order)
     found = {}
     for text, line in reversed(lines.items()):
-        order = next(iter(proven)) if len(proven) == 1 else hinted_order
+        order = settled
         if (pair := pairs.get(text)) and not order:
             order = _own_order(pair, line)
         if not (moment := _moment(text, day_first=bool(pair) and order == "dmy", line=line)):
@@ -38,13 +36,23 @@ def dates(cells: Sequence[Cell], hinted_order: str | None) -> dict[str, datetime
     return found
 
 
+def _settled_order(pairs: list[tuple[int, re.Match[str]]], given_order: str | None) -> str | None:
+    """The user's order, else the one that the dates show. A date that needs the other is refused."""
+    order, source = given_order, f"--date-order is {given_order}"
+    for line, pair in pairs:
+        own = "dmy" if int(pair[1]) > 12 else "mdy" if int(pair[3]) > 12 else None
+        if own and not order:
+            order, source = own, f"{quoted(pair[0])} on line {line} does not"
+        if own and own != order:
+            first = "day" if own == "dmy" else "month"
+            raise FormatError(f"{quoted(pair[0])} has the {first} first, but {source}", line)
+    return order
+
+
 def _own_order(pair: re.Match[str], line: int) -> str:
-    first, second = int(pair[1]), int(pair[3])
     # No locale writes the month first with points.
-    if pair[2] == "." or first > 12 or first == second:
+    if pair[2] == "." or int(pair[1]) == int(pair[3]):
         return "dmy"
-    if second > 12:
-        return "mdy"
     raise FormatError(f"{quoted(pair[0])} could have the day or the month first: give --date-order", line)
 
 

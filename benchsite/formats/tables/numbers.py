@@ -1,8 +1,9 @@
-"""Numbers in either convention. One that could be 1.234 or 1234 is never guessed at."""
+"""Numbers with a decimal point or a decimal comma. One that could be 1.234 or 1234 is never guessed at."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from benchsite.formats.reading import FormatError, quoted
 
@@ -14,11 +15,14 @@ _CONVENTIONS = {
     for mark, group in ((".", ","), (",", "."))
 }
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_MARK_NAMES = {".": "point", ",": "comma"}
+_OTHER_MARK = {".": ",", ",": "."}
 
+# A text with its line, which is 0 where the caller adds the line to an error.
 Cell = tuple[int, str]
 
 
-def _readings(text: str) -> dict[str, float]:
+def readings(text: str) -> dict[str, float]:
     """The number under each decimal mark that gives one."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("∞", "inf")
     if _NOT_FINITE.fullmatch(text):
@@ -30,25 +34,51 @@ def _readings(text: str) -> dict[str, float]:
     }
 
 
-def numbers(cells: Sequence[Cell], separator: str, hinted_mark: str | None) -> dict[str, float]:
-    """The number in each text that is one. The cells settle the convention for each other."""
-    read = [(line, text, readings) for line, text in cells if (readings := _readings(text))]
-    proven = {next(iter(readings)) for *_, readings in read if len(readings) == 1}
-    settled = next(iter(proven)) if len(proven) == 1 else hinted_mark
-    found = {}
-    for line, text, readings in read:
-        if len(readings) == 1 or not re.search("[.,]", text):
-            found[text] = next(iter(readings.values()))
-        elif mark := settled or _usual(text, separator, proven):
-            found[text] = readings[mark]
-        else:
-            raise FormatError(
-                f"{quoted(text)} could be {readings['.']:g} or {readings[',']:g}: give --decimal-mark", line
-            )
-    return found
+@dataclass(frozen=True)
+class Notation:
+    """How one table writes its numbers. `mark` is None where nothing shows the decimal mark."""
 
+    mark: str | None
+    groups_thousands: bool
+    separator: str
 
-def _usual(text: str, separator: str, proven: set[str]) -> str | None:
-    """A spreadsheet separates with semicolons where the comma is its decimal mark."""
-    mark = "," if separator == ";" else "."
-    return mark if mark in text and not proven else None
+    @classmethod
+    def of(cls, cells: Iterable[Cell], separator: str, given_mark: str | None) -> "Notation":
+        """The user's mark, else the one that the cells show. A cell that needs the other is refused."""
+        mark, groups, source = given_mark, bool(given_mark), f"--decimal-mark is {given_mark!r}"
+        for line, text in cells:
+            if len(possible := readings(text)) != 1:
+                continue
+            (own,) = possible
+            if not mark:
+                mark, source = own, f"{quoted(text)} needs the {_MARK_NAMES[own]}"
+                source += f" on line {line}" if line else ""
+            if own != mark:
+                raise FormatError(
+                    f"{quoted(text)} needs the {_MARK_NAMES[own]} as its decimal mark, but {source}: "
+                    "write all numbers alike",
+                    line,
+                )
+            groups = groups or _OTHER_MARK[own] in text
+        return cls(mark, groups, separator)
+
+    def number(self, text: str) -> float | None:
+        """None if the text is no number."""
+        possible = readings(text)
+        if len(possible) < len(_CONVENTIONS) or not re.search("[.,]", text):
+            return next(iter(possible.values()), None)
+        if mark := self._mark_in(text):
+            return possible[mark]
+        raise FormatError(
+            f"{quoted(text)} could be {possible['.']:g} or {possible[',']:g}: give --decimal-mark"
+        )
+
+    def _mark_in(self, text: str) -> str | None:
+        """For a text like 1.234 or 1,234."""
+        if self.mark and (self.mark in text or self.groups_thousands):
+            return self.mark
+        # Programs print three decimals after a point, so that is never thousands without a sign of it.
+        # Semicolons are what spreadsheets use where the comma is the decimal mark.
+        if self.separator != ";" and (self.mark == "." or (not self.mark and "." in text)):
+            return "."
+        return None

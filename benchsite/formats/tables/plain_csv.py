@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from benchsite.formats.figures import Params, measured, overrule, unmeasured
-from benchsite.formats.logs import Log
 from benchsite.formats.reading import FormatError, Reading, quoted
 from benchsite.formats.report import Report
 from benchsite.formats.rows import gathered
-from benchsite.formats.tables import cells
-from benchsite.formats.tables.cells import PARAM, Row, Table
+from benchsite.formats.tables.cells import Row, Table
 from benchsite.formats.tables.dates import dates
-from benchsite.formats.tables.numbers import numbers
+from benchsite.formats.tables.numbers import Notation
+from benchsite.formats.tables.params import columns_of_lists, params_of
 from benchsite.runs import Commit, Result
 from benchsite.runs.document import Status
 from benchsite.runs.units import Better
@@ -32,25 +31,19 @@ _VERSIONED_DRIVER = re.compile(r"(?:(.+) )?(v?\d+\.\S+)|(\d+)")
 _MANGLED_HASH = re.compile(r"\d[.,]\d+E\+\d+")
 
 
-def read(log: Log, reading: Reading, among_others: bool) -> Iterator[Report]:
-    # A first column of times can look like what a CI system adds, so the text as it came is tried first.
-    tables = list(cells.tables(log.prefixed_lines(), reading, among_others))
-    for table in tables or cells.tables(log.text.split("\n"), reading, among_others):
-        if not table.rows:
-            reading.missed("this table has no rows", table.line)
-        yield from gathered(_reports(table, reading))
+def read(table: Table, reading: Reading) -> list[Report]:
+    return gathered(_reports(table, reading))
 
 
 def _reports(table: Table, reading: Reading) -> Iterator[Report]:
-    figures = [
-        (row.line, row[column]) for row in table.rows for column in ("value", *_STATISTICS) if row[column]
-    ]
-    values = numbers(figures, table.separator, reading.hints.decimal_mark)
+    figures = ((row.line, row[name]) for row in table.rows for name in ("value", *_STATISTICS) if row[name])
+    notation = Notation.of(figures, table.separator, reading.hints.decimal_mark)
+    listing_columns = columns_of_lists(table)
     times = dates([(row.line, _when(row)) for row in table.rows if _when(row)], reading.hints.date_order)
     for row in table.rows:
         try:
             report = _setting(row, times.get(_when(row)))
-            report.results = [_result(row, values, reading)]
+            report.results = [_result(row, params_of(row, notation, listing_columns), notation, reading)]
         except FormatError as error:
             raise FormatError(error.cause, row.line) from None
         yield report
@@ -78,25 +71,25 @@ def _setting(row: Row, started_at: datetime | None) -> Report:
     )
 
 
-def _result(row: Row, values: dict[str, float], reading: Reading) -> Result:
+def _result(row: Row, params: Params, notation: Notation, reading: Reading) -> Result:
     if not row["name"]:
         raise FormatError("this row has no name")
     status = _status(row["status"] or "ok", "is not a status: write ok, failed, skipped or suspect")
-    if row["value"] in values:
-        result = _measured(row, values, reading)
+    if (value := notation.number(row["value"])) is not None:
+        result = _measured(row, value, params, notation, reading)
     else:
         if status == "ok":
             status = _status(row["value"] or "skipped", "is not a number")
         if status == "ok":
             raise FormatError(f"{quoted(row['value'])} is not a number")
         why = f"the value is {row['value'] or 'empty'}"
-        result = unmeasured(status, row["name"], why, params=_params(row), metric=row["metric"])
+        result = unmeasured(status, row["name"], why, params=params, metric=row["metric"])
     result.version = row["version"]
     result.message = row["message"] or result.message
     return result if status == "ok" else overrule(result, status, result.message)
 
 
-def _measured(row: Row, values: dict[str, float], reading: Reading) -> Result:
+def _measured(row: Row, value: float, params: Params, notation: Notation, reading: Reading) -> Result:
     if not (unit := unicodedata.normalize("NFKC", row["unit"]).removesuffix(".")):
         raise FormatError(f"{quoted(row['name'])} has no unit")
     claimed = _BETTER.get(row["better"].lower().removesuffix(" is better"))
@@ -105,10 +98,10 @@ def _measured(row: Row, values: dict[str, float], reading: Reading) -> Result:
     return measured(
         row["name"],
         unit,
-        values[row["value"]],
-        params=_params(row),
+        value,
+        params=params,
         metric=row["metric"],
-        summary={statistic: values.get(row[statistic]) for statistic in _STATISTICS},
+        summary={name: notation.number(row[name]) for name in _STATISTICS if row[name]},
         claimed=claimed or reading.hints.better,
     )
 
@@ -118,13 +111,3 @@ def _status(text: str, complaint: str) -> Status:
         if pattern.fullmatch(text.lower()):
             return status
     raise FormatError(f"{quoted(text)} {complaint}")
-
-
-def _params(row: Row) -> Params:
-    pairs = [pair.partition("=") for pair in re.split(r"[ ,;]+(?=[^ ,;=]+=)", row["params"]) if pair]
-    if not all(name and equals for name, equals, _ in pairs):
-        raise FormatError(f"the params {quoted(row['params'])} are not like size=8 type=float")
-    own_columns = {
-        c.removeprefix(PARAM): cell for c, cell in row.cells.items() if c.startswith(PARAM) and cell
-    }
-    return {name: value for name, _, value in pairs} | own_columns

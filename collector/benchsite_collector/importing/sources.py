@@ -6,6 +6,7 @@ import os
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
@@ -37,6 +38,13 @@ def _below(folder: Path) -> Iterator[Path]:
 
 
 def convert_file(path: Path, overrides: Overrides, hints: Hints) -> Conversion:
+    with suppress(MemoryError):
+        return _converted(path, overrides, hints)
+    # Raised out here, where the traceback no longer holds what filled the memory.
+    raise FormatError("there is not enough memory to read it: split it")
+
+
+def _converted(path: Path, overrides: Overrides, hints: Hints) -> Conversion:
     try:
         if path == _STANDARD_INPUT:
             data, modified_at = _unpacked(sys.stdin.buffer), None
