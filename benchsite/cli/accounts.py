@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from benchsite.cli.bootstrap import find_project, ready_site
+from benchsite.cli.output import say
 from benchsite.runs import DocumentError
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def list_tokens(slug: str) -> None:
     ready_site()
     for one in find_project(slug).tokens.select_related("created_by").order_by("id"):
         end = "revoked" if one.revoked_at else one.expires_at.date() if one.expires_at else "never"
-        click.echo(f"{one.prefix}  {one.scope:6}  {end!s:10}  {one.name!r}  made by {one.maker}")
+        say(f"{one.prefix}  {one.scope:6}  {end!s:10}  {one.name!r}  made by {one.maker}")
 
 
 @token.command("revoke")

@@ -75,7 +75,8 @@ def test_a_backup_waits_for_a_restore_and_one_that_is_stopped_leaves_nothing(dep
 
         def waiting():
             query = "SELECT count(*) FROM pg_stat_activity "
-            query += "WHERE wait_event_type = 'Lock' AND application_name = ''"
+            # A backup waits by trying for its lock and rolling back.
+            query += "WHERE (wait_event_type = 'Lock' OR query = 'ROLLBACK') AND application_name = ''"
             return watcher.execute(query).fetchone()[0]
 
         with database.transaction():

@@ -42,8 +42,8 @@ def test_an_admin_adds_github_and_never_sees_its_token_again(lab, client, settin
     client.post(f"{ROOT}settings/channels/new/github/", {"repository": "acme/driver", "secret": TOKEN})
     page = f"{ROOT}settings/channels/{lab.project.channels.get().id}/"
     client.post(page, {"repository": "acme/runtime"})
-    stored = lab.project.channels.values_list("repository", "secret", "url").get()
-    assert (stored, TOKEN in client.get(page).text) == (
-        ("acme/runtime", TOKEN, "https://api.github.com"),
-        False,
-    )
+    stored = lab.project.channels.get()
+    assert stored.repository == "acme/runtime"
+    assert stored.secret == TOKEN
+    assert stored.url == "https://api.github.com"
+    assert TOKEN not in client.get(page).text

@@ -57,4 +57,7 @@ def doubt_drops(apps, schema_editor):
 class Migration(migrations.Migration):
     dependencies = [("results", "0007_wrong_clocks_and_heads")]
 
-    operations = [migrations.RunPython(cap_times), migrations.RunPython(doubt_drops)]
+    operations = [
+        migrations.RunPython(cap_times, migrations.RunPython.noop),
+        migrations.RunPython(doubt_drops, migrations.RunPython.noop),
+    ]
