@@ -2,7 +2,6 @@
 
 import pytest
 
-from benchsite.formats import FormatError
 from tests.support.formats import conversion_of, results_of, runs_of, survives_mangling
 from tests.support.tool_outputs import (
     BABELSTREAM_6,
@@ -73,9 +72,10 @@ def test_a_test_that_comes_again_in_clpeaks_csv_is_a_second_card():
     assert places(f"{CLPEAK_CSV}{again}\n")[-1] == ("Fir 3-2", "Vulkan", "7.1")
 
 
-def test_a_bad_number_in_clpeaks_csv_is_refused_by_line():
-    with pytest.raises(FormatError, match="line 3: 'fast' is not a number"):
-        runs_of(CLPEAK_CSV.replace("140.7500", "fast"))
+def test_a_bad_number_in_clpeaks_csv_costs_only_its_row():
+    conversion = conversion_of(CLPEAK_CSV.replace("140.7500", "fast"))
+    assert conversion.warnings == ["line 3: this clpeak row is left out: 'fast' is not a number"]
+    assert [one.metric for one in conversion.runs[0].results] == ["float"]
 
 
 def commands_with_memory(*figures):

@@ -19,7 +19,8 @@ def read(table: Table, reading: Reading) -> list[Report]:
         try:
             result = _result(row, notation)
         except FormatError as error:
-            raise FormatError(error.cause, row.line) from None
+            reading.missed(f"this clpeak row is left out: {error.cause}", row.line)
+            continue
         place = row["device"], row["backend"], row["platform"], row["driver"]
         # Only a test that comes again shows that a second device of the same name has begun.
         if place not in devices or result.identity in devices[place][1]:
