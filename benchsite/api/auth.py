@@ -32,7 +32,7 @@ class BearerAuthentication(BaseAuthentication):
                 raise TooManyBadTokens(error.seconds) from None
             # A collector sends its branch first, and stops at the first refusal.
             uploading = request.method == "POST" and request.path.endswith(("/runs/", "/commits/"))
-            if uploading and (dead := Token.objects.filter(digest=tokens._digest(secret.strip())).first()):
+            if uploading and (dead := tokens.find_any(secret.strip())):
                 note_dead_token(dead)
             raise AuthenticationFailed(_BAD_TOKEN)
         return AnonymousUser(), token

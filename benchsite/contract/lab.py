@@ -12,6 +12,8 @@ HEARTBEAT_SECONDS = 10
 MOST_BRANCHES = 100
 # The fact in a run's telemetry that says how its benchmarks were chosen.
 SELECTION = "selection"
+# The flag on an external tool's own failure that says that it used to finish.
+WORKED_BEFORE = "worked before"
 
 GIT_HASH = r"\A[0-9a-f]{7,64}\Z"
 

@@ -131,6 +131,7 @@ class Stoppage(models.Model):
 
     class Cause(models.TextChoices):
         MISSING = "missing"
+        TOOL = "tool"
         QUIET = "quiet"
         BUILD = "build"
         SETUP = "setup"

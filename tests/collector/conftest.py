@@ -18,7 +18,8 @@ class Request:
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        document = json.loads(gzip.decompress(self.rfile.read(int(self.headers["Content-Length"]))))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        document = json.loads(gzip.decompress(body) if self.headers["Content-Encoding"] else body)
         self.server.requests.append(Request(self.path, self.headers["Authorization"], document))
         receipt = document | {"page": f"{self.server.url}/runs/{document.get('id')}/"}
         reply = self.server.replies.pop(0) if self.server.replies else (201, receipt)

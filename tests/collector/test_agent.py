@@ -1,5 +1,6 @@
 """What an agent wants, and what it will do for a job. tests/end_to_end has it as a process."""
 
+import time
 from datetime import datetime
 
 import pytest
@@ -147,3 +148,24 @@ def test_the_service_runs_a_command_that_exists_and_a_site_that_is_down_ends_a_s
     site = {"BENCHSITE_URL": down_site.url, "BENCHSITE_PROJECT": "lab", "BENCHSITE_TOKEN": "t"}
     done = collect(tmp_path, *words, "lab.toml", "--until-idle", "--retry-for", 0, **site)
     assert (done.returncode, "cannot be reached" in done.stderr) == (4, True)
+
+
+def test_root_builds_a_pull_request_only_if_the_config_allows_it(load, work, clone, monkeypatch):
+    clone.git("update-ref", "refs/pull/7/head", work.revision)
+    monkeypatch.setattr("os.geteuid", lambda: 0)
+    allowed, job = 'pull_requests = "refs/pull/{number}/head"\n', replace(work, pull_request=7)
+    with pytest.raises(SettingsError, match="runs as root"):
+        carried_out(load(allowed), job)
+    assert carried_out(load(f"{allowed}pull_requests_as_root = true"), job) == [("new", [("launch", 2)])]
+
+
+def test_a_remote_that_stays_out_of_reach_is_reported(load, work, clone, site, monkeypatch):
+    clone.git("remote", "add", "origin", clone.path / "gone")
+    clone.git("update-ref", "refs/remotes/origin/main", work.revision)
+    config = replace(load(), url=site.url, project="lab", token="t")
+    config.repository = replace(config.repository, remote="origin")
+    follower, start = Follower(config, Terminal()), time.monotonic()
+    for seconds, reports in [(0, 0), (600, 0), (4000, 1)]:
+        monkeypatch.setattr("time.monotonic", lambda now=start + seconds: now)
+        follower.look()
+        assert [request.document["cause"] for request in site.requests] == ["fetch"] * reports

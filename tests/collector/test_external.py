@@ -97,6 +97,12 @@ def test_a_crash_fails_only_the_known_rows_that_it_did_not_reach(measure):
     assert statuses(runs) == {"launch": "ok", "copy": "failed"}
 
 
+def test_a_tool_that_crashes_after_its_last_row_says_that_it_worked_before(measure):
+    measure(ONE_RESULT)
+    _, (run,) = measure(f"{ONE_RESULT}; kill -SEGV $$")
+    assert [result.get("flags") for result in run["results"]] == [None, ["worked before"]]
+
+
 def test_a_crash_is_reported_beside_a_row_that_failed_before_it(measure):
     _, runs = measure(f"{ONE_RESULT}; echo copy,FAILED,GB/s; kill -SEGV $$")
     assert statuses(runs) == {"launch": "ok", "copy": "failed", "sh bench.sh": "failed"}

@@ -66,10 +66,14 @@ def test_a_secret_that_the_ends_of_a_log_cut_through_is_masked():
     assert redactor.text("6789abcdef and 0123456789", 100) == "[secret] and [secret]"
 
 
-def test_a_run_is_sent_without_the_secrets_of_its_command_config_and_variables(collect, tmp_path, monkeypatch):
+def test_a_run_is_sent_without_the_secrets_of_its_command_config_and_variables(
+    collect, tmp_path, monkeypatch
+):
     monkeypatch.setenv("DEPLOY_TOKEN", "from-variables")
     (tmp_path / "copy").write_text("the-site-token")
-    (tmp_path / "bench.sh").write_text(f'{ROWS}; echo "saw $2 $DEPLOY_TOKEN $API_KEY $(cat copy)" >&2; kill -9 $$')
+    (tmp_path / "bench.sh").write_text(
+        f'{ROWS}; echo "saw $2 $DEPLOY_TOKEN $API_KEY $(cat copy)" >&2; kill -9 $$'
+    )
     command = "command = 'sh bench.sh --password from-command'\nenv = { API_KEY = 'from-config', N = 1 }"
     sent = collect(f"[[external]]\n{command}", "run", "--no-commit")
     assert "saw [secret] [secret] [secret] [secret]" in sent

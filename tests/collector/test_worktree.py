@@ -36,7 +36,9 @@ class GitHandler(BaseHTTPRequestHandler):
             "REQUEST_METHOD": self.command,
             "CONTENT_TYPE": self.headers.get("Content-Type", ""),
         }
-        done = subprocess.run(["git", "http-backend"], input=body, env=os.environ | request, capture_output=True)
+        done = subprocess.run(
+            ["git", "http-backend"], input=body, env=os.environ | request, capture_output=True
+        )
         self.wfile.write(b"HTTP/1.0 200 OK\r\n" + done.stdout)
 
     do_POST = do_GET  # noqa: N815
@@ -88,14 +90,15 @@ def files_with_the_password(tree):
 def test_a_partial_clone_checks_out_old_and_new_commits_and_keeps_its_tree(upstream, url, flags):
     upstream.commit("Root", code="root", **{".gitignore": "*.o"})
     old = upstream.commit("Old", code="old")
+    upstream.git("tag", "-am", "Version 1", "v1")
     upstream.commit("Next", code="next")
     copy = cloned(upstream, url, *flags.split())
-    assert (tree_of(copy, old, build="touch kept.o") / "code").read_text() == "old"
+    assert (tree_of(copy, old, build="git describe > kept.o") / "code").read_text() == "old"
     upstream.commit("New", code="new")
     copy.git("fetch", "-q")
     tree = tree_of(copy)
     assert (tree / "code").read_text() == "new"
-    assert (tree / "kept.o").exists()
+    assert (tree / "kept.o").read_text() == "v1\n"
     assert files_with_the_password(tree) == []
 
 
@@ -109,7 +112,9 @@ def test_a_branchs_build_updates_a_private_submodule_with_a_relative_address(ups
 def test_a_pull_request_gets_its_submodules_and_never_the_login(upstream, url):
     with_submodule(upstream)
     copy = cloned(upstream, url, "--filter=blob:none")
-    tree = tree_of(copy, pull_request=7, submodules=True, build="env > variables; git config --list > settings")
+    tree = tree_of(
+        copy, pull_request=7, submodules=True, build="env > variables; git config --list > settings"
+    )
     assert (tree / "library" / "code").read_text() == "of the library"
     assert files_with_the_password(tree) == []
 
@@ -117,7 +122,9 @@ def test_a_pull_request_gets_its_submodules_and_never_the_login(upstream, url):
 def test_a_hook_that_one_pull_request_leaves_does_not_run_for_the_next(upstream, url):
     upstream.commit("First")
     copy = cloned(upstream, url)
-    hook = "mkdir -p .git/hooks; cd .git/hooks; printf '#!/bin/sh\\nenv > .git/seen' > post-checkout; chmod +x *"
+    hook = (
+        "mkdir -p .git/hooks; cd .git/hooks; printf '#!/bin/sh\\nenv > .git/seen' > post-checkout; chmod +x *"
+    )
     tree_of(copy, pull_request=7, build=hook)
     assert not (tree_of(copy, pull_request=8) / ".git" / "seen").exists()
 

@@ -55,6 +55,17 @@ def test_a_tool_that_fails_under_its_own_name_is_given_as_the_reason(lab):
     assert "./suite fails: wrong sum" in lab.only_alert("silence")["reasoning"]
 
 
+def test_a_tool_that_now_crashes_after_its_last_row_is_told_once_and_so_is_its_mending(lab, slack):
+    crash = {"status": "failed", "message": "the command died of signal 11", "flags": ["worked before"]}
+    lab.upload([*history(3), run(3, {"launch": 10, "./suite": crash})])
+    assert slack == []
+    lab.upload_live(run(n, {"launch": 10, "./suite": crash}) for n in (4, 5))
+    assert "./suite used to finish, and now the command died" in lab.only_alert("silence")["reasoning"]
+    lab.upload(history(16, start=6))
+    assert "finishes again" in texts(slack)[1]
+    assert len(slack) == 2
+
+
 def test_a_device_that_drops_out_is_named(lab):
     second = {"device": {"id": "gpu1", "model": "A770"}}
     other = history(8, setup=lambda n: {"id": f"second-{n}", **second})
@@ -92,7 +103,9 @@ def test_a_suite_with_a_job_of_its_own_may_lag_but_not_stop(lab):
         return run(n, {"copy": 5}, at=n + 7)
 
     for start in range(0, 18, 6):
-        lab.upload([one for n in range(start, start + 6) for one in (run(n + 7, {"launch": 10}), slow_job(n))])
+        lab.upload(
+            [one for n in range(start, start + 6) for one in (run(n + 7, {"launch": 10}), slow_job(n))]
+        )
     assert lab.alerts("silence") == []
     lab.upload(history(31, start=25))
     assert lab.only_alert("silence")["title"] == "copy is no longer measured on lab-1"
@@ -158,7 +171,9 @@ def test_imported_history_raises_nothing_even_once_the_machine_goes_on(lab):
     def long_ago(n):
         return {"at": n - 30 * DAY, "commit": commit(n, time=minute(n - 30 * DAY))}
 
-    lab.upload(history(8, names=(*BOTH, "gemm"), setup=long_ago) + history(16, names=BOTH, start=8, setup=long_ago))
+    lab.upload(
+        history(8, names=(*BOTH, "gemm"), setup=long_ago) + history(16, names=BOTH, start=8, setup=long_ago)
+    )
     lab.upload(history(24, names=ONE, start=16))
     assert lab.alerts("silence") == []
 

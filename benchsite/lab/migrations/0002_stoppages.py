@@ -42,6 +42,7 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("missing", "Missing"),
+                            ("tool", "Tool"),
                             ("quiet", "Quiet"),
                             ("build", "Build"),
                             ("setup", "Setup"),

@@ -54,11 +54,14 @@ def _homes(group: Sequence[Stoppage]) -> dict[str | None, Alert]:
     stopped_with_it = Q(alert__created_at__gt=last_run.received_at) if last_run else Q(alert__isnull=False)
     same_moment = Q(occasion=first.occasion) if first.occasion else Q(pk__in=[])
     not_dismissed = ~Q(alert__triage__in=Alert.DISMISSED)
-    if first.cause != Cause.MISSING:
-        own = current.exclude(cause=Cause.MISSING).filter(machine=first.machine)
+    if first.series_id is None:
+        own = current.filter(machine=first.machine, series_id=None)
         shared = current.filter(same_moment | (stopped_with_it & not_dismissed), cause=first.cause)
         return _any_of(own) or _any_of(shared)
-    missing = current.filter(cause=Cause.MISSING).select_related("alert")
+    missing = current.filter(cause=first.cause).select_related("alert")
+    if first.cause == Cause.TOOL:
+        # Its runs go on arriving, so nothing but its name ties it to another machine's.
+        return {one.subject: one.alert for one in missing.filter(not_dismissed) if one.alert}
     elsewhere = missing.filter(
         same_moment | stopped_with_it, subject__in=bulk.among(one.subject for one in group)
     )
@@ -97,11 +100,15 @@ def _describe(alert: Alert, stoppages: Sequence[Stoppage]) -> None:
     if newest.cause == Cause.MISSING:
         _describe_missing(alert, stoppages, where)
         return
-    title = _TITLES[Cause(newest.cause)].format(branch=newest.branch, machines=where)
-    alert.title = f"Measuring has stopped: {title}"
-    alert.fixed_title = f"Measuring has resumed on {where}" if names else "Measuring has resumed"
+    if newest.cause == Cause.TOOL:
+        alert.title = f"An external tool no longer finishes on {where}"
+        alert.fixed_title = f"The external tool finishes again on {where}"
+    else:
+        title = _TITLES[Cause(newest.cause)].format(branch=newest.branch, machines=where)
+        alert.title = f"Measuring has stopped: {title}"
+        alert.fixed_title = f"Measuring has resumed on {where}" if names else "Measuring has resumed"
     alert.reasoning = newest.reason
-    alert.suspects = ["commit" if newest.cause == Cause.BUILD else "machine"]
+    alert.suspects = ["commit"] if newest.cause == Cause.BUILD else []
     devices = (device for machine in machines for device in machine.devices.all())
     alert.devices = sorted({*names, *(name for one in devices for name in (one.key, one.model))})
 
@@ -121,7 +128,6 @@ def _describe_missing(alert: Alert, stoppages: Sequence[Stoppage], where: str) -
         f"Measuring on {stoppages[0].branch} has stopped for {_listed(labels)}. {reason} "
         "If that is intended, mark this alert as expected."
     )
-    alert.suspects = ["benchmark"]
     alert.benchmarks = sorted({row[1] for row in rows})
     alert.devices = sorted({name for row in rows for name in row[2:]})
 

@@ -18,6 +18,7 @@ from benchsite.storage import bulk
 
 # Enough to see a weekly benchmark five times on a machine that uploads fifty runs a day.
 _WINDOW_RUNS = 2000
+_NEWEST_RUNS = 50
 _QUOTED_CHARACTERS = 300
 
 
@@ -46,8 +47,9 @@ def find(machine: Machine, branch: str, reviewed: int, newest: int) -> Iterator[
     own = trend_runs(machine.project, branch).filter(testbed__device__machine=machine, id__lte=newest)
     fields = "id", "testbed", "position", "started_at", "received_at", "commit__hash", "commit__time"
     rows = own.order_by(*NEWEST_FIRST).values_list(*fields, KT(f"telemetry__{SELECTION}"))
+    if not (candidates := _candidates(machine, branch, [_Run(*row) for row in rows[:_NEWEST_RUNS]])):
+        return
     runs = [_Run(*row) for row in rows[:_WINDOW_RUNS]][::-1]
-    candidates = _candidates(machine, branch, runs)
     measured, skipped = defaultdict(set), defaultdict(set)
     results = Result.objects.filter(series__in=bulk.among(candidates), run__in=bulk.among(r.id for r in runs))
     for series_id, run_id, status in bulk.raw_rows(results.values_list("series", "run", "status")):
@@ -77,8 +79,8 @@ def find(machine: Machine, branch: str, reviewed: int, newest: int) -> Iterator[
 
 
 def _candidates(machine: Machine, branch: str, runs: Sequence[_Run]) -> dict[int, Series]:
-    """The series that have had a number, and that the newest turns have not measured."""
-    turns = list(dict.fromkeys(run.turn for run in reversed(runs)))[: overdue.TURNS_SKIPPED]
+    """The series that have had a number, and that the first turns of these runs, newest first, lack."""
+    turns = list(dict.fromkeys(run.turn for run in runs))[: overdue.TURNS_SKIPPED]
     lately = Result.objects.filter(run__in=bulk.among(run.id for run in runs if run.turn in turns))
     known = machine.stoppages.filter(branch=branch, cause=Stoppage.Cause.MISSING, resumed=False)
     series = (
@@ -138,11 +140,12 @@ def _why(series: Sequence[Series], last: _Run, missed: Sequence[_Run], skipped: 
         return f"Since then {failure.series} fails: {_quoted(str(failure.message or 'no reason was given'))}."
     if not since:
         return f"The machine has sent {len(missed)} runs since then, but none from {testbed}."
-    earlier = Result.objects.filter(
-        series__testbed=testbed, run__id__lte=last.id, series__in=others.values("series")
+    first = Result.objects.filter(run=since[0].id).values("series")
+    earlier = Result.objects.filter(series__in=first, run__id__lte=last.id)
+    new = first.exclude(series__in=earlier.values("series")).count()
+    hint = (
+        f" The first of them has {new} new series: if that is a rename, merge the benchmarks." if new else ""
     )
-    new = others.filter(series__testbed=testbed).exclude(series__in=earlier.values("series")).count()
-    hint = f" They have {new} new series: if that is a rename, merge the benchmarks." if new else ""
     return f"The {len(since)} runs of {testbed} since then have no such result.{hint}"
 
 

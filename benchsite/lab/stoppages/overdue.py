@@ -15,7 +15,7 @@ _HABIT_SIGHTINGS = 30
 # How unlikely the absence must be. Benchmarks that come and go at random get many chances to look gone.
 _CHANCE_IF_STEADY, _CHANCE_IF_IRREGULAR = 1e-3, 1e-6
 _PERIODS = 2.5
-_PERIOD_SPREAD = 1.5
+_LEAST_PERIODS, _PERIOD_SPREAD = 4, 1.2
 
 
 def is_overdue(sightings: Sequence[tuple[int, float]], missed: int, seconds: float, skipped: bool) -> bool:
@@ -31,9 +31,9 @@ def is_overdue(sightings: Sequence[tuple[int, float]], missed: int, seconds: flo
     *pauses, _ = sorted(abs(later[1] - earlier[1]) for earlier, later in pairs)
     if missed <= longest_gap:
         return False
-    if not any(gaps):
+    if not any(gaps) and (not longest_gap or len(gaps) >= 2 * LEAST_SIGHTINGS):
         return seconds >= 2 * median(pauses) and (skipped or _chance(gaps, missed) < _CHANCE_IF_STEADY)
-    on_schedule = min(gaps) > 0 and pauses[-1] <= _PERIOD_SPREAD * median(pauses)
+    on_schedule = min(gaps) > 0 and len(pauses) >= _LEAST_PERIODS and pauses[-1] <= _PERIOD_SPREAD * pauses[0]
     return seconds >= _PERIODS * pauses[-1] and (
         (on_schedule and missed >= _PERIODS * gaps[-1]) or _chance(gaps, missed) < _CHANCE_IF_IRREGULAR
     )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from benchsite.lab.models import Stoppage
-from benchsite.lab.stoppages import alerts
+from benchsite.lab.stoppages import alerts, tools
 from benchsite.lab.stoppages.trend_runs import is_watched, trend_runs
 from benchsite.projects.models import Project
 from benchsite.regressions.rules import Rules
@@ -28,7 +28,12 @@ def settle(project: Project) -> None:
 def _resumed(project: Project, stoppages: Sequence[Stoppage]) -> Iterator[Stoppage]:
     alike = defaultdict(list)
     for one in stoppages:
-        alike[one.machine_id, one.branch, one.last_run_id, one.position, one.series_id is None].append(one)
+        if one.cause != Stoppage.Cause.TOOL:
+            alike[one.machine_id, one.branch, one.last_run_id, one.position, one.series_id is None].append(
+                one
+            )
+        elif tool := Series.objects.filter(id=one.series_id or 0).first():
+            yield from () if tools.recent_failures(tool, one.branch) else [one]
     for (machine_id, branch, last_run_id, position, of_all_series), group in alike.items():
         runs = trend_runs(project, branch).filter(id__gt=last_run_id)
         runs = runs.filter(testbed__device__machine=machine_id) if machine_id else runs

@@ -6,7 +6,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from benchsite.lab.models import Review, Stoppage
-from benchsite.lab.stoppages import alerts, missing, quiet, resuming
+from benchsite.lab.stoppages import alerts, missing, quiet, resuming, tools
 from benchsite.lab.stoppages.trend_runs import is_watched, trend_runs
 from benchsite.projects.models import Project
 from benchsite.results.models import Run
@@ -44,5 +44,6 @@ def _find(project: Project, reviewed: int, newest: int) -> list[Stoppage]:
             measuring = new.filter(branch__name=branch).values("testbed__device__machine")
             for machine in project.machines.filter(id__in=measuring, retired=False):
                 found += missing.find(machine, branch, reviewed, newest)
+                found += tools.find(machine, branch, reviewed, newest)
             found += quiet.find(project, branch, reviewed, newest)
     return found

@@ -37,7 +37,7 @@ class Worker:
         confined = None if trusted else confinement.variables(config)
         with (
             nullcontext() if trusted else confinement.leaving_no_process(),
-            revision.prepared(wanted, config.repository, self.terminal) as ready,
+            revision.prepared(wanted, config.repository, self.terminal, confined) as ready,
         ):
             if ready.ancestry:
                 keep(ready.ancestry)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from benchsite.contract.lab import WORKED_BEFORE
 from benchsite.formats.overrides import UNKNOWN
 from benchsite.runs import Device, Driver, Machine, Result, RunDocument, limits
 from benchsite_collector import host
@@ -80,6 +81,8 @@ class Tool:
         failure = Result(
             external.public_title, status="failed", message=outcome.fault[: limits.MESSAGE_CHARACTERS]
         )
+        if self._memory.recall():
+            failure.flags = [WORKED_BEFORE]
         if outcome.runs:
             return replace(outcome.runs[-1], results=[failure])
         return RunDocument(

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -23,17 +23,14 @@ from benchsite_collector.source.remote import remote_of
 
 _LOG_BYTES = 30_000
 _DOWNLOAD_SECONDS = 2 * 3600
-_FILTERING_UPLOAD = "--upload-pack=git -c uploadpack.allowFilter=true upload-pack"
 
 
 @contextmanager
-def checked_out(repository: Repository | Path, commit: str, pull_request: bool = False) -> Iterator[Path]:
+def checked_out(repository: Repository, commit: str, pull_request: bool = False) -> Iterator[Path]:
     """The tree at that commit, for this process alone. Ignored files stay, so builds are incremental.
 
     Pull requests have a tree of their own, so that what they build is never measured as the branch's.
     """
-    if isinstance(repository, Path):
-        repository = Repository(path=str(repository))
     clone = Git(Path(repository.path).resolve(), repository.remote or "")
     digest = hashlib.sha256(os.fsencode(clone.directory)).hexdigest()[:12]
     trees = platformdirs.user_cache_path("benchsite") / "worktrees"
@@ -51,25 +48,24 @@ def checked_out(repository: Repository | Path, commit: str, pull_request: bool =
 
 def _check_out(clone: Git, tree: Path, commit: str, submodules: bool) -> None:
     """Commits come from the clone. What that lacks comes from its remote, which is the tree's `origin`."""
-    remote, source = remote_of(clone), str(clone.directory)
-    # A partial clone can only hand over what its own filter lets through.
-    partial = [f"--filter={remote.partial_filter}", _FILTERING_UPLOAD] if remote.partial_filter else []
-    if not tree.exists():
+    remote, source, copy = remote_of(clone), str(clone.directory), Git(tree)
+    object_format = f"--object-format={clone.run('rev-parse', '--show-object-format')}"
+    if not tree.exists() and remote.partial_filter:
+        Git(tree.parent).run("init", "--quiet", object_format, "--", str(tree))
+    elif not tree.exists():
         # `git worktree add` would leave records in the user's clone.
-        options = "--quiet", "--no-checkout", "--origin=origin", *partial
-        Git(tree.parent).run("clone", *options, "--", source, str(tree))
-    copy = Git(tree)
+        Git(tree.parent).run("clone", "--quiet", "--no-checkout", "--", source, str(tree))
     # Were our .git damaged, git would look further up and clean whatever repository it found there.
     if copy.run("rev-parse", "--git-dir") != ".git":
         raise GitError(f"{tree} is not a repository")
-    _reset_settings(copy, source, remote.partial_filter)
-    # In a partial clone a plain look for the commit would fetch it.
-    if partial or not copy.resolve(commit):
-        options = "--quiet", "--force", "--tags", "--update-shallow", "--no-recurse-submodules", *partial
-        copy.run("fetch", *options, "origin", commit)
-    copy.run("config", "remote.origin.url", remote.url)
+    _reset_settings(copy, object_format, remote.url)
+    if remote.partial_filter:
+        _share_objects(clone, copy, remote.partial_filter)
+    elif not copy.resolve(commit):
+        options = "--quiet", "--force", "--tags", "--update-shallow", "--no-recurse-submodules"
+        copy.run("fetch", *options, source, commit)
     # With this, git and Git LFS look in the clone before they ask the remote.
-    objects = clone.run("rev-parse", "--path-format=absolute", "--git-path", "objects")
+    objects = _own_file(clone, "objects")
     borrowing = Git(tree, variables=remote.variables | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{objects}"'})
     borrowing.run("checkout", "--quiet", "--force", "--detach", commit, seconds=_DOWNLOAD_SECONDS)
     copy.run("clean", "--quiet", "-ffd")
@@ -80,19 +76,34 @@ def _check_out(clone: Git, tree: Path, commit: str, submodules: bool) -> None:
         logged_in.run(*update, seconds=_DOWNLOAD_SECONDS)
 
 
-def _reset_settings(copy: Git, source: str, partial_filter: str) -> None:
+def _reset_settings(copy: Git, object_format: str, origin: str) -> None:
     """An earlier build's settings and hooks must not run with the remote's login.
 
     It also makes git work out the addresses of submodules anew.
     """
-    object_format, own = copy.run("rev-parse", "--show-object-format"), copy.directory / ".git"
+    own = copy.directory / ".git"
     (own / "config").unlink(missing_ok=True)
     shutil.rmtree(own / "hooks", ignore_errors=True)
-    copy.run("init", "--quiet", "--template=", f"--object-format={object_format}")
-    copy.run("remote", "add", "origin", source)
-    if partial_filter:
-        copy.run("config", "remote.origin.promisor", "true")
-        copy.run("config", "remote.origin.partialclonefilter", partial_filter)
+    copy.run("init", "--quiet", "--template=", object_format)
+    copy.run("remote", "add", "--", "origin", origin)
+
+
+def _share_objects(clone: Git, copy: Git, partial_filter: str) -> None:
+    """Nothing can be fetched from a partial clone, so the copy reads its objects where they are."""
+    own = copy.directory / ".git"
+    (own / "objects/info/alternates").write_bytes(os.fsencode(_own_file(clone, "objects")) + b"\n")
+    (own / "shallow").unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        shutil.copyfile(_own_file(clone, "shallow"), own / "shallow")
+    # For `git describe`.
+    tags = clone.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    (own / "packed-refs").write_text(tags and f"{tags}\n", encoding="utf-8")
+    copy.run("config", "remote.origin.promisor", "true")
+    copy.run("config", "remote.origin.partialclonefilter", partial_filter)
+
+
+def _own_file(git: Git, name: str) -> Path:
+    return git.directory / git.run("rev-parse", "--git-path", name)
 
 
 def build(
