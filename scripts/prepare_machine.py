@@ -87,7 +87,7 @@ def for_demo() -> None:
 def for_tests() -> None:
     programs = {
         name: bool(shutil.which(name))
-        for name in ("git", "redis-server", "chromium", "clpeak", "curl", "oclgrind")
+        for name in ("git", "git-lfs", "redis-server", "chromium", "clpeak", "curl", "oclgrind")
     }
     compiler = {"gcc": bool(shutil.which("cc")), "libc6-dev": bool(shutil.which("cc"))}
     for name in ("nginx", "pgbouncer"):

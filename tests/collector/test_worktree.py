@@ -88,6 +88,8 @@ def files_with_the_password(tree):
 
 @pytest.mark.parametrize("flags", ["--filter=blob:none", "--filter=tree:0", "--filter=blob:none --depth=2"])
 def test_a_partial_clone_checks_out_old_and_new_commits_and_keeps_its_tree(upstream, url, flags):
+    # A fetch from a shallow, partial clone makes git call itself without end. This makes one fail at once.
+    upstream.git("config", "--global", "protocol.file.allow", "never")
     upstream.commit("Root", code="root", **{".gitignore": "*.o"})
     old = upstream.commit("Old", code="old")
     upstream.git("tag", "-am", "Version 1", "v1")

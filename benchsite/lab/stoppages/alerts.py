@@ -87,7 +87,7 @@ def update(alert: Alert) -> None:
         alert.status = Alert.Status.FIXED if stoppages else Alert.Status.WITHDRAWN
         AlertEvent.objects.create(alert=alert, action="status", detail={"status": alert.status})
     alert.notification_due = True
-    described = "machine", "title", "fixed_title", "reasoning", "reach", "suspects", "benchmarks", "devices"
+    described = "machine", "title", "fixed_title", "reasoning", "reach", "benchmarks", "devices"
     alert.save(update_fields=["status", "notification_due", *described])
 
 
@@ -108,7 +108,6 @@ def _describe(alert: Alert, stoppages: Sequence[Stoppage]) -> None:
         alert.title = f"Measuring has stopped: {title}"
         alert.fixed_title = f"Measuring has resumed on {where}" if names else "Measuring has resumed"
     alert.reasoning = newest.reason
-    alert.suspects = ["commit"] if newest.cause == Cause.BUILD else []
     devices = (device for machine in machines for device in machine.devices.all())
     alert.devices = sorted({*names, *(name for one in devices for name in (one.key, one.model))})
 

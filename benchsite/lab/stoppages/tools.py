@@ -38,7 +38,7 @@ def find(machine: Machine, branch: str, reviewed: int, newest: int) -> Iterator[
                 machine=machine,
                 branch=branch,
                 cause=Stoppage.Cause.TOOL,
-                reason=f"{series} used to finish, and now {result.message}. The rows that it printed are kept.",
+                reason=f"{series} used to finish, and now {result.message}. Its rows are kept.",
                 subject=series.case,
                 series_id=series.id,
                 last_run_id=result.run_id,
