@@ -84,7 +84,8 @@ def _queue_answers(project: Project) -> None:
     project.lock()
     for channel in behind_on_pull_requests().filter(project=project):
         runs = project.runs.filter(pull_request__isnull=False, id__gt=channel.reported_run_id)
-        recent = runs.filter(started_at__gt=timezone.now() - NEWS_AGE)
+        since = timezone.now() - NEWS_AGE
+        recent = runs.filter(Q(started_at__gt=since) | Q(commit__time__gt=since))
         for number in recent.order_by("pull_request").values_list("pull_request", flat=True).distinct():
             channel.deliveries.create(kind=Delivery.Kind.PULL_REQUEST, pull_request=number)
         project.channels.filter(id=channel.id).update(reported_run_id=runs.aggregate(last=Max("id"))["last"])

@@ -138,6 +138,9 @@ def _settle(
     readings = findings.read(window, untangled, rules)
     edits, drawn = reconcile(window, readings), outlines.draw(window, readings)
     with claim.atomic():
+        if edits.updated:
+            # Triage and the lab write changes under this lock, and in another order of rows.
+            window.testbed.project.lock()
         edits.save()
         if drawn:
             drawn.save()

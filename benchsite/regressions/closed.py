@@ -65,16 +65,17 @@ def outgrew_dismissal(change: Change) -> bool:
 def _by_closed_alert(
     group: Group, alerts: Mapping[int, Alert]
 ) -> tuple[dict[int, list[Change]], dict[int, list[Change]], list[Change]]:
-    """The changes that are as they were dismissed, those of alerts that are still fixed, and the others."""
+    """The changes that are as they were dismissed, those of alerts that are fixed now, and the others."""
     dismissed, fixed, rest = defaultdict(list), defaultdict(list), []
     for change in sorted(group.changes, key=lambda one: one.alert_id or 0):
         alert = alerts.get(change.alert_id or 0)
         if alert and alert.dismissed and _as_dismissed(change, alert):
             dismissed[alert.id].append(change)
-        elif alert and not alert.dismissed and alert.status == Alert.Status.FIXED:
+        elif alert and _has_own_alert(change, alerts):
             fixed[alert.id].append(change)
         else:
             rest.append(change)
+    # The stored status will not do: one batch of runs can bring both a fix and a new regression.
     for alert_id in list(fixed):
         if group.part(fixed[alert_id]).status != Alert.Status.FIXED:
             rest += fixed.pop(alert_id)

@@ -69,6 +69,14 @@ def test_a_different_change_with_a_fixed_cause_is_a_new_alert(lab, slack, cause)
     assert words(slack) == ["Regression", "Fixed", "Regression"]
 
 
+def test_a_fix_and_a_different_change_that_arrive_together_are_both_told(lab, slack):
+    runs = first_gpu("driver", until=20)
+    lab.upload(runs[:20])
+    lab.upload(runs[20:] + other_gpu(30, ["gemm"], "driver"))
+    assert states(lab) == [("fixed", ["launch"]), ("open", ["gemm"])]
+    assert sorted(words(slack)) == ["Fixed", "Regression", "Regression"]
+
+
 def test_an_expected_change_stays_quiet_on_another_gpu_and_leaves_the_rest_to_a_new_alert(lab, slack):
     lab.upload(first_gpu("driver"))
     dismiss(lab)
