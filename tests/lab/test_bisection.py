@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.agent import BROKEN, Agent, investigations, with_gap
-from tests.support.documents import commit, history, noisy, run, sha, step
+from tests.support.documents import commit, history, minute, noisy, run, sha, step
 from tests.support.lab import blames
 
 
@@ -189,8 +189,13 @@ def test_with_both_drivers_at_hand_the_crossed_pair_is_measured(lab, new, old, s
 @pytest.mark.parametrize("why", ["dismissed", "off", "old news", "fixed", "one commit", "better"])
 def test_what_needs_no_bisection_gets_none(lab, why):
     level = {"fixed": step(27, until=46), "better": step(27, to=7)}.get(why, step(27))
-    setup = (lambda n: {"at": n - 20_000}) if why == "old news" else (lambda n: {})
-    with_gap(lab, history(52, level, setup=setup), *((26, 27) if why == "one commit" else (10, 42)))
+    if why == "old news":
+        commits = [commit(n, time=minute(n - 60_000)) for n in range(52)]
+        lab.ok("POST", "commits/", {"branch": "main", "head": sha(51), "commits": commits})
+        runs = history(52, level, setup=lambda n: {"at": n - 60_000, "commit": commits[n]})
+        lab.upload(runs[:11] + runs[42:])
+    else:
+        with_gap(lab, history(52, level), *((26, 27) if why == "one commit" else (10, 42)))
     if why == "dismissed":
         lab.ok("PATCH", f"alerts/{lab.only_alert()['id']}/", {"state": "expected"})
     lab.ok("PATCH", "", {"bisect_budget": 0 if why == "off" else 30})

@@ -113,7 +113,9 @@ def _describe(alert: Alert, stoppages: Sequence[Stoppage]) -> None:
 
 
 def _describe_missing(alert: Alert, stoppages: Sequence[Stoppage], where: str) -> None:
-    series = Series.objects.filter(id__in=bulk.among(one.series_id for one in stoppages)).order_by("label")
+    series = Series.objects.filter(id__in=bulk.among(one.series_id or 0 for one in stoppages)).order_by(
+        "label"
+    )
     device = "testbed__device__"
     rows = list(
         series.values_list("label", "benchmark", f"{device}key", f"{device}model", f"{device}machine__name")

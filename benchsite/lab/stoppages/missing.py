@@ -50,7 +50,8 @@ def find(machine: Machine, branch: str, reviewed: int, newest: int) -> Iterator[
     if not (candidates := _candidates(machine, branch, [_Run(*row) for row in rows[:_NEWEST_RUNS]])):
         return
     runs = [_Run(*row) for row in rows[:_WINDOW_RUNS]][::-1]
-    measured, skipped = defaultdict(set), defaultdict(set)
+    measured: dict[int, set[int]] = defaultdict(set)
+    skipped: dict[int, set[int]] = defaultdict(set)
     results = Result.objects.filter(series__in=bulk.among(candidates), run__in=bulk.among(r.id for r in runs))
     for series_id, run_id, status in bulk.raw_rows(results.values_list("series", "run", "status")):
         (skipped if status == Result.Status.SKIPPED else measured)[series_id].add(run_id)

@@ -41,7 +41,9 @@ def _resumed(project: Project, stoppages: Sequence[Stoppage]) -> Iterator[Stoppa
         if of_all_series:
             yield from group if runs.exists() else ()
             continue
-        results = Result.objects.filter(series__in=bulk.among(one.series_id for one in group), run__in=runs)
+        results = Result.objects.filter(
+            series__in=bulk.among(one.series_id or 0 for one in group), run__in=runs
+        )
         back = set(results.exclude(status=Result.Status.SKIPPED).values_list("series", flat=True))
         yield from (one for one in group if one.series_id in back)
 
