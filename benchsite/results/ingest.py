@@ -8,7 +8,16 @@ from django.db import transaction
 
 from benchsite import runs
 from benchsite.projects.models import Project
-from benchsite.results import branches, clocks, commits, ordering, whole_failures
+from benchsite.results import (
+    branches,
+    clocks,
+    commits,
+    former_names,
+    ordering,
+    reimports,
+    unnamed_devices,
+    whole_failures,
+)
 from benchsite.results.aliases import Aliases
 from benchsite.results.identity import fingerprint
 from benchsite.results.ingest_results import store_results
@@ -21,7 +30,7 @@ from benchsite.storage import bulk
 
 
 class RunConflictError(Exception):
-    """Another document is stored under this id."""
+    """Another document is stored under this id, or this imported one under another."""
 
 
 def ingest(project: Project, document: runs.RunDocument, sent_at: datetime | None = None) -> tuple[Run, bool]:
@@ -36,13 +45,17 @@ def ingest(project: Project, document: runs.RunDocument, sent_at: datetime | Non
             if stored.digest != digest:
                 raise RunConflictError(f"run {document.id} is already stored, with other content")
             return stored, False
+        missing = reimports.not_yet_stored(project, document)
+        if document.results and not missing:
+            raise RunConflictError(f"the results of run {document.id} are already stored, under another id")
         document = copy(document)
         document.started_at, misdated = clocks.believable_start(document.started_at, sent_at)
         testbed = testbed_for(project, document)
+        unnamed_devices.claim_history(testbed, document)
         if not misdated:
             _redate_backlog(testbed, document.started_at)
         document.commit = document.commit and clocks.with_believable_time(document, testbed)
-        results = whole_failures.spread(testbed, _under_stored_names(testbed, document.results))
+        results = whole_failures.spread(testbed, _under_stored_names(testbed, missing))
         run = _store_run(testbed, document, digest, results, misdated)
         store_results(run, results)
         mark_new_run(run)
@@ -54,7 +67,7 @@ def _under_stored_names(testbed: Testbed, results: Sequence[runs.Result]) -> Seq
     # An alias may have been made for a name with or without the spaces around it.
     renamed = aliases.applied_to(results)
     tidy = trimmed_results(testbed, renamed)
-    return renamed if tidy is renamed else aliases.applied_to(tidy)
+    return former_names.continued(testbed, renamed if tidy is renamed else aliases.applied_to(tidy))
 
 
 def _store_run(
