@@ -25,5 +25,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.ClickException as error:
-            error.message = "\n".join(map(printable, error.message.split("\n")))
-            raise
+            message = "\n".join(map(printable, error.format_message().split("\n")))
+            if message == error.format_message():
+                raise
+            raise click.ClickException(message) from None

@@ -22,8 +22,8 @@ class Ancestry:
 
     def document(self, commit: Commit | None, base: str | None, for_trend: bool) -> BranchDocument | None:
         """The ancestry of a run's commit and its base, or None if the checkout has nothing to add."""
-        own = self._found(commit and commit.hash)
-        branch, merged = commit and commit.branch, []
+        own = self._found(commit.hash if commit else None)
+        branch, merged = commit.branch if commit else None, []
         if own and for_trend and (into := self._merged_into(own, branch)):
             branch, merged = into, [own]
         tips = [own, self._found(base)]
