@@ -42,7 +42,7 @@ def calls(root, method, pattern):
 
 
 READS = calls(API, "GET", "(?!channels|tokens|members).*")
-UPLOADS = calls(API, "POST", "runs/|commits/|agents/(claim|heartbeat)/|jobs/<.*>/report/")
+UPLOADS = calls(API, "POST", "runs/|commits/|failed-attempts/|agents/(claim|heartbeat)/|jobs/<.*>/report/")
 MAINTENANCE = {
     *calls(API, "PATCH", "(runs|series|alerts|jobs|investigations)/<[^/]*>/|alerts/|machines/"),
     *calls(
