@@ -18,6 +18,9 @@ _FOLDER = "/tmp/benchsite-locks"
 @contextmanager
 def held(device_id: str | None, terminal: Terminal) -> Iterator[None]:
     """Waits for its turn. With no id it takes every device. The kernel frees the locks of a dead process."""
+    if device_id and device_id.startswith("vendor-"):
+        # A GPU without a PCI address could be any card that another driver knows by its address.
+        device_id = None
     wanted = [("machine", fcntl.LOCK_SH if device_id else fcntl.LOCK_EX)]
     if device_id:
         wanted.append((f"device-{quote(device_id, safe='')[:200]}", fcntl.LOCK_EX))

@@ -25,7 +25,8 @@ import json, os, shutil, sys, time
 script, words = json.loads(os.environ["SCRIPT"]), sys.argv[1:]
 
 def blank(name):
-    return {"benchmark": name, "params": {"size": 1}, "metric": "time", "unit": "us", "status": "skipped"}
+    params = {"size": 1} | script.get("params", {})
+    return {"benchmark": name, "params": params, "metric": "time", "unit": "us", "status": "skipped"}
 
 if words == ["--version"]:
     print("A compiler, no warranty\\n  version", script.get("version", "1.0"))
@@ -198,6 +199,13 @@ def test_filters_pick_cases_and_spare_a_needless_build(stand_in):
     for glob in ("Reduction", "Red* size=1", "*tion *"):
         (run,) = stand_in(glob, cases=["MatMul", "Reduction"])
         assert [result.benchmark for result in run.results] == ["Reduction"]
+
+
+def test_a_case_timed_by_the_host_is_announced_and_answers_to_either_label(stand_in, capsys):
+    for label in ("MatMul size=1", "MatMul size=1 timed_by=host"):
+        (run,) = stand_in(label, params={"timed_by": "host"})
+        assert run.results[0].params["timed_by"] == "host"
+        assert "DPC++ over OpenCL on cpu has wrong event times" in capsys.readouterr().err
 
 
 # Not `needs.lacking`: the compiler is too large to ask of CI.
