@@ -1,21 +1,30 @@
 """Two sides compared, and every driver version against another."""
 
+import math
+from collections.abc import Callable, Iterable
+from statistics import median
 from typing import get_args
 
 from msgspec import Struct
 
+from benchsite.contract import figures
 from benchsite.contract.alerts import Difference
 from benchsite.contract.queries import Verdict
 from benchsite.contract.results import Page
 
 VERDICTS: tuple[str, ...] = get_args(Verdict)
 """Worst first."""
+# An `unsure` row that looks at least this many percent slower is shown with those that moved.
+LARGE_SLOWDOWN = 5
+NO_REGRESSION = "No regression"
+_MOST_NAMES = 5
 
 
 class ComparedRow(Struct):
     """`interval` is the 95% interval of `percent`. `where` names the testbed of the head.
 
-    A row has `regressed` if it is worse, or fails and did not fail in the base, and is not `muted`.
+    A row has `regressed` if it is worse, or fails more often than in the base, unless it is `muted` or its
+    base is `guessed`.
     """
 
     benchmark: str
@@ -34,18 +43,114 @@ class ComparedRow(Struct):
     where: str = ""
     muted: bool = False
     regressed: bool = False
+    guessed: bool = False
 
     @property
     def lost(self) -> bool:
         """The base has a number for it, and the head skips or lacks it."""
-        return self.verdict == "missing" and self.base is not None and not self.muted
+        return self.verdict == "missing" and self.base is not None and not self.muted and not self.guessed
 
     @property
     def ruling(self) -> str:
         """The verdict, and why a bad one is no regression."""
         if self.regressed or self.verdict not in ("failed", "worse"):
             return self.verdict
-        return f"{self.verdict}, muted" if self.muted else "failed before too"
+        if self.muted or self.guessed:
+            return f"{self.verdict}, {'muted' if self.muted else 'base guessed'}"
+        return "failed before too"
+
+    @property
+    def prominent(self) -> bool:
+        """It failed or moved, or it is `unsure` although it looks much slower."""
+        if self.verdict != "unsure":
+            return self.verdict in ("failed", "worse", "better")
+        if self.base is None or self.head is None or self.base == self.head:
+            return False
+        worse = (self.head < self.base) == (self.better == "higher")
+        return worse and figures.magnitude(self.percent) >= LARGE_SLOWDOWN
+
+    @property
+    def remark(self) -> str:
+        """The interval and the message."""
+        return ": ".join(filter(None, (figures.interval(self.interval), self.message)))
+
+
+class CouldMiss(Struct):
+    """How large a slowdown the rows that were not found worse may hide, in percent more time for the work.
+
+    `largest` is the furthest end of any interval, `label` names its row, and `typical` is the median of those
+    ends. They are null if no row has an interval. `unknown` counts the rows that could hide any slowdown.
+    """
+
+    largest: float | None
+    label: str
+    typical: float | None
+    unknown: int
+
+    def sentence(self, quote: Callable[[str], str] = str) -> str:
+        """`quote` makes the label safe to show."""
+        parts = []
+        if self.largest is not None and self.typical is not None:
+            largest, typical = figures.size(self.largest), figures.size(self.typical)
+            where = f" in {quote(self.label)}, and of up to {typical} in a typical benchmark"
+            parts.append(
+                f"A slowdown of up to {largest} could have been missed{where * (largest != typical)}."
+            )
+        if self.unknown:
+            count = figures.counted(self.unknown, "benchmark")
+            parts.append(
+                f"A slowdown of any size could have been missed in {count} that could not be judged."
+            )
+        return " ".join(parts)
+
+    def phrase(self) -> str:
+        """The same in a few words, with no user's text."""
+        parts = [f"any slowdown in {self.unknown:,}"] if self.unknown else []
+        if self.largest is not None:
+            parts.append(
+                f"a slowdown of up to {figures.size(self.largest)}{' in the rest' * bool(self.unknown)}"
+            )
+        return f"could have missed {', and '.join(parts)}"
+
+
+def could_miss(rows: Iterable[ComparedRow]) -> CouldMiss | None:
+    """None if no row that counts was left `same` or `unsure`."""
+    bounds = []
+    for row in rows:
+        if row.verdict in ("same", "unsure") and not row.muted:
+            ends = [figures.slowdown(end, row.better) for end in row.interval or ()]
+            bounds.append((max(0, *ends) if ends else 0 if row.verdict == "same" else math.inf, row.label))
+    known = [one for one in bounds if math.isfinite(one[0])]
+    if not known:
+        return CouldMiss(None, "", None, len(bounds)) if bounds else None
+    return CouldMiss(*max(known), median(bound for bound, _ in known), len(bounds) - len(known))
+
+
+class Caveat(Struct):
+    """A reason to distrust a comparison. `kind` is `invalid`, `guessed`, `absent` or `no_base`.
+
+    `text` leads up to `names`, which are the runs or testbeds concerned.
+    """
+
+    kind: str
+    text: str
+    names: list[str]
+
+    def sentence(self, quote: Callable[[str], str] = str) -> str:
+        """`quote` makes a name safe to show."""
+        names, more = ", ".join(map(quote, self.names[:_MOST_NAMES])), len(self.names) - _MOST_NAMES
+        return f"{self.text}: {names}{f' and {more} more' * (more > 0)}."
+
+
+def conclusion(verdicts: dict[str, int], regressed: int, caveats: Iterable[Caveat]) -> str:
+    """A whole table's verdict in a few words, which says "No regression" only if each row is settled."""
+    if regressed:
+        return figures.counted(regressed, "regression")
+    kinds = {one.kind for one in caveats}
+    if "guessed" in kinds or not any(verdicts[name] for name in ("worse", "unsure", "better", "same")):
+        return "Cannot tell"
+    unsettled = kinds or verdicts["unsure"] or verdicts["missing"]
+    return "No regression found, but one is not ruled out" if unsettled else NO_REGRESSION
 
 
 class ComparedRuns(Struct):
@@ -69,6 +174,21 @@ class Comparison(Page[ComparedRow]):
     regressed: int
     pairs: list[ComparedRuns]
     page: str
+    could_miss: CouldMiss | None = None
+    caveats: list[Caveat] = []
+
+    @property
+    def conclusion(self) -> str:
+        return conclusion(self.verdicts, self.regressed, self.caveats)
+
+    @property
+    def several(self) -> bool:
+        """Whether the rows come from more than one testbed."""
+        return len(self.pairs) > 1 or any(one.kind in ("absent", "no_base") for one in self.caveats)
+
+    def notes(self, quote: Callable[[str], str] = str) -> list[str]:
+        """The sentences that must accompany the conclusion. `quote` makes users' text safe to show."""
+        return [one.sentence(quote) for one in (*self.caveats, self.could_miss) if one]
 
 
 class MatrixColumn(Struct):
@@ -83,13 +203,24 @@ class MatrixColumn(Struct):
     regressed: int
     lost: int
     differences: list[Difference]
+    could_miss: CouldMiss | None = None
+    caveats: list[Caveat] = []
+
+    @property
+    def conclusion(self) -> str:
+        # What only the newer version measured leaves no doubt about the rest.
+        return conclusion(self.verdicts | {"missing": self.lost}, self.regressed, self.caveats)
 
 
 class MatrixCell(Struct):
+    """A cell is `prominent` if it failed or moved, or is `unsure` although it looks much slower."""
+
     value: float | None
     percent: float | None
     verdict: str
     regressed: bool
+    prominent: bool = False
+    message: str = ""
 
 
 class MatrixRow(Struct):

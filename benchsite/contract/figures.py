@@ -24,6 +24,26 @@ def magnitude(change: float | None) -> float:
     return change if change >= 0 else -100 * change / (100 + change)
 
 
+def slowdown(change: float | None, better: str) -> float:
+    """How many percent longer the same work takes after this percent change. Negative for a gain."""
+    if change is None:
+        return math.inf
+    if better != "higher":
+        return change
+    return -100 * change / (100 + change) if change > -100 else math.inf
+
+
+def size(slowdown: float) -> str:
+    """A slowdown in percent, rounded up, since it is a bound."""
+    if slowdown >= 100:
+        return f"{number(math.ceil(10 + slowdown / 10) / 10)}×"
+    return f"{math.ceil(slowdown)}%" if slowdown >= 10 else f"{math.ceil(10 * slowdown) / 10:.1f}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def interval(ends: tuple[float, float] | None) -> str:
     return f"{percent(ends[0])} to {percent(ends[1])}" if ends else ""
 

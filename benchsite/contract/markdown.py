@@ -8,7 +8,6 @@ from benchsite.contract.comparisons import ComparedRow, Comparison
 
 MOST_ROWS = 100
 _MESSAGE_CHARACTERS = 120
-_SHOWN = ("failed", "worse", "better")
 
 
 def code(text: str) -> str:
@@ -22,20 +21,21 @@ def code(text: str) -> str:
 def comparison_markdown(comparison: Comparison) -> str:
     """Give it all rows, not one page of them."""
     base = code(comparison.base) or "its base"
-    parts = [f"**{code(comparison.head)} against {base}: {figures.tally(comparison.verdicts)}**"]
+    sides = f"{code(comparison.head)} against {base}: {figures.tally(comparison.verdicts)}"
+    parts = [f"**{comparison.conclusion}.** {sides}", *comparison.notes(code)]
     if differences := comparison.differences:
         told = (f"{code(one.fact)} {code(one.before)} → {code(one.after)}" for one in differences)
         parts.append(f"What differs: {'; '.join(told)}")
-    parts += folded_tables(comparison.results, MOST_ROWS, several=len(comparison.pairs) > 1)
+    parts += folded_tables(comparison.results, MOST_ROWS, several=comparison.several)
     return "\n\n".join([*parts, f"[Full comparison]({comparison.page})"]) + "\n"
 
 
 def folded_tables(rows: Sequence[ComparedRow], most: int, several: bool = False) -> list[str]:
-    """What failed or moved, and the rest behind a fold. With `several` testbeds, each row names its own."""
+    """The prominent rows, and the rest behind a fold. With `several` testbeds, each row names its own."""
     parts = []
-    if shown := [row for row in rows if row.verdict in _SHOWN]:
+    if shown := [row for row in rows if row.prominent]:
         parts.append(_table(shown, most, several))
-    if rest := [row for row in rows if row.verdict not in _SHOWN]:
+    if rest := [row for row in rows if not row.prominent]:
         table = _table(rest, most, several)
         parts.append(f"<details><summary>{len(rest):,} more</summary>\n\n{table}\n\n</details>")
     return parts
@@ -46,7 +46,7 @@ def _table(rows: Sequence[ComparedRow], most: int, several: bool) -> str:
     for row in rows[:most]:
         name = code(row.label) + (f" on {code(row.where)}" if several else "")
         head = figures.number(row.head) + ("" if row.head is None else f" {code(row.unit)}")
-        remark = figures.interval(row.interval) or code(row.message[:_MESSAGE_CHARACTERS])
+        remark = f"{figures.interval(row.interval)} {code(row.message[:_MESSAGE_CHARACTERS])}".strip()
         cells = row.ruling, name, figures.number(row.base), head, figures.percent(row.percent), remark
         lines.append(f"| {' | '.join(cells)} |")
     if len(rows) > most:

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -49,8 +50,14 @@ def test_the_verdict_comes_first_then_failures_and_changes_by_direction_and_the_
     shown, folded = only_comment(github).split("<details>")
     assert shown.splitlines()[1].startswith("**Regressed: 1 failing, 1 worse, 1 better")
     rows = [line.split(" | ")[:2] for line in shown.splitlines() if line.startswith("| ")][1:]
-    assert rows == [["| failed", "`copy`"], ["| worse", "`launch`"], ["| better", "`stream`"]]
-    assert ("wrong sum" in shown, "`fill`" in folded, "`jumpy`" in folded) == (True, True, True)
+    assert rows == [
+        ["| failed", "`copy`"],
+        ["| worse", "`launch`"],
+        ["| unsure", "`jumpy`"],
+        ["| better", "`stream`"],
+    ]
+    assert "wrong sum" in shown
+    assert "`fill`" in folded
     (status,) = github.statuses
     assert (status["commit"], status["state"], status["target_url"] in shown) == (sha(100), "failure", True)
 
@@ -67,6 +74,30 @@ def test_devices_and_new_commits_update_the_one_comment_whose_link_works(lab, gi
     assert (github.statuses[-1]["commit"], github.statuses[-1]["state"]) == (sha(101), "success")
     lab.upload([pushed(100, SAME | {"launch": 20}, at=300)])
     assert (github.statuses[-1]["commit"], github.statuses[-1]["state"]) == (sha(100), "failure")
+
+
+def test_a_passing_status_says_how_large_a_slowdown_it_could_have_missed(lab, github):
+    lab.upload([run(n, {"jumpy": noisy(10, n, noise=0.15)}, at=n + 0.7) for n in range(12)])
+    lab.upload([pushed(100, SAME | {"jumpy": 11.5})])
+    (status,) = github.statuses
+    assert status["state"] == "success"
+    assert re.match(
+        r"No regression found, but could have missed a slowdown of up to \d\d%", status["description"]
+    )
+    assert "could have been missed in `jumpy`" in only_comment(github)
+
+
+def test_a_guessed_base_fails_no_status_and_says_so(lab, github):
+    unlinked = {"commit": commit(100, parent=sha("unknown")), "pull_request": {"number": 7}}
+    lab.upload([pushed(100, SAME | {"launch": 20}, **unlinked)])
+    assert github.statuses[0]["state"] == "success"
+    assert github.statuses[0]["description"].startswith("Cannot tell, as the base is a guess")
+    assert "| worse, base guessed | `launch`" in only_comment(github)
+
+
+def test_a_status_counts_the_devices_that_have_not_reported(lab, github):
+    lab.upload([*history(12, names=SAME, machine="lab-2"), pushed(100)])
+    assert "on 1 of 2 devices" in github.statuses[0]["description"]
 
 
 def test_a_burst_is_answered_once_and_counts_as_pending_until_then(lab, github):

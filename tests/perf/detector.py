@@ -1,6 +1,6 @@
 """Measures the detector's accuracy and cost on generated series.
 
-Usage: python tests/perf/detector.py [single] [creep] [together] [compare] [cost]
+Usage: python -m tests.perf.detector [single] [creep] [together] [compare] [cost]
 """
 
 import sys
@@ -9,47 +9,16 @@ from collections.abc import Callable
 from statistics import median
 
 import numpy as np
-from numpy.random import Generator, default_rng
+from numpy.random import default_rng
 
 from benchsite.stats import Line, Measurement, compare_many, detect_changes, detect_together
 from benchsite.stats.change import Floats
+from tests.support.noises import NOISES, SHARED_NOISES
 
-Shape = tuple[int, int]
 # A found step this near to a planted one is the same step.
 MARGIN = 5
 PANEL = (500, 60)
 PANEL_SEEDS = 10
-
-
-def sticky(rng: Generator, shape: Shape) -> Floats:
-    """Two levels 10 sigmas apart, each kept for three runs on average."""
-    return rng.normal(size=shape) + 10 * ((rng.random(shape) < 1 / 3).cumsum(axis=1) % 2)
-
-
-def wandering(rng: Generator, shape: Shape) -> Floats:
-    """Each run keeps half of the previous run's error."""
-    noise = rng.normal(size=shape)
-    for run in range(1, shape[1]):
-        noise[:, run] = 0.5 * noise[:, run - 1] + 0.87 * noise[:, run]
-    return noise
-
-
-# In percent of the level.
-NOISES: dict[str, Callable[[Generator, Shape], Floats]] = {
-    "normal": lambda rng, shape: rng.normal(size=shape),
-    "heavy tails": lambda rng, shape: rng.standard_t(3, shape),
-    "2% outliers": lambda rng, shape: rng.normal(size=shape) + 30 * (rng.random(shape) < 0.02),
-    "two levels": lambda rng, shape: rng.normal(size=shape) + 10 * (rng.random(shape) < 0.25),
-    "sticky levels": sticky,
-    "quantised": lambda rng, shape: 2 * np.round(rng.normal(size=shape) * 0.3 + rng.random((shape[0], 1))),
-    "wandering": wandering,
-}
-SHARED_NOISES: dict[str, Callable[[Generator, Shape], Floats]] = {
-    "shared noise": lambda rng, shape: rng.normal(size=shape) + rng.normal(size=shape[1]),
-    "one bad run": lambda rng, shape: (
-        rng.normal(size=shape) + 25 * (np.arange(shape[1]) == rng.integers(8, 55))
-    ),
-}
 
 
 def lines(table: Floats) -> list[Line]:
@@ -139,18 +108,19 @@ def pairs(table: Floats) -> list[tuple[Measurement, Measurement, bool, float]]:
 
 def compare() -> None:
     print(
-        "500 unchanged rows | intervals that hold zero | tables with a false verdict | 10 sigma called worse"
+        "500 rows | intervals that hold zero | unchanged tables with a regression | +10%, +30%, +100% found"
     )
-    for name, noise in NOISES.items():
+    for name, noise in (NOISES | SHARED_NOISES).items():
         covered, wrong, caught = [], [], []
-        for seed in range(40):
-            table = 100 + noise(default_rng(seed), (500, 41))
+        for seed in range(200):
+            table = 100 + noise(default_rng(seed), PANEL)[:, :41]
             rows = compare_many(pairs(table))
             covered += [row.interval is not None and row.interval[0] <= 0 <= row.interval[1] for row in rows]
-            wrong.append(any(row.verdict in ("better", "worse") for row in rows))
-            table[:20, -1] += 10 * (float(table.std(axis=1).mean()) if name != "2% outliers" else 1.0)
-            caught += [row.verdict == "worse" for row in compare_many(pairs(table))[:20]]
-        print(f"  {name:14} {np.mean(covered):.1%} | {np.mean(wrong):4.0%} | {np.mean(caught):4.0%}")
+            wrong.append(any(row.verdict == "worse" for row in rows))
+            table[:3, -1] *= (1.1, 1.3, 2)
+            caught.append([row.verdict == "worse" for row in compare_many(pairs(table))[:3]])
+        found = (f"{share:4.0%}" for share in np.mean(caught, axis=0))
+        print(f"  {name:14} {np.mean(covered):.1%} | {np.mean(wrong):4.1%} |", *found)
 
 
 def seconds(work: Callable[..., object], argument: object) -> float:

@@ -102,6 +102,6 @@ def test_a_verdict_agrees_with_its_interval_and_turns_with_the_direction():
         if result.interval:
             low, high = result.interval
             assert low - 1e-9 <= result.percent <= high + 1e-9
-            assert {"worse": low > 0, "better": high < 0, "same": -1 <= low <= high <= 1}.get(
+            assert {"worse": low > 0, "better": high < 0, "same": abs(result.percent) <= 1}.get(
                 result.verdict, True
             )

@@ -153,9 +153,9 @@ def test_search_ignores_case_in_any_script(lab, client):
 @pytest.mark.parametrize(
     ("candidate", "query", "tone", "told"),
     [
-        ({"a": 1, "b": 1, "broken": None}, "", "success", "no regressions</strong> (1 failed, 2 same)"),
+        ({"a": 1, "b": 1, "broken": None}, "", "success", "No regression</strong> (1 failed, 2 same)"),
         ({"a": 1, "b": None}, "", "error", "1 regression</strong>"),
-        ({"a": 1}, "", "", "no regressions, 1 not measured"),
+        ({"a": 1}, "", "caution", "not ruled out; 1 not measured"),
         ({"a": 1, "b": None}, "?q=a", "", "in the benchmarks that match"),
     ],
 )

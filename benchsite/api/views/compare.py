@@ -4,12 +4,12 @@ from rest_framework.response import Response
 
 from benchsite.api.base import ProjectView
 from benchsite.api.schema import route
+from benchsite.comparisons.matrix import matrix
+from benchsite.comparisons.report import comparison
 from benchsite.contract.comparisons import Comparison, Matrix
 from benchsite.contract.markdown import comparison_markdown
 from benchsite.contract.queries import ComparisonPage, MatrixPage, Sided
 from benchsite.projects.access import Right
-from benchsite.reports.comparisons import comparison
-from benchsite.reports.matrix import matrix
 
 
 class Compare(ProjectView):

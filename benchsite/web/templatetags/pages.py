@@ -1,3 +1,4 @@
+import re
 from bisect import bisect
 from functools import cache, lru_cache
 from importlib.metadata import version
@@ -8,7 +9,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from benchsite.contract import figures
-from benchsite.contract.comparisons import MatrixCell
+from benchsite.contract.comparisons import NO_REGRESSION, Comparison, MatrixCell, MatrixColumn
 from benchsite.projects.models import Project
 from benchsite.regressions import queries, wording
 from benchsite.regressions.models import Change, Kind
@@ -48,7 +49,17 @@ def heat_cell(cell: MatrixCell | None) -> str:
         return format_html('<td class="{}"></td>', "missing")
     heat = bisect(_HEAT_STEPS, figures.magnitude(cell.percent))
     text = "fails" if cell.verdict == "failed" else figures.percent(cell.percent)
-    return format_html('<td class="{0} heat-{1}" title="{0}">{2}</td>', cell.verdict, heat, text)
+    if cell.verdict == "failed" and (count := re.match(r"failed \d+ of \d+", cell.message)):
+        text = count[0]
+    classes = f"{cell.verdict} heat-{heat}{' prominent' * cell.prominent}"
+    title = ": ".join(filter(None, (cell.verdict, cell.message[:200])))
+    return format_html('<td class="{}" title="{}">{}</td>', classes, title, text)
+
+
+@register.simple_tag
+def conclusion_tone(table: Comparison | MatrixColumn) -> str:
+    """Green is kept for a table in which every row is settled."""
+    return "error" if table.regressed else "success" if table.conclusion == NO_REGRESSION else "caution"
 
 
 @register.filter

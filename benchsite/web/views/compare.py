@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import TypedDict, get_args
 
 from django.core.exceptions import ObjectDoesNotExist
@@ -5,13 +6,14 @@ from django.db.models import Min
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from benchsite.comparisons import versions
+from benchsite.comparisons.matrix import matrix
+from benchsite.comparisons.report import comparison
 from benchsite.contract import figures
 from benchsite.contract.comparisons import ComparedRow, Comparison
 from benchsite.contract.markdown import comparison_markdown
 from benchsite.contract.queries import Id, MatrixQuery, Sided, Sides, TestbedFilter, Verdict
 from benchsite.projects.models import Project
-from benchsite.reports.comparisons import comparison
-from benchsite.reports.matrix import matrix
 from benchsite.results.models import Commit, Setup
 from benchsite.results.search import find_runs, find_testbeds
 from benchsite.results.setups import is_known
@@ -23,7 +25,6 @@ from benchsite.web.facets import testbed_facets
 ROWS_PER_PAGE = 50
 MOST_CHOICES = 40
 MOST_CHARTED = 1500
-_MOVED = ["failed", "worse", "better"]
 
 
 class _View(TestbedFilter, total=False):
@@ -50,14 +51,18 @@ def compare(request: HttpRequest, project: Project) -> HttpResponse:
     except (ObjectDoesNotExist, DocumentError) as error:
         status = 400 if isinstance(error, DocumentError) else 404
         return TemplateResponse(request, "web/compare.html", context | {"problem": str(error)}, status=status)
-    shown = view.get("verdict") or _MOVED
+    chosen = view.get("verdict")
+    shown, folded = [], Counter[str]()
+    for row in compared.results:
+        if row.verdict in chosen if chosen else row.prominent:
+            shown.append(row)
+        else:
+            folded[row.verdict] += 1
     context |= {
         "comparison": compared,
-        "shown": shown,
-        "folded": {
-            verdict: count for verdict, count in compared.verdicts.items() if count and verdict not in shown
-        },
-        "page": page_of(request, [row for row in compared.results if row.verdict in shown], ROWS_PER_PAGE),
+        "chosen": chosen,
+        "folded": dict(folded),
+        "page": page_of(request, shown, ROWS_PER_PAGE),
         "markdown": comparison_markdown(compared),
         "chart": _chart(compared),
     }
@@ -74,8 +79,9 @@ def _choices(project: Project, by: Sides) -> list[tuple[str, str]]:
             .values("driver_version")
             .annotate(first=Min("runs__started_at"))
         )
-        versions = used.order_by("-first").values_list("driver_version", flat=True)[: 5 * MOST_CHOICES]
-        return [(version, version) for version in versions if is_known(version)]
+        recent = used.order_by("-first").values_list("driver_version", flat=True)[: 5 * MOST_CHOICES]
+        ordered = versions.in_order(list(filter(is_known, recent))[::-1])
+        return [(version, version) for version in reversed(ordered)]
     if by == "commit":
         measured = Commit.objects.filter(project=project).exclude(first_run_at=None).order_by("-position")
         return [(commit.hash, commit.subject) for commit in measured[:MOST_CHOICES]]

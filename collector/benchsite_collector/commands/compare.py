@@ -22,7 +22,6 @@ _EXIT_FOR_STATUS = {
     403: Exit.SITE_REFUSED,
     404: Exit.CANNOT_MEASURE,
 }
-_MOVED = ("failed", "worse", "better")
 
 
 @click.command()
@@ -31,7 +30,7 @@ _MOVED = ("failed", "worse", "better")
 @click.option("--machine", callback=storable_name, help="Only this machine's devices.")
 @click.option("--markdown", is_flag=True, help="Print Markdown instead of a table.")
 @click.option("--all", "everything", is_flag=True, help="List the rows that did not move, too.")
-@click.option("--fail-on-missing", is_flag=True, help="Count a benchmark that HEAD lacks as a regression.")
+@click.option("--fail-on-missing", is_flag=True, help="Fail if HEAD lacks a benchmark or a device.")
 @site_options
 @click.pass_obj
 def compare(
@@ -66,7 +65,7 @@ def compare(
     if markdown:
         click.echo(printable(comparison_markdown(comparison)), nl=False)
     else:
-        moved = [row for row in comparison.results if counts(row) or row.verdict in _MOVED]
+        moved = [row for row in comparison.results if counts(row) or row.prominent]
         _show(terminal, comparison, comparison.results if everything else moved)
     if any(map(counts, comparison.results)):
         return Exit.REGRESSION
@@ -95,13 +94,14 @@ def _show(terminal: Terminal, comparison: Comparison, rows: list[ComparedRow]) -
     for one in comparison.differences:
         terminal.say(f"  {one.fact}: {one.before} → {one.after}")
     if rows:
-        several = len(comparison.pairs) > 1
+        several = comparison.several
         titles = ["Verdict", "Benchmark", "Base", "Head", "Unit", "Change", "95% interval"]
         terminal.table(titles, [_cells(row, several) for row in rows])
-    terminal.say(comparison.page)
+    for line in (f"{comparison.conclusion}.", *comparison.notes(), comparison.page):
+        terminal.say(line)
 
 
 def _cells(row: ComparedRow, several: bool) -> list[str]:
     name = f"{row.label} on {row.where}" if several else row.label
     numbers = figures.number(row.base), figures.number(row.head), row.unit, figures.percent(row.percent)
-    return [row.ruling, name, *numbers, figures.interval(row.interval) or row.message]
+    return [row.ruling, name, *numbers, row.remark]

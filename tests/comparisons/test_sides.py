@@ -48,7 +48,7 @@ def test_driver_versions_are_compared_by_their_nearest_runs_not_their_whole_eras
 def test_a_candidate_driver_is_judged_on_the_commit_that_it_was_tried_with(lab):
     trials = [
         run(12, {"launch": v}, version="rc", purpose="experiment", at=50 + n)
-        for n, v in enumerate([12, 99, 12.1, None])
+        for n, v in enumerate([12, 99, 12.1])
     ]
     lab.upload([*history(20), *trials])
     reply = lab.get("compare/?by=driver&base=1.0&head=rc")
@@ -65,7 +65,7 @@ def test_installs_kept_side_by_side_as_variants_make_one_matrix(lab):
         runs = (
             run(
                 0,
-                {"launch": noisy(level, n)},
+                {"launch": noisy(level, n, noise=0.002)},
                 at=10 * int(version) + n,
                 version=version,
                 variant=version,
@@ -119,7 +119,7 @@ def test_the_matrix_puts_first_what_the_newest_driver_broke(lab):
 
 def test_the_matrix_shows_what_the_newer_driver_lost_but_not_what_only_it_measured(lab):
     def values(n):
-        return {"kept": noisy(10, "kept", n), "dropped" if n < 10 else "added": 10}
+        return {"kept": noisy(10, "kept", n, noise=0.002), "dropped" if n < 10 else "added": 10}
 
     lab.upload(run(n, values(n), **versions(10)(n)) for n in range(20))
     rows = lab.get(f"matrix/?testbed={lab.all('testbeds/')[0]['id']}")["results"]

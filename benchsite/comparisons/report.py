@@ -1,0 +1,162 @@
+"""Two runs, commits, driver versions or devices, compared on every testbed that has both."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.urls import reverse
+
+from benchsite.comparisons import drivers, pairing
+from benchsite.comparisons.pairs import Likeness, Pair, refs
+from benchsite.comparisons.rows import Table, judge, verdict_counts, worst_first
+from benchsite.contract.alerts import Difference
+from benchsite.contract.comparisons import Caveat, ComparedRuns, Comparison, could_miss
+from benchsite.contract.queries import Sided
+from benchsite.projects.models import Project
+from benchsite.results import hashes, setups
+from benchsite.results.models import Commit, Run, Testbed
+from benchsite.results.search import find_testbeds
+from benchsite.runs import DocumentError
+
+MOST_PAIRS = 50
+
+
+def comparison(project: Project, params: Sided) -> Comparison:
+    """With all its rows. Raises `ObjectDoesNotExist` with the reason if there is nothing to compare."""
+    by, base, head = params.get("by", "run"), params.get("base", ""), params["head"]
+    if not base and by in ("driver", "device"):
+        raise DocumentError(f"name the {by} to compare with", "base")
+    likeness = Likeness()
+    pairs = _PAIRINGS[by](project, params, likeness)
+    two_sided = sum(bool(pair.base.main and pair.head.main) for pair in pairs)
+    if not two_sided:
+        sides = f"both {base} and {head}" if base else f"{head} and an earlier commit"
+        raise Run.DoesNotExist(f"no device has measured {sides}")
+    if two_sided > MOST_PAIRS:
+        raise DocumentError(f"{two_sided} testbeds measured both; narrow them to {MOST_PAIRS}", "machine")
+    tables = judge(project, pairs[: two_sided + MOST_PAIRS], likeness)
+    rows = sorted((row for table in tables for row in table.rows), key=worst_first)
+    compared = [table for table in tables if table.base and table.head]
+    query = {name: value for name, value in params.items() if name in Sided.__annotations__}
+    return Comparison(
+        results=rows,
+        next=None,
+        by=by,
+        base=_name(by, [table.main_base for table in compared if table.main_base], base),
+        head=_name(by, [table.main_head for table in compared if table.main_head], head),
+        differences=differences(compared),
+        verdicts=verdict_counts(rows),
+        regressed=sum(row.regressed for row in rows),
+        pairs=[_compared_runs(table) for table in compared],
+        page=comparison_page(project, query),
+        could_miss=could_miss(rows),
+        caveats=caveats(tables),
+    )
+
+
+def comparison_page(project: Project, query: Mapping[str, object]) -> str:
+    return f"{settings.BASE_URL}{reverse('compare', args=[project.slug])}?{urlencode(query)}"
+
+
+def _compared_runs(table: Table) -> ComparedRuns:
+    keys = ([run.key for run in side] for side in (table.base, table.head))
+    return ComparedRuns(table.where, next(keys), next(keys), differences([table]), verdict_counts(table.rows))
+
+
+def differences(tables: Sequence[Table]) -> list[Difference]:
+    """Of the setups and the commits of each table's main runs, one for each fact."""
+    found = []
+    for old, new in ((table.main_base, table.main_head) for table in tables):
+        if old and new:
+            found += setups.differences(old, new)
+            if old.commit and new.commit and old.commit != new.commit:
+                found.append(Difference("commit", "commit", str(old.commit), str(new.commit)))
+    by_fact = defaultdict(list)
+    for one in found:
+        by_fact[one.suspect, one.fact].append(one)
+    return [
+        Difference(suspect, fact, _listed(one.before for one in alike), _listed(one.after for one in alike))
+        for (suspect, fact), alike in by_fact.items()
+    ]
+
+
+def caveats(tables: Sequence[Table]) -> list[Caveat]:
+    """What a reader must know before trusting the verdicts."""
+    found: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for table in tables:
+        for run in (run for run in table.base + table.head if run.invalid):
+            name = f"{run.key} ({run.invalid_reason})" if run.invalid_reason else run.key
+            found["invalid", "A run that is marked invalid was compared"].append(name)
+        if not table.main_head:
+            found["absent", "The head was not measured on"].append(table.where)
+        elif not table.main_base:
+            found["no_base", "There is no base to compare with on"].append(table.where)
+        elif table.guessed:
+            like = setups.same_hardware(table.main_base.setup, table.main_head.setup)
+            reason = "no measured ancestor is known" if like else "it ran on other hardware"
+            text = f"The base is a guess, as {reason}, so nothing counts as a regression on"
+            found["guessed", text].append(table.where)
+    return [Caveat(kind, text, names) for (kind, text), names in found.items()]
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
+
+
+def _name(by: str, runs: list[Run], given: str) -> str:
+    if by == "commit":
+        return _listed(str(run.commit or run) for run in runs)
+    return {"run": runs[0].key, "device": str(runs[0].testbed)}.get(by, given)
+
+
+def _of_runs(project: Project, params: Sided, likeness: Likeness) -> list[Pair]:
+    base, head = params.get("base", ""), params["head"]
+    found = {run.key: run for run in refs(project.runs.filter(key__in=[base, head]))}
+    if unknown := [key for key in (head, base or head) if key not in found]:
+        raise Run.DoesNotExist(f"this project has no run {unknown[0]}")
+    pair = pairing.run_pair(project, found.get(base), found[head], likeness)
+    if not pair.base.main:
+        raise Run.DoesNotExist(f"no earlier run on the device and variant of {head}: name a `base`")
+    return [pair]
+
+
+def _of_commits(project: Project, params: Sided, likeness: Likeness) -> list[Pair]:
+    testbeds = find_testbeds(project, params)
+    base = _commit(project, params["base"], "base") if params.get("base") else None
+    head = _commit(project, params["head"], "head")
+    if base:
+        return pairing.commit_pairs(project, testbeds, base, head, likeness)
+    return pairing.ancestor_pairs(project, testbeds, pairing.runs_of(head, testbeds), likeness)
+
+
+def _commit(project: Project, spelling: str, side: str) -> Commit:
+    commits = hashes.named(project, spelling)
+    if len(commits) > 1:
+        raise DocumentError(f"{spelling} is the start of {len(commits)} commits: give more digits", side)
+    if not commits:
+        raise Commit.DoesNotExist(f"this project has no commit {spelling}")
+    return commits[0]
+
+
+def _of_drivers(project: Project, params: Sided, likeness: Likeness) -> list[Pair]:
+    testbeds = find_testbeds(project, params)
+    # A testbed with a single version is taken for one of a device's installs, which are its variants.
+    installs = find_testbeds(project, {}).filter(
+        device__in=testbeds.values("device"), driver__in=testbeds.values("driver")
+    )
+    widened = "testbed" in params and len(drivers.runs_by_version([params["testbed"]])) == 1
+    return drivers.driver_pairs(installs if widened else testbeds, params["base"], params["head"], likeness)
+
+
+def _of_devices(project: Project, params: Sided, likeness: Likeness) -> list[Pair]:
+    base, head = params["base"], params["head"]
+    testbeds = {str(testbed.id): testbed for testbed in project.testbeds.all()}
+    if unknown := [side for side in (base, head) if side not in testbeds]:
+        raise Testbed.DoesNotExist(f"this project has no testbed with the id {unknown[0]}")
+    if pair := pairing.device_pair(testbeds[base], testbeds[head], likeness):
+        return [pair]
+    raise Run.DoesNotExist("one of these testbeds has no valid run")
+
+
+_PAIRINGS = {"run": _of_runs, "commit": _of_commits, "driver": _of_drivers, "device": _of_devices}
