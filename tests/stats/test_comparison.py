@@ -158,8 +158,8 @@ def test_where_outliers_are_common_one_odd_row_is_unsure_but_a_hundred_are_not()
 def test_an_outlier_is_no_verdict_just_because_its_row_happens_to_look_quiet():
     rng = default_rng(3)
     values = 100 + rng.normal(size=(500, 41))
+    values[:100] = 100 + 0.5 * rng.normal(size=(100, 41))
     values[1:, :35] += 30 * (rng.random((499, 35)) < 0.02)
-    values[0] = 100 + 0.5 * rng.normal(size=41)
     values[0, -1] += 30
     assert compare_many(table(values))[0].verdict == "unsure"
     values[0, -1] += 70

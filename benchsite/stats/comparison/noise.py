@@ -19,7 +19,7 @@ FEWEST_DIFFERENCES = 3
 ENOUGH_DIFFERENCES = 10
 # Runs this far apart show how much of the noise carries over from one run to the next.
 LONG_LAG = 4
-# A series may look this many times quieter than it is, as when it has kept to one of two levels so far.
+# Even a long history may look this many times quieter than it is, if it has kept to one of two levels.
 QUIET_BY_LUCK = 4
 # Noise under this fraction is no guide to how far a series can jump, as it may be the timer's last digit.
 QUIETEST = 0.002
@@ -118,7 +118,9 @@ class Prior:
         """The variances and their freedom with the prior's added. A far noisier series borrows nothing."""
         unusual = TRIM * np.sqrt(_trigamma(freedom / 2) + self.spread)
         lent = np.where(np.log(variances / self.variance) > unusual, 0, self.freedom)
-        typical = np.minimum(self.variance, QUIET_BY_LUCK**2 * (variances + QUIETEST**2))
+        well_known = freedom >= FREEDOM_PER_DIFFERENCE * ENOUGH_DIFFERENCES
+        limit = np.where(well_known, QUIET_BY_LUCK**2 * (variances + QUIETEST**2), np.inf)
+        typical = np.minimum(self.variance, limit)
         return (variances * freedom + typical * lent) / (freedom + lent), freedom + lent
 
 

@@ -169,37 +169,44 @@ def _beyond_outliers(
 ) -> Flags:
     """Which rows moved too far to be outliers, or with too many other rows, or in too many runs.
 
-    A series' own few dozen runs seldom show a rare outlier, but those of all series together do.
+    A series' own few dozen runs seldom show a rare outlier, but those of all series together do. "Too far"
+    may be in sigmas, which is how a quiet series stands out, or in percent, which is how a noisy one does.
     """
     if not direction.any():
         return np.zeros(len(direction), dtype=bool)
-    bars = np.max([_outlier_bars(noise, least, risk) for noise in noises], axis=0)
-    scores = (size - least) / np.sqrt((noises[0].variance + noises[1].variance) / 2 + QUIETEST**2)
-    # Outliers common enough to hit this many rows of one run would still seldom hit one row in each run.
-    tolerated = len(bars) * (BAD_RUN_SHARE / len(bars)) ** (1 / support)
-    beyond = ~(scores < bars[np.minimum(tolerated.astype(np.intp), len(bars) - 1)])
-    for sign in (-1, 1):
-        own = (direction == sign) & ~np.isnan(scores)
-        ranked = np.sort(scores[own])[::-1]
-        if len(passing := ranked[ranked >= bars[np.arange(len(ranked)) // OUTNUMBER]]):
-            beyond |= own & (scores >= passing[-1])
+    spikes = [np.maximum(noise.spikes - least[:, None], 0) for noise in noises]
+    in_sigmas = [
+        one / np.sqrt(noise.variance_without + QUIETEST**2) for one, noise in zip(spikes, noises, strict=True)
+    ]
+    sigma = np.sqrt((noises[0].variance + noises[1].variance) / 2 + QUIETEST**2)
+    beyond = np.isnan(sigma)
+    for scores, past in (((size - least) / sigma, in_sigmas), (size - least, spikes)):
+        bars = np.maximum(
+            *(_outlier_bars(one, noise.runs, risk) for one, noise in zip(past, noises, strict=True))
+        )
+        beyond |= _pass_bars(scores, direction, support, bars)
     return beyond
 
 
-def _outlier_bars(noise: Noise, least: Floats, risk: float) -> Floats:
+def _pass_bars(scores: Floats, direction: Floats, support: Floats, bars: Floats) -> Flags:
+    # Outliers common enough to hit this many rows of one run would still seldom hit one row in each run.
+    tolerated = len(bars) * (BAD_RUN_SHARE / len(bars)) ** (1 / support)
+    passing: Flags = scores >= bars[np.minimum(tolerated.astype(np.intp), len(bars) - 1)]
+    for sign in (-1, 1):
+        own = (direction == sign) & ~np.isnan(scores)
+        ranked = np.sort(scores[own])[::-1]
+        if len(together := ranked[ranked >= bars[np.arange(len(ranked)) // OUTNUMBER]]):
+            passing |= own & (scores >= together[-1])
+    return passing
+
+
+def _outlier_bars(scores: Floats, runs: float, risk: float) -> Floats:
     """The scores that a run's largest outlier, its second largest and so on exceed with this risk."""
-    if not noise.runs:
-        return np.zeros(len(least))
-    scores = np.maximum(noise.spikes - least[:, None], 0) / np.sqrt(noise.variance_without + QUIETEST**2)
+    if not runs:
+        return np.zeros(len(scores))
     ranked = -np.sort(-np.nan_to_num(scores), axis=0)
     # With a dozen runs or more, the very worst may have been a commit and its revert.
-    worse_runs = min(
-        max(int(BAD_RUN_SHARE * (noise.runs + 1)) - 1, int(noise.runs > 12)), ranked.shape[1] - 1
-    )
-    chance = (worse_runs + 1) / (noise.runs + 1)
-    bars: Floats = (
-        np.sort(ranked, axis=1)[:, -1 - worse_runs]
-        * OUTLIER_MARGIN
-        * max(chance / risk, 1) ** (1 / TAIL_POWER)
-    )
+    worse_runs = min(max(int(BAD_RUN_SHARE * (runs + 1)) - 1, int(runs > 12)), ranked.shape[1] - 1)
+    rarer = max((worse_runs + 1) / (runs + 1) / risk, 1)
+    bars: Floats = np.sort(ranked, axis=1)[:, -1 - worse_runs] * OUTLIER_MARGIN * rarer ** (1 / TAIL_POWER)
     return bars
