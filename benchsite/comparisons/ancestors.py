@@ -99,7 +99,7 @@ def _latest_position(head: RunRef) -> int:
 def nearest_first(runs: Sequence[RunRef], head: RunRef, likeness: Likeness) -> Selection:
     """Groups runs, which come newest first, by commit and by whether they had the head's setup."""
     usable = [run for run in runs if not run.off_setup or likeness.same_setup(run, head)]
-    ranked = []
+    ranked: list[tuple[bool, int, list[RunRef]]] = []
     for distance, (_, same_commit) in enumerate(groupby(usable, lambda run: run.commit or -run.id)):
         for group in by_setup(list(same_commit), head, likeness):
             # An experiment is about its setup, so its own commit is the base whatever that ran on.

@@ -58,8 +58,8 @@ def closest(base: list[RunRef], head: list[RunRef], likeness: Likeness) -> Pair:
     base, head = olds or base, news or head
     matched = _on_shared_commits(base, head, likeness)
     if matched:
-        sides = (Selection.of(*groups) for groups in zip(*matched, strict=True))
-        return Pair(*sides, aligned=True, guessed=guessed)
+        old, new = (Selection.of(*groups) for groups in zip(*matched, strict=True))
+        return Pair(old, new, aligned=True, guessed=guessed)
     old, new = (
         Selection([runs], runs[:_RUNS_ACROSS_COMMITS], _RUNS_ACROSS_COMMITS)
         for runs in _next_in_time(base, head)

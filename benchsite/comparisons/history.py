@@ -8,7 +8,7 @@ from benchsite.comparisons.pairs import FURTHEST_RUNS, Likeness, Pair, RunRef, S
 from benchsite.comparisons.results import Grid, Picked, Results, first, last, packed
 from benchsite.projects.models import Project
 from benchsite.results import trend
-from benchsite.stats.change import Floats, Ints
+from benchsite.stats.change import Flags, Floats, Ints
 
 # Enough runs to estimate noise to about a seventh, and few enough to be recent.
 RUNS_BEFORE = 40
@@ -110,7 +110,7 @@ def neighbours(picked: Picked, recent: Grid, likeness: Likeness) -> Floats:
     return _at(recent, np.column_stack([previous, second]))
 
 
-def _alike(recent: Grid, columns: Ints, likeness: Likeness) -> Ints:
+def _alike(recent: Grid, columns: Ints, likeness: Likeness) -> Flags:
     """For each row, which runs had the setup of the run in its column. None had that of column -1."""
     table = np.zeros((len(recent.runs) + 1, len(recent.runs)), dtype=bool)
     for column in set(columns.tolist()) - {-1}:

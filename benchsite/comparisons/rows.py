@@ -68,9 +68,11 @@ def _table(project: Project, pair: Pair, likeness: Likeness, rules: Rules, risk:
     stored = Run.objects.filter(id__in=bulk.among(run.id for run in olds + news)).select_related(*related)
     runs = stored.defer("telemetry", "testbed__device__properties").in_bulk()
     table = Table(
-        [_row(old, new) for old, new in zip(base.series, head.series, strict=True)],
-        *([runs[run.id] for run in sorted(side)] for side in (olds, news)),
-        *(runs[side[0].id] if side else None for side in (olds, news)),
+        rows=[_row(old, new) for old, new in zip(base.series, head.series, strict=True)],
+        base=[runs[run.id] for run in sorted(olds)],
+        head=[runs[run.id] for run in sorted(news)],
+        main_base=runs[olds[0].id] if olds else None,
+        main_head=runs[news[0].id] if news else None,
         guessed=pair.guessed,
     )
     if not table.rows:
@@ -97,8 +99,9 @@ def _table(project: Project, pair: Pair, likeness: Likeness, rules: Rules, risk:
 
 def _used(side: SideEvidence, main: list[RunRef]) -> list[RunRef]:
     """The runs that any row draws on, with the side's main ones first."""
-    drawn_on = ((side.picked.tried & side.picked.grid.failed) | side.picked.numbers).any(axis=0).tolist()
-    used = [run for run, drawn in zip(side.picked.grid.runs, drawn_on, strict=True) if drawn]
+    picked = side.picked
+    columns = np.flatnonzero(((picked.tried & picked.grid.failed) | picked.numbers).any(axis=0))
+    used = [picked.grid.runs[column] for column in columns.tolist()]
     return sorted(used, key=lambda run: run not in main) or main[:1]
 
 
@@ -118,7 +121,7 @@ def _fill_in_values(rows: list[ComparedRow], base: SideEvidence, head: SideEvide
     """Sets each side's value, or what is missing. Returns the factors for the heads' units, or NaN."""
     factors = np.full(len(rows), np.nan)
     olds, news = (middle_values(side.numbers.values).tolist() for side in (base, head))
-    old_tried, new_tried = (side.picked.tried.any(axis=1).tolist() for side in (base, head))
+    old_tried, new_tried = (side.picked.tried.sum(axis=1).tolist() for side in (base, head))
     for at, (row, old, new, series) in enumerate(zip(rows, olds, news, head.series, strict=True)):
         # NaN is the one value that differs from itself.
         row.base, row.head = old if old == old else None, new if new == new else None

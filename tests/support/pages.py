@@ -56,7 +56,7 @@ def every_view(lab):
         f"compare/?by=driver&base={old['driver_version']}&head={new['driver_version']}",
         f"compare/?by=device&base={series['testbed']}&head={series['testbed']}&verdict=same&verdict=unsure",
     ]
-    actions = re.compile(r"(delete|revoke|retire|investigate|cancel|test|notes|members/\d+)/$")
+    actions = re.compile(r"(delete|revoke|retire|investigate|cancel|test|resend|notes|members/\d+)/$")
     return [page for page in every_address(lab) if not actions.search(page)] + [
         root + state for state in states
     ]

@@ -110,8 +110,8 @@ class Prior:
         halves = freedom[known] / 2
         logs = np.log(variances[known]) - _log_bias(halves)
         spread = max(float(logs.var(ddof=1) - _trigamma(halves).mean()), 1e-3)
-        # Solves trigamma(half) = spread to within a tenth. A few rows are never worth more than their number.
-        half = min((1 + np.sqrt(1 + 3 * spread)) / (2 * spread), known.sum() / 8, 25)
+        # Solves trigamma(half) = spread to within a tenth. Few rows show the spread poorly, and lend little.
+        half = min((1 + np.sqrt(1 + 3 * spread)) / (2 * spread), known.sum() / 4)
         return cls(float(np.exp(logs.mean() + _log_bias(np.array(half)))), 2 * float(half), spread)
 
     def moderated(self, variances: Floats, freedom: Floats) -> tuple[Floats, Floats]:

@@ -72,11 +72,11 @@ class Scale:
         self._sign = np.sign(self._base)
         values, history = np.hstack([base.values, head.values]), np.hstack([base.history, head.history])
         others = (history * self._sign[:, None] <= 0).sum(axis=1)
-        self._logarithmic = ~(values * self._sign[:, None] <= 0).any(axis=1)
+        self._logarithmic = (values * self._sign[:, None] <= 0).sum(axis=1) == 0
         self._logarithmic &= others <= _MOSTLY_ONE_SIGN * count(history)
         larger = np.maximum(np.abs(self._base), np.abs(new))
         self._size = np.where(larger > 0, larger, np.fmax.reduce(np.abs(history), axis=1, initial=5e-324))
-        self._never_negative = ~(np.hstack([values, history]) < 0).any(axis=1)
+        self._never_negative = (np.hstack([values, history]) < 0).sum(axis=1) == 0
 
     def applied_to(self, side: Side) -> Side:
         names = "values", "history", "neighbours", "successor", "quartiles"
