@@ -39,10 +39,11 @@ def refusal_and_growth(text):
         ("[" + "{}," * 100_000 + "{}]", "line 1: this JSON holds too many values"),
         ('make\n{"a": [' + "[]," * 100_000 + "0]}", "line 2: this JSON holds too many values"),
         (TABLE + "blur,2.5,ms\n" * 30_000, "line 22: it holds more than 20 results"),
+        (TABLE + "," * 2**21, "line 3: this row cannot be split: it is longer"),
         ("\n" * 300_000, "line 1: the file is empty"),
         ("ab\r\n" * 100_000, "line 1: no known tool's results"),
     ],
-    ids=["objects", "lists in a log", "rows", "newlines", "short lines"],
+    ids=["objects", "lists in a log", "rows", "cells", "newlines", "short lines"],
 )
 def test_a_file_of_many_small_things_is_refused_within_a_few_times_its_size(text, message):
     refusal, growth = refusal_and_growth(text)

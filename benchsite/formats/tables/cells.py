@@ -13,6 +13,7 @@ from benchsite.formats.reading import FormatError, Reading, check_size, quoted
 
 PARAM = "param "
 _SEPARATORS = ",;\t|"
+_LONGEST_LINE = 2**20
 _REQUIRED = ("name", "value", "unit")
 _SYNONYMS = {
     "name": ["benchmark", "benchmark name", "test", "test name"],
@@ -174,7 +175,10 @@ def _split(table: Table, lines: Iterator[str]) -> Iterator[tuple[int, list[str]]
 
     def with_line_ends() -> Iterator[str]:
         nonlocal has_ended
-        yield from (f"{line}\n" for line in lines)
+        for line in lines:
+            if len(line) > _LONGEST_LINE:
+                raise csv.Error(f"it is longer than {_LONGEST_LINE:,} characters")
+            yield f"{line}\n"
         has_ended = True
 
     reader = csv.reader(with_line_ends(), delimiter=table.separator, skipinitialspace=True)
