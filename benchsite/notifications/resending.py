@@ -4,7 +4,7 @@ import uuid
 from collections import defaultdict
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from benchsite.notifications import outbox
@@ -13,30 +13,37 @@ from benchsite.notifications.models import Channel, Delivery
 from benchsite.regressions import queries
 from benchsite.regressions.findings import NEWS_AGE
 from benchsite.regressions.models import Alert
+from benchsite.storage import bulk
 
 
 def missed(channel: Channel) -> list[Delivery]:
-    """The deliveries that did not reach everyone and still have something to say."""
+    """The deliveries that did not reach everyone and are about something open. It takes one query."""
     undelivered = Q(state=Delivery.State.FAILED) | (Q(state=Delivery.State.SENT) & ~Q(error=""))
     later = channel.deliveries.filter(id__gt=OuterRef("id")).exclude(state=Delivery.State.CANCELLED)
-    alert_open = Q(alert__status=Alert.Status.OPEN) | Q(alert__merged_into__status=Alert.Status.OPEN)
+    open_alerts = Alert.objects.filter(project=channel.project_id, status=Alert.Status.OPEN).exclude(
+        triage__in=Alert.DISMISSED
+    )
+    alert_open = Q(alert__in=open_alerts) | Q(alert__merged_into__in=open_alerts)
     newest_on_alert = ~Exists(later.filter(alert=OuterRef("alert")))
+    in_digest = open_alerts.filter(news_at__gte=OuterRef("since"), news_at__lte=OuterRef("created_at"))
     # The site is not told when a pull request closes, so only recent ones count as open.
     recent_pull_request = Q(kind=Delivery.Kind.PULL_REQUEST, created_at__gt=timezone.now() - NEWS_AGE)
     candidates = channel.deliveries.filter(
         undelivered,
+        Q(requeued_at=None) | Q(requeued_at__lt=F("finished_at")),
         (alert_open & (Q(kind=Delivery.Kind.ALERT) | newest_on_alert))
         | (recent_pull_request & ~Exists(later.filter(pull_request=OuterRef("pull_request"))))
-        | Q(kind=Delivery.Kind.DIGEST),
+        | Q(Exists(in_digest), kind=Delivery.Kind.DIGEST),
     )
-    return [one for one in candidates.order_by("id") if _lacks_a_recipient(one) and _is_still_open(one)]
+    return [one for one in candidates.order_by("id") if _lacks_a_recipient(one)]
 
 
 def _lacks_a_recipient(delivery: Delivery) -> bool:
     return not delivery.accepted_for or not set(delivery.channel.to) <= set(delivery.accepted_for)
 
 
-def _is_still_open(delivery: Delivery) -> bool:
+def _is_still_owed(delivery: Delivery) -> bool:
+    """Not if the channel's filters have changed, or its alert has merged into one that was told."""
     channel = delivery.channel
     if delivery.alert_id is not None:
         alert = queries.resolve(channel.project, delivery.alert_id)
@@ -52,7 +59,10 @@ def _is_still_open(delivery: Delivery) -> bool:
 def resend(channel: Channel) -> int:
     """Queues them again, with the announcements as one message. Returns how many there were."""
     channel.project.lock()
-    deliveries, now = missed(channel), timezone.now()
+    offered, now = missed(channel), timezone.now()
+    deliveries = list(filter(_is_still_owed, offered))
+    # This also ends the offer of those that are no longer owed.
+    channel.deliveries.filter(id__in=bulk.among(one.id for one in offered)).update(requeued_at=now)
     keys: dict[frozenset[str], uuid.UUID] = defaultdict(uuid.uuid4)
     for delivery in deliveries:
         if delivery.kind == Delivery.Kind.ALERT:

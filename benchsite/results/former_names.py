@@ -79,16 +79,27 @@ def continued(testbed: Testbed, results: Sequence[runs.Result]) -> Sequence[runs
     if not unknown:
         return results
     optional = _optional_names(testbed, results)
+    benchmarks = bulk.among({result.benchmark.strip() for result in unknown.values()})
+    # Keyed by fingerprint, as the cases of the largest upload would take hundreds of megabytes.
+    unnamed: dict[str, list[int]] = defaultdict(list)
+    namesakes = live.alias(name=Trim("benchmark")).filter(name__in=benchmarks)
+    series: Series
+    for series in namesakes.exclude(case__in=bulk.among(stored)).iterator():
+        likeness = Likeness.of(_case(series), optional[series.benchmark.strip()])
+        unnamed[fingerprint(likeness.required)].append(series.id)
+    if not unnamed:
+        return results
+
     arrivals, candidates = defaultdict(list), defaultdict(list)
     for at, result in unknown.items():
         likeness = Likeness.of(Case(*result.identity), optional[result.benchmark.strip()])
-        arrivals[likeness.required].append(_Arrival(at, likeness, len(result.samples) or 1))
-    benchmarks = bulk.among({case.benchmark for case in arrivals})
-    series: Series
-    for series in live.alias(name=Trim("benchmark")).filter(name__in=benchmarks):
+        if fingerprint(likeness.required) in unnamed:
+            arrivals[likeness.required].append(_Arrival(at, likeness, len(result.samples) or 1))
+    for series in live.filter(
+        id__in=bulk.among(one for case in arrivals for one in unnamed[fingerprint(case)])
+    ):
         likeness = Likeness.of(_case(series), optional[series.benchmark.strip()])
-        if series.case not in stored and likeness.required in arrivals:
-            candidates[likeness.required].append(_Candidate(series, likeness))
+        candidates[likeness.required].append(_Candidate(series, likeness))
 
     last_runs = _last_runs([one.series.id for group in candidates.values() for one in group])
     named, renamed = list(results), []

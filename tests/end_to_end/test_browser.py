@@ -197,7 +197,7 @@ def test_the_driver_matrix_leads_to_the_comparison_of_two_versions(page):
     page.get_by_label("Device and driver").select_option(label="lab-1 · B580 · acme")
     expect(page.locator(".matrix td.worse")).to_have_count(2)
     page.get_by_role("link", name="2.0").click()
-    expect(page.locator("#rows tbody .tag")).to_have_text(["worse", "worse"])
+    expect(page.locator("#rows tbody .tag")).to_have_text(["failed", "worse", "worse"])
 
 
 def test_no_page_is_wider_than_a_phone_and_the_theme_is_kept(page, busy_site):

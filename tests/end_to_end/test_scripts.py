@@ -80,7 +80,10 @@ def test_the_client_names_what_went_wrong(client, tmp_path):
 
 def test_compare_exits_non_zero_only_for_what_is_new(busy_site):
     table = compare(busy_site, "lab-1-19", "lab-1-20", status=6).stdout
-    assert ("2 worse" in table, "driver version: 1.0 → 2.0" in table, "Copy" in table) == (True, True, False)
+    assert "2 worse" in table
+    assert "driver version: 1.0 → 2.0" in table
+    assert "Copy" not in table.partition("2 regressions.")[0]
+    assert "could have been missed" in table
     assert (
         "| failed | `Sobel` on "
         in compare(busy_site, "--by", "commit", sha(24), "--markdown", status=6).stdout

@@ -50,6 +50,14 @@ def test_a_mended_channel_is_sent_what_is_still_open_once_and_as_one_message(lab
     assert lab.get(route(lab))["missed"] == 0
 
 
+def test_what_a_channel_no_longer_wants_is_offered_once_and_not_sent(lab, slack, hook):
+    hook.refusals.append((410, {}))
+    lab.upload(history(22, step(20)))
+    assert lab.ok("PATCH", route(lab), {"benchmarks": ["another"]})["missed"] == 1
+    assert lab.ok("POST", route(lab) + "resend/") == {"queued": 0}
+    assert lab.get(route(lab))["missed"] == 0
+
+
 def test_the_page_offers_what_was_missed_and_the_fix_is_then_told_too(lab, slack, hook, client):
     documents = history(30, lambda n: 20 if 20 <= n < 22 else 10)
     hook.refusals.append((410, {}))

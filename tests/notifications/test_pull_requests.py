@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from benchsite.notifications.models import Channel
-from tests.support.documents import commit, history, noisy, run, sha, step
+from tests.support.documents import commit, history, minute, noisy, run, sha, step
 from tests.support.github import TOKEN, github_server
 
 SAME = {"launch": 10, "copy": 10, "fill": 10}
@@ -108,8 +108,14 @@ def test_a_burst_is_answered_once_and_counts_as_pending_until_then(lab, github):
     assert (len(github.statuses), lab.get("status/")["pending"]) == (1, 0)
 
 
+def test_a_run_from_a_slow_clock_is_answered(lab, github):
+    lab.upload([pushed(100, at=-20_000)])
+    assert [status["commit"] for status in github.statuses] == [sha(100)]
+
+
 def test_old_runs_and_alerts_send_nothing(lab, github):
-    lab.upload([pushed(100, at=-20_000), *history(30, step(20), start=12)])
+    old = commit(100, parent=sha(11), branch="topic", time=minute(-20_001))
+    lab.upload([pushed(100, at=-20_000, commit=old), *history(30, step(20), start=12)])
     assert (len(lab.alerts()), github.calls) == (1, [])
 
 

@@ -54,7 +54,7 @@ def test_impossible_numbers_and_skips_are_no_step(lab):
     overflowed = {"unit": "us", "value": 9e7, "status": "suspect"}
     odd = [run(n, {"launch": overflowed if n < 25 else {"status": "skipped"}}) for n in range(20, 30)]
     lab.upload(history(20) + odd)
-    assert [alert["kind"] for alert in lab.all("alerts/")] == ["failure"]
+    assert sorted(alert["kind"] for alert in lab.all("alerts/")) == ["failure", "silence"]
 
 
 @pytest.mark.parametrize("noise", [0, 0.0005, 0.005])

@@ -1,3 +1,7 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
 from tests.support.agent import BROKEN, Agent, investigations, with_gap
 from tests.support.documents import history, sha, step
 from tests.support.github import TOKEN
@@ -7,7 +11,9 @@ ROOT = "/projects/lab/"
 
 
 def test_a_maintainer_starts_follows_and_cancels_a_bisection_on_the_alerts_page(lab, client):
-    with_gap(lab, history(46, step(27), setup=lambda n: {"at": n - 20_000}), 10, 42)
+    with_gap(lab, history(46, step(27)), 10, 42)
+    # The lab bisects recent news by itself.
+    lab.project.alerts.update(news_at=timezone.now() - timedelta(days=8))
     member(client, lab, "maintainer")
     alert, agent = lab.only_alert(), Agent(lab, lambda n: BROKEN if n == 26 else step(27)(n))
     page = f"{ROOT}alerts/{alert['id']}/"

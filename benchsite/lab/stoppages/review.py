@@ -14,7 +14,7 @@ from benchsite.results.models import Run
 
 def behind() -> QuerySet[Project]:
     """The projects with runs that have yet to be reviewed."""
-    newer = Run.objects.filter(project=OuterRef("id"), id__gt=OuterRef("reviewed"))
+    newer = Run.objects.filter(project=OuterRef("id"), id__gt=OuterRef("reviewed"), pull_request=None)
     return Project.objects.annotate(
         reviewed=Coalesce("review__run_id", 0, output_field=BigIntegerField())
     ).filter(Exists(newer))
