@@ -32,9 +32,12 @@ def test_a_web_server_killed_in_mid_upload_stores_nothing_and_the_other_takes_th
 
 
 def test_the_analysis_of_a_killed_worker_is_finished_by_the_other(deployment, team):
+    team.upload(team.runs[:20])
     with deployment.blocking_writes_to("regressions_alert") as stuck:
-        team.upload()
+        # One run alone, as a later upload would wait for the project's lock, which the stuck worker holds.
+        team.upload(team.runs[20:21])
         (killed := stuck()).kill()
+    team.upload(team.runs[21:])
     team.ends_well()
     killed.start()
 
