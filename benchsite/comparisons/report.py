@@ -51,7 +51,7 @@ def comparison(project: Project, params: Sided) -> Comparison:
         pairs=[_compared_runs(table) for table in compared],
         page=comparison_page(project, query),
         could_miss=could_miss(rows),
-        caveats=caveats(tables),
+        caveats=caveats(tables) + (_experiments_left_out(tables) if by == "commit" else []),
     )
 
 
@@ -98,6 +98,26 @@ def caveats(tables: Sequence[Table]) -> list[Caveat]:
             text = f"The base is a guess, as {reason}, so nothing counts as a regression on"
             found["guessed", text].append(table.where)
     return [Caveat(kind, text, names) for (kind, text), names in found.items()]
+
+
+def _experiments_left_out(tables: Sequence[Table]) -> list[Caveat]:
+    """Whoever has just run an experiment on the head must not take the commit's verdict for its own."""
+    heads = [table.main_head for table in tables if table.main_head]
+    experiments = Run.objects.filter(
+        commit=heads[0].commit_id,
+        testbed__in=[run.testbed_id for run in heads],
+        purpose=Run.Purpose.EXPERIMENT,
+        pull_request=None,
+        invalid=False,
+    )
+    used = {
+        run.key for table in tables if table.main_head and table.main_head.only_compared for run in table.head
+    }
+    keys = [
+        key for key in experiments.order_by("-started_at").values_list("key", flat=True) if key not in used
+    ]
+    text = "The head's experiments were left out. To judge one, compare it by its run id"
+    return [Caveat("experiments", text, keys)] if keys else []
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -22,6 +22,7 @@ from benchsite.stats.comparison import RISK, Side, compare_sides, middle_values
 from benchsite.storage import bulk
 
 _DOUBTS = {
+    "chance": "too few runs to rule out chance among this many benchmarks",
     "outliers": "outliers this large are common here, so measure it again",
     "neighbours": "one side's run differs from the runs around it, and may be an outlier",
     "successor": "the branch's next run differs from the base in the same way",

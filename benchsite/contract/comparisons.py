@@ -127,9 +127,9 @@ def could_miss(rows: Iterable[ComparedRow]) -> CouldMiss | None:
 
 
 class Caveat(Struct):
-    """A reason to distrust a comparison. `kind` is `invalid`, `guessed`, `absent` or `no_base`.
+    """A reason to distrust a comparison. `text` leads up to `names`, the runs or testbeds concerned.
 
-    `text` leads up to `names`, which are the runs or testbeds concerned.
+    `kind` is `invalid`, `guessed`, `absent`, `no_base` or `experiments`.
     """
 
     kind: str

@@ -30,6 +30,23 @@ def test_the_first_run_of_a_level_is_no_outlier_from_either_side(lab):
     assert rows(lab, "base=lab-1-16&head=lab-1-8")["launch"]["verdict"] == "better"
 
 
+def test_a_commits_comparison_names_the_experiment_that_it_leaves_out(lab):
+    lab.upload([*history(12), run(11, {"launch": 50}, version="2.0", purpose="experiment", at=50)])
+    reply = lab.get(f"compare/?by=commit&head={sha(11)}")
+    assert reply["regressed"] == 0
+    assert [(one["kind"], one["names"]) for one in reply["caveats"]] == [("experiments", ["lab-1-11-at-50"])]
+    assert lab.get("compare/?head=lab-1-11-at-50")["regressed"] == 1
+
+
+def test_an_unsure_row_whose_interval_leaves_out_zero_says_why(lab):
+    names = [f"b{n}" for n in range(100)]
+    lab.upload([run(n, {name: noisy(10, name, n, noise=0.1) for name in names}) for n in range(20)])
+    lab.upload([proposal(dict.fromkeys(names, 10) | {"b0": lab.points("b0")[-1]["value"] * 1.5})])
+    row = rows(lab, "head=lab-1-500")["b0"]
+    assert (row["verdict"], row["interval"][0] > 0) == ("unsure", True)
+    assert "chance" in row["message"]
+
+
 def test_one_lucky_run_makes_the_next_no_regression(lab):
     lab.upload(history(12, step(10, to=5, until=11)))
     for query in ("head=lab-1-11", "base=lab-1-11&head=lab-1-10"):

@@ -19,7 +19,7 @@ from benchsite.stats.comparison.sides import Scale, Side, count, medians, middle
 from benchsite.stats.noise import LEAST_NOISE, QUARTILE_SPAN, from_sigmas, two_sided_sigmas
 
 Verdict = Literal["better", "worse", "same", "unsure"]
-Doubt = Literal["", "outliers", "neighbours", "successor"]
+Doubt = Literal["", "chance", "outliers", "neighbours", "successor"]
 
 # The chance that a table of unchanged rows holds a `worse`.
 RISK = 0.05
@@ -53,7 +53,7 @@ class Comparison:
     """95%, in percent; None from zero, or where nothing is known about the noise."""
     verdict: Verdict
     doubt: Doubt = ""
-    """Why a change that stands out from the noise is still `unsure`."""
+    """Why a change that lies beyond the noise of its own row is still `unsure`."""
 
 
 # NaN stands for "unknown" throughout, and a number too large to square ends up there too.
@@ -99,9 +99,13 @@ def compare_sides(
     verdicts = np.select(
         [moved & ((change > 0) == higher_is_better), moved, same], ["better", "worse", "same"], "unsure"
     )
-    doubts = np.select(
-        [contested & (followed < bar), contested, clear & ~moved], ["successor", "neighbours", "outliers"], ""
-    )
+    reasons = {
+        "successor": contested & (followed < bar),
+        "neighbours": contested,
+        "outliers": clear & ~moved,
+        "chance": ~stands_out & (np.abs(change) > margin + least),
+    }
+    doubts = np.select(list(reasons.values()), list(reasons), "")
     return [
         Comparison(
             percent_change(old, new), (low, high) if math.isfinite(high - low) else None, verdict, doubt
