@@ -6,8 +6,10 @@ so neither keeps an upload to a fixed number of cheap queries.
 
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Field, Model, QuerySet
 from django.db.models.expressions import RawSQL
@@ -62,27 +64,25 @@ def update_rows(
 
 def delete(model: type[Model], ids: Iterable[int]) -> None:
     """Nothing cascades: a row that still refers to one of these makes the commit fail."""
-    listed = among(ids)
-    with connection.cursor() as cursor:
-        cursor.execute(f"DELETE FROM {model._meta.db_table} WHERE id IN ({listed.sql})", listed.params)
+    if isinstance(listed := among(ids), RawSQL):
+        with connection.cursor() as cursor:
+            cursor.execute(f"DELETE FROM {model._meta.db_table} WHERE id IN ({listed.sql})", listed.params)
 
 
-def among(values: Iterable[int] | Iterable[str]) -> RawSQL:
-    """For `field__in=`: the values as one parameter, since databases limit how many a query may have.
-
-    To `exclude` by it there must be a value: none is NULL on PostgreSQL, which then excludes every row.
-    """
+def among(values: Iterable[int] | Iterable[str]) -> RawSQL | tuple[()]:
+    """For `field__in=`: the values as one parameter, since databases limit how many a query may have."""
     listed = list(values)
+    if not listed:
+        # PostgreSQL needs a type even for an empty array, and Django needs no query for an empty tuple.
+        return ()
     if connection.vendor == "sqlite":
         return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(listed)])
-    if not listed:
-        return RawSQL("NULL", [])
     return RawSQL(f"SELECT unnest(%s::{'text' if isinstance(listed[0], str) else 'bigint'}[])", [listed])
 
 
 def raw_rows(query: QuerySet[Any, Any]) -> Iterable[tuple[Any, ...]]:
     """The rows of a `values_list` as the driver gives them, for plain numbers and text."""
-    with connection.cursor() as cursor:
+    with connection.cursor() as cursor, suppress(EmptyResultSet):
         cursor.execute(*query.query.sql_with_params())
         while rows := cursor.fetchmany(20_000):
             yield from rows

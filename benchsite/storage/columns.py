@@ -4,6 +4,7 @@ import threading
 from typing import Any, cast
 
 import numpy as np
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Func, QuerySet, TextField
 from numpy.typing import NDArray
@@ -31,7 +32,10 @@ def numbers(query: QuerySet[Any, Any], row: np.dtype[np.void]) -> Rows:
     `row` has one `f8`, and integers of any width. Give ids an `i8`, which holds any that a database can.
     """
     kinds = {name: row[name].str[1:] for name in row.names or ()}
-    sql, parameters = query.query.sql_with_params()
+    try:
+        sql, parameters = query.query.sql_with_params()
+    except EmptyResultSet:
+        return np.empty(0, row)
 
     def select(aggregates: str) -> tuple[Any, ...]:
         with connection.cursor() as cursor:
