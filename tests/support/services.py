@@ -63,7 +63,8 @@ class PostgreSQL(Server):
             postgresql_url(folder),
             initdb.with_name("pg_ctl"),
         )
-        self._options = f"-k {folder} -c listen_addresses='' -c fsync={durable}"
+        # Tests roll back, so autovacuum would find each table empty, and plans for empty tables take minutes.
+        self._options = f"-k {folder} -c listen_addresses='' -c fsync={durable} -c autovacuum={durable}"
         # PostgreSQL refuses to run as root.
         self.owner = {"user": 65534} if os.geteuid() == 0 else {}
         if not self.folder.exists():
