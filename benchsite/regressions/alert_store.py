@@ -73,16 +73,23 @@ def _alert_for(project: Project, placement: Placement, alerts: dict[int, Alert])
         if placement.apart_from:
             AlertEvent.objects.create(alert=alert, action="apart", detail={"from": placement.apart_from})
     if origin and origin.id not in placement.alert_ids:
-        # People were last told that the origin is fixed, which does not hold for a part that is open.
-        if origin.status != Alert.Status.FIXED or placement.group.status == Alert.Status.FIXED:
+        # A part that has recovered has no news left to tell, and one that outlives a fix is news of its own.
+        if placement.group.status == Alert.Status.FIXED:
+            _inherit_triage(alert, origin)
+        elif origin.status != Alert.Status.FIXED:
             _inherit(alert, origin)
         AlertEvent.objects.create(alert=alert, action="split", detail={"from": origin.id})
     return alert
 
 
-def _inherit(heir: Alert, other: Alert) -> None:
+def _inherit_triage(heir: Alert, other: Alert) -> None:
     for name in Alert.TRIAGE_FIELDS:
         setattr(heir, name, getattr(heir, name) or getattr(other, name))
+
+
+def _inherit(heir: Alert, other: Alert) -> None:
+    """Gives the heir the other's triage and announcements."""
+    _inherit_triage(heir, other)
     if other.news_at:
         heir.inherited = sorted({*heir.inherited, *other.lineage} - {heir.id})
         heir.news_at = min(other.news_at, heir.news_at or other.news_at)

@@ -219,6 +219,22 @@ def test_a_recovery_that_is_taken_back_is_announced(lab, slack):
     assert words(slack) == ["Regression", "Fixed", "Back again"]
 
 
+def test_an_upgrade_offers_a_relapse_that_went_untold_and_does_not_send_it(lab, slack):
+    runs = first_gpu("driver", until=20)
+    for part in (runs[:20], runs[20:], other_gpu(10.5, ["launch"], "driver")):
+        lab.upload(part)
+    # Release 0.1.0 told of a relapse only in a series that had recovered.
+    (channel,) = lab.project.channels.all()
+    channel.deliveries.filter(kind="relapse").delete()
+    slack.clear()
+    import_module("benchsite.notifications.migrations.0006_offer_untold_relapses").record(apps, None)
+    analyse_again(lab)
+    assert slack == []
+    assert lab.ok("POST", f"channels/{channel.id}/resend/") == {"queued": 1}
+    lab.settle()
+    assert words(slack) == ["Back again"]
+
+
 def test_an_upgrade_keeps_dismissals_and_frees_what_joined_them_unseen(lab, slack):
     lab.upload(first_gpu("driver"))
     dismissed = dismiss(lab)

@@ -125,6 +125,21 @@ def test_an_alert_that_hid_two_causes_splits_and_both_halves_inherit(lab, slack)
     assert (whole["id"] in [alert["id"] for alert in halves], len(slack)) == (True, 1)
 
 
+def test_a_part_that_recovered_long_ago_splits_off_without_a_message(lab, slack):
+    def levels(n):
+        return {"a": 13 if 22 <= n < 34 else 10, "b": 13 if n >= 27 else 10, "c": 13 if n >= 27 else 10}
+
+    runs = [run(n, {name: noisy(level, n, name) for name, level in levels(n).items()}) for n in range(44)]
+    lab.upload(runs[:20] + runs[30:])
+    lab.ok("PATCH", f"alerts/{lab.only_alert()['id']}/", {"assignee": "kim"})
+    lab.upload(runs[20:30])
+    assert {(alert["state"], alert["assignee"]) for alert in lab.alerts()} == {
+        ("open", "kim"),
+        ("fixed", "kim"),
+    }
+    assert len(slack) == 1
+
+
 def test_alerts_that_prove_to_share_a_cause_merge_into_the_oldest(lab, slack):
     undated = history(
         30, step(20), machine="lab-2", setup=lambda n: {"commit": {"hash": sha(100 + n)}, "at": 500 + n}
