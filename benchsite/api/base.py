@@ -14,12 +14,11 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
-from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, Paged, Sliced
-from benchsite.contract.query_strings import read_query
+from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, Paged, Sliced, read_query
 from benchsite.contract.results import Page
 from benchsite.projects.access import Right, Visitor, may_read_logs, right_of
 from benchsite.projects.models import Project, Token
-from benchsite.scheduling.hurry import hurry
+from benchsite.scheduling.enqueue import hurry
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")

@@ -10,6 +10,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import msgspec
+import numpy as np
 from django.http import UnreadablePostError
 from rest_framework import status
 from rest_framework.exceptions import APIException
@@ -19,13 +20,14 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from benchsite import runs
-from benchsite.api.json_size import require_modest
-from benchsite.runs import limits
+from benchsite.runs import DocumentError, limits
 
 # The largest document takes up to 300 MB to store, so each process takes one large one at a time.
 _large_body = threading.Lock()
 _TURN_SECONDS = 10
 _SILENCE_SECONDS = 60
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},:'))
 
 
 class TooLarge(APIException):
@@ -135,3 +137,20 @@ class Renderer(BaseRenderer):
     ) -> bytes:
         # DRF wraps text in subclasses of str, which msgspec does not know.
         return b"" if data is None else msgspec.json.encode(data, enc_hook=str)
+
+
+def require_modest(body: bytes) -> None:
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
+    # A closing quote counts as outside its string, and is no bracket or comma.
+    outside = marks[~np.logical_xor.accumulate(marks == ord('"'))].tobytes()
+    brackets = outside.translate(bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff"), b'",:')
+    opened = brackets.count(1)
+    if max(opened, len(brackets) - opened) > limits.JSON_CONTAINERS:
+        raise DocumentError(f"the body has more than {limits.JSON_CONTAINERS:,} lists and objects")
+    if outside.count(b":") > limits.JSON_FIELDS:
+        raise DocumentError(f"the body has more than {limits.JSON_FIELDS:,} fields, params included")
+    if opened + outside.count(b",") > limits.JSON_VALUES:
+        raise DocumentError(f"the body has more than {limits.JSON_VALUES:,} values, samples included")
+    if np.cumsum(np.frombuffer(brackets, np.int8)).max(initial=0) > limits.JSON_DEPTH:
+        raise DocumentError(f"the body is nested more than {limits.JSON_DEPTH} deep")

@@ -11,8 +11,8 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from benchsite.lab.queue import LeaseLostError
-from benchsite.results.ingest import RunConflictError
+from benchsite.lab.jobs.queue import LeaseLostError
+from benchsite.results.ingest.runs import RunConflictError
 from benchsite.runs import DocumentError
 
 _DJANGO_FOUND_NONE = re.compile(r"(\w+) matching query does not exist\.")

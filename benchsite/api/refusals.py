@@ -15,7 +15,7 @@ from benchsite.api.bodies import TooLarge, large_body
 from benchsite.lab.stoppages import attempts
 from benchsite.lab.stoppages.trend_runs import is_current
 from benchsite.projects.models import Project
-from benchsite.results.ingest import RunConflictError
+from benchsite.results.ingest.runs import RunConflictError
 from benchsite.runs import DocumentError
 from benchsite.runs.document import Label, Name
 

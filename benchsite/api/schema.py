@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework.serializers import BaseSerializer, CharField
@@ -129,3 +133,15 @@ def _objects(tree: object) -> list[dict[str, Any]]:
     if isinstance(tree, dict):
         return [tree, *_objects(list(tree.values()))]
     return [node for branch in tree for node in _objects(branch)] if isinstance(tree, list) else []
+
+
+@cache
+def _encoded() -> bytes:
+    schema = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+    return msgspec.json.encode(schema, enc_hook=str)
+
+
+@require_safe
+def document(request: HttpRequest) -> HttpResponse:
+    """Open to anyone: it describes the routes, and no project."""
+    return HttpResponse(_encoded(), "application/json")

@@ -2,7 +2,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from benchsite.api import errors, openapi
+from benchsite.api import errors, schema
 from benchsite.api.views import (
     agents,
     alerts,
@@ -83,6 +83,6 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
 
 urlpatterns = [
     path("v1/projects/<slug:slug>/", include(project_routes)),
-    path("v1/openapi.json", openapi.document, name="openapi"),
+    path("v1/openapi.json", schema.document, name="openapi"),
     re_path("", no_such_route),
 ]

@@ -124,9 +124,9 @@ def _revoke_one(slug: str, start: str) -> None:
 def create_user(name: str, superuser: bool) -> None:
     """Create a user and print its password."""
     with _editing():
-        from benchsite.projects import users
+        from benchsite.projects import accounts
 
-        password = users.create(name, superuser)
+        password = accounts.create(name, superuser)
     click.echo(f"Created the user {name}, with this password:\n{password}")
 
 
@@ -135,9 +135,9 @@ def create_user(name: str, superuser: bool) -> None:
 def reset_password(name: str) -> None:
     """Give a user a new password and print it."""
     with _editing():
-        from benchsite.projects import users
+        from benchsite.projects import accounts
 
-        password = users.reset_password(_user(name))
+        password = accounts.reset_password(_user(name))
     click.echo(f"The new password of {name}:\n{password}")
 
 

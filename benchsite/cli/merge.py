@@ -13,7 +13,7 @@ from benchsite.cli.bootstrap import find_project, ready_site
 from benchsite.cli.output import printable, say
 
 if TYPE_CHECKING:
-    from benchsite.notifications.merges import Report
+    from benchsite.merging.merges import Report
 
 _JOINS_SHOWN = 20
 
@@ -52,8 +52,8 @@ def _params(context: click.Context, option: click.Parameter, pairs: tuple[str, .
 def machine(project: str, old: str, new: str, force: bool, dry_run: bool) -> None:
     """Merge the machine OLD into NEW, or rename it if there is no NEW. OLD stays as an alias."""
     with _merging():
-        from benchsite.notifications.merges import merge_machine
-        from benchsite.results.merging.requests import MachineRequest
+        from benchsite.merging.merges import merge_machine
+        from benchsite.merging.requests import MachineRequest
 
         asked = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), MachineRequest)
         _show(merge_machine(find_project(project), asked))
@@ -68,8 +68,8 @@ def machine(project: str, old: str, new: str, force: bool, dry_run: bool) -> Non
 def driver(project: str, old: str, new: str, force: bool, dry_run: bool) -> None:
     """Merge the driver name OLD into NEW on every device. From then on both names mean one driver."""
     with _merging():
-        from benchsite.notifications.merges import merge_driver
-        from benchsite.results.merging.requests import DriverRequest
+        from benchsite.merging.merges import merge_driver
+        from benchsite.merging.requests import DriverRequest
 
         asked = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), DriverRequest)
         _show(merge_driver(find_project(project), asked))
@@ -110,15 +110,15 @@ def benchmark(
             "new": {"benchmark": new, "params": param | new_param, "metric": new_metric or ""},
         }
     with _merging():
-        from benchsite.notifications.merges import merge_benchmark
-        from benchsite.results.merging.requests import BenchmarkRequest
+        from benchsite.merging.merges import merge_benchmark
+        from benchsite.merging.requests import BenchmarkRequest
 
         asked = runs.decode(_body(**sides, dry_run=dry_run), BenchmarkRequest)
         _show(merge_benchmark(find_project(project), asked))
 
 
 def _show(report: "Report") -> None:
-    from benchsite.results.identity import Case
+    from benchsite.results.names.identity import Case
 
     old, new = (side if isinstance(side, str) else Case.of(**side) for side in (report.old, report.new))
     say(f"{'Would merge' if report.dry_run else 'Merged'} {old} into {new}.")

@@ -136,7 +136,7 @@ def _prepare_broker() -> None:
 
 def _greet() -> None:
     from benchsite.notifications import credentials
-    from benchsite.projects import users
+    from benchsite.projects import accounts
     from benchsite.projects.models import Project
 
     click.echo(f"benchsite is at {settings.BASE_URL}, with its data in {settings.DATA_DIR}")
@@ -144,7 +144,7 @@ def _greet() -> None:
         click.echo(line)
     if os.geteuid() == 0:
         click.echo("It is running as root. A site that stays up should have a user of its own.")
-    if password := users.create_first_admin():
+    if password := accounts.create_first_admin():
         click.echo(f"Log in as admin with the password {password}")
         click.echo("It is shown only now; `benchsite user reset admin` makes a new one.")
     if not Project.objects.exists():

@@ -95,7 +95,7 @@ def _may_be_replaced(path: Path) -> bool:
 def restore(file: IO[bytes], replace: bool, as_scratch: bool) -> None:
     """Load a backup from FILE, or from stdin for -, whichever database it was made of."""
     with _as_a_command(), tempfile.TemporaryDirectory(prefix="restore-", dir=settings.DATA_DIR) as scratch:
-        from benchsite.operations import restore as restoring
+        from benchsite.operations import backup as restoring
         from benchsite.projects.models import Project, User
 
         given = file if file.seekable() else _copied(file, Path(scratch, "given.zip")).open("rb")

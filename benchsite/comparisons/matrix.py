@@ -2,10 +2,10 @@
 
 from itertools import pairwise
 
-from benchsite.comparisons import drivers
-from benchsite.comparisons.pairs import Likeness, RunRef
 from benchsite.comparisons.report import caveats, differences
-from benchsite.comparisons.rows import judge, verdict_counts
+from benchsite.comparisons.sides import drivers
+from benchsite.comparisons.sides.pairs import Likeness, RunRef
+from benchsite.comparisons.verdicts.rows import judge, verdict_counts
 from benchsite.contract import figures
 from benchsite.contract.comparisons import (
     VERDICTS,
@@ -22,6 +22,8 @@ from benchsite.results.models import Testbed
 from benchsite.runs import DocumentError
 
 MOST_COLUMNS = 8
+
+# Dotted numbers, or one number too short to be a commit's hash, between a name and a suffix.
 
 
 def matrix(project: Project, params: MatrixQuery) -> Matrix:

@@ -7,14 +7,15 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.urls import reverse
 
-from benchsite.comparisons import drivers, pairing
-from benchsite.comparisons.pairs import Likeness, Pair, refs
-from benchsite.comparisons.rows import Table, judge, verdict_counts, worst_first
+from benchsite.comparisons.sides import choosing, drivers
+from benchsite.comparisons.sides.pairs import Likeness, Pair, refs
+from benchsite.comparisons.verdicts.rows import Table, judge, verdict_counts, worst_first
 from benchsite.contract.alerts import Difference
 from benchsite.contract.comparisons import Caveat, ComparedRuns, Comparison, could_miss
 from benchsite.contract.queries import Sided
 from benchsite.projects.models import Project
-from benchsite.results import hashes, setups
+from benchsite.results import setups
+from benchsite.results.commits import hashes
 from benchsite.results.models import Commit, Run, Testbed
 from benchsite.results.search import find_testbeds
 from benchsite.runs import DocumentError
@@ -135,7 +136,7 @@ def _of_runs(project: Project, params: Sided, likeness: Likeness) -> list[Pair]:
     found = {run.key: run for run in refs(project.runs.filter(key__in=[base, head]))}
     if unknown := [key for key in (head, base or head) if key not in found]:
         raise Run.DoesNotExist(f"this project has no run {unknown[0]}")
-    pair = pairing.run_pair(project, found.get(base), found[head], likeness)
+    pair = choosing.run_pair(project, found.get(base), found[head], likeness)
     if not pair.base.main:
         raise Run.DoesNotExist(f"no earlier run on the device and variant of {head}: name a `base`")
     return [pair]
@@ -146,8 +147,8 @@ def _of_commits(project: Project, params: Sided, likeness: Likeness) -> list[Pai
     base = _commit(project, params["base"], "base") if params.get("base") else None
     head = _commit(project, params["head"], "head")
     if base:
-        return pairing.commit_pairs(project, testbeds, base, head, likeness)
-    return pairing.ancestor_pairs(project, testbeds, pairing.runs_of(head, testbeds), likeness)
+        return choosing.commit_pairs(project, testbeds, base, head, likeness)
+    return choosing.ancestor_pairs(project, testbeds, choosing.runs_of(head, testbeds), likeness)
 
 
 def _commit(project: Project, spelling: str, side: str) -> Commit:
@@ -174,7 +175,7 @@ def _of_devices(project: Project, params: Sided, likeness: Likeness) -> list[Pai
     testbeds = {str(testbed.id): testbed for testbed in project.testbeds.all()}
     if unknown := [side for side in (base, head) if side not in testbeds]:
         raise Testbed.DoesNotExist(f"this project has no testbed with the id {unknown[0]}")
-    if pair := pairing.device_pair(testbeds[base], testbeds[head], likeness):
+    if pair := choosing.device_pair(testbeds[base], testbeds[head], likeness):
         return [pair]
     raise Run.DoesNotExist("one of these testbeds has no valid run")
 

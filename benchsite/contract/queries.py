@@ -1,10 +1,14 @@
 """The query strings of the API's routes. Pages take the same names."""
 
-from datetime import datetime
-from typing import Annotated, Literal, Required, TypedDict
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import cache
+from typing import Annotated, Any, Literal, Required, TypedDict, TypeVar, cast
 
-from msgspec import Meta
+import msgspec
+from msgspec import Meta, inspect
 
+from benchsite.runs.codec import DocumentError, located
 from benchsite.runs.document import Purpose
 
 MOST_PER_PAGE = 1000
@@ -18,6 +22,8 @@ Limit = Annotated[int, Meta(ge=1, le=MOST_PER_PAGE)]
 Cursor = Annotated[str, Meta(description="From a `next` link.")]
 Verdict = Literal["failed", "worse", "missing", "unsure", "better", "same"]
 Sides = Literal["run", "commit", "driver", "device"]
+
+T = TypeVar("T")
 
 
 class Paged(TypedDict, total=False):
@@ -149,3 +155,53 @@ class MatrixPage(MatrixQuery, Sliced):
 class HistoryPage(HistoryFilter, total=False):
     limit: Limit
     before: Annotated[str, Meta(description="A run's id, as in a `next` link.")]
+
+
+def read_query(given: Iterable[tuple[str, list[str]]], shape: type[T], *, strict: bool) -> T:
+    """An empty parameter counts as absent, since forms send those. `strict` refuses unknown ones."""
+    kinds, asked = _kinds(cast(Any, shape)), {}
+    for name, spellings in given:
+        if name not in kinds and strict:
+            raise DocumentError(f"unknown parameter; expected {', '.join(kinds) or 'none'}", name[:100])
+        if name in kinds and (texts := [text for text in spellings if text]):
+            asked[name] = _value(name, texts, kinds[name])
+    try:
+        return msgspec.convert(asked, shape, strict=False)
+    except msgspec.ValidationError as error:
+        problem = located(error)
+        raise DocumentError(_plainly(problem.cause, kinds.get(problem.field)), problem.field) from None
+
+
+@cache
+def _kinds(shape: Any) -> dict[str, inspect.Type]:
+    described = inspect.type_info(shape)
+    assert isinstance(described, inspect.TypedDictType)
+    return {
+        field.name: field.type.type if isinstance(field.type, inspect.Metadata) else field.type
+        for field in described.fields
+    }
+
+
+def _value(name: str, texts: list[str], kind: inspect.Type) -> object:
+    if isinstance(kind, inspect.ListType):
+        numbers = isinstance(kind.item_type, inspect.IntType)
+        return ",".join(texts).split(",") if numbers else texts
+    if len(set(texts)) > 1:
+        raise DocumentError("it may be given only once", name)
+    return _moment(name, texts[0]) if isinstance(kind, inspect.DateTimeType) else texts[0]
+
+
+def _moment(name: str, text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise DocumentError("expected 2026-03-09 or 2026-03-09T01:30:00Z, with any + as %2B", name) from None
+
+
+def _plainly(cause: str, kind: inspect.Type | None) -> str:
+    if cause.startswith("Object missing"):
+        return "this parameter is required"
+    if isinstance(kind, inspect.LiteralType):
+        return f"expected one of {', '.join(map(str, kind.values))}"
+    return cause.removesuffix(", got `str`")

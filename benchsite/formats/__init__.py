@@ -1,7 +1,7 @@
 """Turning the output of other tools into run documents. docs/formats.md lists what is read, and how."""
 
+from benchsite.formats.assembly.overrides import Overrides
 from benchsite.formats.conversion import MOST_BYTES, Conversion, convert
-from benchsite.formats.overrides import Overrides
-from benchsite.formats.reading import FormatError, Hints
+from benchsite.formats.parsing.context import FormatError, Hints
 
 __all__ = ["MOST_BYTES", "Conversion", "FormatError", "Hints", "Overrides", "convert"]

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from benchsite.formats import recognition
-from benchsite.formats.documents import UNDATED, documents
-from benchsite.formats.ids import derived_id, has_derived_id
-from benchsite.formats.moments import moment_in_name
-from benchsite.formats.overrides import Overrides
-from benchsite.formats.reading import FormatError, Hints, Reading
+from benchsite.formats.assembly.documents import UNDATED, derived_id, documents, has_derived_id
+from benchsite.formats.assembly.overrides import Overrides
+from benchsite.formats.parsing.context import FormatError, Hints, Reading
+from benchsite.formats.parsing.times import moment_in_name
 from benchsite.runs import DocumentError, RunDocument, decode_run, encode
 
 MOST_BYTES = 256 * 2**20

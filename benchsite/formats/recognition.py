@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from benchsite.formats import catalogue, embedded_json
-from benchsite.formats.harnesses import run_documents
-from benchsite.formats.logs import Log
-from benchsite.formats.reading import FormatError, Reading, check_size, quoted
-from benchsite.formats.report import Report
-from benchsite.formats.suites import clpeak_csv
-from benchsite.formats.tables import cells, plain_csv
+from benchsite.formats import readers
+from benchsite.formats.assembly.report import Report
+from benchsite.formats.parsing import embedded_json
+from benchsite.formats.parsing.context import FormatError, Reading, check_size, quoted
+from benchsite.formats.parsing.logs import Log
+from benchsite.formats.readers.harnesses import run_documents
+from benchsite.formats.readers.suites import clpeak_csv
+from benchsite.formats.readers.tables import cells, plain_csv
 from benchsite.runs import RunDocument
 
 
@@ -59,7 +60,7 @@ def _read_log(log: Log, found: Found, reading: Reading) -> None:
         except FormatError as error:
             reading.missed(error.cause, error.line)
         check_size(found.result_count, piece.line)
-    for name, read_text in catalogue.TEXT_READERS.items():
+    for name, read_text in readers.TEXT_READERS.items():
         found.add(name, read_text(log, reading))
     for table in cells.tables(log, reading, among_others=bool(found.formats)):
         reader = clpeak_csv if table.is_clpeak else plain_csv
@@ -67,7 +68,7 @@ def _read_log(log: Log, found: Found, reading: Reading) -> None:
 
 
 def _read_json(piece: embedded_json.Piece, found: Found, reading: Reading, alone: bool) -> None:
-    reader = next((reader for reader in catalogue.JSON_READERS if reader.recognises(piece.data)), None)
+    reader = next((reader for reader in readers.JSON_READERS if reader.recognises(piece.data)), None)
     if reader:
         try:
             reports = list(reader.read(piece.data, reading))

@@ -2,12 +2,13 @@
 
 from django.db import transaction
 
-from benchsite.lab import investigations, planning, queue
+from benchsite.lab.investigations import lifecycle, planning
+from benchsite.lab.jobs import queue
 from benchsite.lab.models import Investigation, Job
 from benchsite.projects.models import Project
-from benchsite.regressions import queries
+from benchsite.regressions.alerts import queries
+from benchsite.results.ingest.testbeds import known_machine
 from benchsite.results.models import Run
-from benchsite.results.testbeds import known_machine
 from benchsite.runs import DocumentError
 
 # A short one could be matched by a commit that was pushed after the review.
@@ -19,21 +20,21 @@ NOT_A_FULL_HASH = "give the commit's full hash, in lower case"
 def investigate(project: Project, alert_id: int, kind: str, actor: str) -> Investigation:
     project.lock()
     alert = queries.resolve(project, alert_id)
-    if running := investigations.of_alert(alert).filter(state=Investigation.State.RUNNING).first():
+    if running := lifecycle.of_alert(alert).filter(state=Investigation.State.RUNNING).first():
         raise DocumentError(f"{running} of this alert is under way: cancel that first")
-    change = investigations.subject(alert, planning.present_agents(project))
+    change = lifecycle.subject(alert, planning.present_agents(project))
     if change is None:
         raise DocumentError("no machine of this alert has an agent that can measure its commits")
     if kind == Investigation.Kind.BISECT and not project.bisect_budget:
         raise DocumentError("the project's `bisect_budget` is 0", "kind")
-    return investigations.start(change, kind, actor)
+    return lifecycle.start(change, kind, actor)
 
 
 @transaction.atomic
 def cancel_investigation(project: Project, investigation_id: int, actor: str) -> Investigation:
     project.lock()
     investigation = project.investigations.get(id=investigation_id)
-    investigations.cancel(investigation, f"{actor} asked for that")
+    lifecycle.cancel(investigation, f"{actor} asked for that")
     return investigation
 
 

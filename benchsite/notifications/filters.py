@@ -1,8 +1,8 @@
 from collections.abc import Iterable
 
 from benchsite.notifications.models import Channel
+from benchsite.regressions.alerts.queries import changes_of
 from benchsite.regressions.models import Alert, Change, Kind
-from benchsite.regressions.queries import changes_of
 from benchsite.regressions.rules import glob
 
 

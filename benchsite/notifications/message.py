@@ -12,9 +12,9 @@ from benchsite.notifications import pull_requests
 from benchsite.notifications.filters import concerns, wanted
 from benchsite.notifications.models import Delivery
 from benchsite.notifications.outbox import owed, pending, relapses
-from benchsite.regressions import queries, wording
+from benchsite.regressions.alerts import queries, titles
+from benchsite.regressions.alerts.representation import alert_reply, alert_with_changes
 from benchsite.regressions.models import Alert, Change, Kind
-from benchsite.regressions.representation import alert_reply, alert_with_changes
 
 MOST_ROWS = 10
 MOST_DIGEST_ROWS = 30
@@ -126,15 +126,15 @@ def _announcement(delivery: Delivery, alert: Alert, word: str, changes: list[Cha
     lead = next((change for change in changes if change.id == alert.headliner_id), changes[0])
     facts = [
         ("Suspects", ", ".join(alert.suspects) or "none"),
-        ("Range", wording.commit_range(lead if delivery.kind == Delivery.Kind.RELAPSE else alert)),
+        ("Range", titles.commit_range(lead if delivery.kind == Delivery.Kind.RELAPSE else alert)),
         ("Branch", lead.branch.name),
         ("Reach", alert.reach),
     ]
     rows = [
-        Row(wording.size(change), str(change.series), f"{wording.levels(change)} on {change.series.testbed}")
+        Row(titles.size(change), str(change.series), f"{titles.levels(change)} on {change.series.testbed}")
         for change in changes[:MOST_ROWS]
     ]
-    headline = wording.headline(alert, lead, len(changes))
+    headline = titles.headline(alert, lead, len(changes))
     return Message(
         delivery,
         subject=f"[{alert.project.slug}] {word}: {headline}",
@@ -149,7 +149,7 @@ def _announcement(delivery: Delivery, alert: Alert, word: str, changes: list[Cha
 
 
 def _about_silence(delivery: Delivery, alert: Alert) -> Message:
-    subject, summary = f"Silence: {wording.headline(alert)}", alert.reasoning
+    subject, summary = f"Silence: {titles.headline(alert)}", alert.reasoning
     if delivery.kind == Delivery.Kind.FIXED:
         resumed = alert.fixed_title or f"{alert.machine} is reporting again"
         subject, summary = f"Fixed: {resumed}", f"Alert {alert.id} is fixed."
@@ -160,10 +160,10 @@ def _about_silence(delivery: Delivery, alert: Alert) -> Message:
 def _finding(delivery: Delivery, alert: Alert) -> Message:
     return Message(
         delivery,
-        subject=f"[{alert.project.slug}] Bisected: {wording.headline(alert)}",
+        subject=f"[{alert.project.slug}] Bisected: {titles.headline(alert)}",
         summary=alert.reasoning,
         link=_link(alert),
-        facts=[("Suspects", ", ".join(alert.suspects) or "none"), ("Range", wording.commit_range(alert))],
+        facts=[("Suspects", ", ".join(alert.suspects) or "none"), ("Range", titles.commit_range(alert))],
         alerts=[alert_reply(alert)],
     )
 
@@ -173,8 +173,8 @@ def _follow_up(delivery: Delivery, alert: Alert) -> Message:
     last = max(recoveries, key=lambda run: run.place)
     return Message(
         delivery,
-        subject=f"[{alert.project.slug}] Fixed: {wording.headline(alert)}",
-        summary=f"Alert {alert.id} is fixed: results are back to normal since {wording.run_name(last)}.",
+        subject=f"[{alert.project.slug}] Fixed: {titles.headline(alert)}",
+        summary=f"Alert {alert.id} is fixed: results are back to normal since {titles.run_name(last)}.",
         link=_link(alert),
         alerts=[alert_reply(alert)],
     )
@@ -196,7 +196,7 @@ def _digest(delivery: Delivery) -> Message | None:
         subject=f"[{project.slug}] Daily digest: {new} new, {len(alerts) - new} fixed",
         summary=f"Alerts since {delivery.since:%Y-%m-%d %H:%M} UTC.",
         link=settings.BASE_URL + project.get_absolute_url(),
-        rows=[Row(alert.state, wording.headline(alert), alert.reasoning, _link(alert)) for alert in shown],
+        rows=[Row(alert.state, titles.headline(alert), alert.reasoning, _link(alert)) for alert in shown],
         rows_left_out=len(alerts) - len(shown),
         alerts=[alert_reply(alert) for alert in alerts],
     )

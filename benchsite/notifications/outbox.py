@@ -11,10 +11,10 @@ from django.utils import timezone
 from benchsite.notifications.filters import concerns, wanted
 from benchsite.notifications.models import Channel, Delivery
 from benchsite.projects.models import Project
-from benchsite.regressions.causes import COMMIT
-from benchsite.regressions.findings import NEWS_AGE
+from benchsite.regressions.alerts.queries import changes_of
+from benchsite.regressions.attribution.suspects import COMMIT
+from benchsite.regressions.detection.changes import NEWS_AGE
 from benchsite.regressions.models import Alert, AlertEvent, Change
-from benchsite.regressions.queries import changes_of
 from benchsite.results.models import Run
 from benchsite.results.trend import Trend
 from benchsite.storage import bulk

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from benchsite.comparisons import pairing
-from benchsite.comparisons.pairs import Likeness, RunRef, refs
 from benchsite.comparisons.report import caveats, comparison_page
-from benchsite.comparisons.rows import Table, judge, verdict_counts, worst_first
+from benchsite.comparisons.sides import choosing
+from benchsite.comparisons.sides.pairs import Likeness, RunRef, refs
+from benchsite.comparisons.verdicts.rows import Table, judge, verdict_counts, worst_first
 from benchsite.contract import figures
 from benchsite.contract.comparisons import Caveat, could_miss
 from benchsite.contract.lab import GIT_HASH
@@ -45,7 +45,7 @@ def answer(project: Project, number: int) -> Answer | None:
         return None
     likeness = Likeness()
     tables = judge(
-        project, pairing.ancestor_pairs(project, find_testbeds(project, {}), runs, likeness), likeness
+        project, choosing.ancestor_pairs(project, find_testbeds(project, {}), runs, likeness), likeness
     )
     measured = [table for table in tables if table.head]
     measured.sort(key=lambda table: (-sum(row.regressed for row in table.rows), table.where))

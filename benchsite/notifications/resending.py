@@ -10,8 +10,8 @@ from django.utils import timezone
 from benchsite.notifications import outbox
 from benchsite.notifications.filters import concerns
 from benchsite.notifications.models import Channel, Delivery
-from benchsite.regressions import queries
-from benchsite.regressions.findings import NEWS_AGE
+from benchsite.regressions.alerts import queries
+from benchsite.regressions.detection.changes import NEWS_AGE
 from benchsite.regressions.models import Alert
 from benchsite.storage import bulk
 

@@ -15,7 +15,7 @@ from prometheus_client.registry import Collector
 from benchsite.lab.models import Job, Watch
 from benchsite.notifications import outbox
 from benchsite.notifications.models import Channel, Delivery
-from benchsite.regressions import omissions
+from benchsite.regressions import quarantine
 from benchsite.regressions.models import Omission
 from benchsite.results.models import AnalysisMark
 
@@ -66,7 +66,7 @@ class _Backlog(Collector):
             ),
             "unanalysed_series": (
                 "Series left out because analysing them fails.",
-                len(omissions.series_in(Omission.objects.all())),
+                len(quarantine.series_in(Omission.objects.all())),
             ),
             "sweep_age_seconds": ("Time since a worker last swept for work.", seconds_since_sweep()),
         }

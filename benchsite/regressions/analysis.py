@@ -1,23 +1,27 @@
 """Working off a project's analysis marks. Safe to interrupt, to repeat, and to start twice at once."""
 
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Count, Max, Min
 from django.utils import timezone
 
 from benchsite.projects.models import Project
-from benchsite.regressions import alert_store, bursts, findings, omissions, outlines, regroup, strands
-from benchsite.regressions import window as windows
-from benchsite.regressions.reconcile import reconcile
-from benchsite.regressions.regroup import Span
+from benchsite.regressions import quarantine, summaries
+from benchsite.regressions.alerts import regroup, store
+from benchsite.regressions.alerts.regroup import Span
+from benchsite.regressions.detection import changes, interleaving
+from benchsite.regressions.detection import window as windows
+from benchsite.regressions.detection.reconcile import reconcile
 from benchsite.regressions.rules import Rules
 from benchsite.results import trend as trends
-from benchsite.results.marks import mark_for_analysis
 from benchsite.results.models import AnalysisMark, Run, Testbed
+from benchsite.results.pending import mark_for_analysis
 from benchsite.storage import bulk, leases
 
 log = logging.getLogger(__name__)
@@ -25,6 +29,11 @@ log = logging.getLogger(__name__)
 RETRY_AFTER_ERROR = timedelta(seconds=30)
 # A new run is evidence about alerts within this many runs of it.
 _NEIGHBOURHOOD = 10
+
+_UPLOADS = 5
+_QUIET = timedelta(seconds=1)
+_LONGEST_DELAY = timedelta(seconds=20)
+_POLL_SECONDS = 0.25
 
 
 @dataclass
@@ -44,7 +53,7 @@ def analyse(project_id: int, patient: bool = False) -> None:
             if claim is None:
                 return
             if patient:
-                bursts.wait_out(project_id)
+                wait_out(project_id)
             try:
                 _analyse_due_marks(Project.objects.get(id=project_id), claim)
             except Exception:
@@ -98,7 +107,7 @@ def _analyse_due_marks(project: Project, claim: leases.Claim) -> None:
         project.lock()
         if regroup.outdated(project, plan):
             plan = regroup.plan(project, progress.measured)
-        alert_store.apply(project, plan)
+        store.apply(project, plan)
         AnalysisMark.objects.filter(id__in=bulk.among(progress.done_marks)).delete()
 
 
@@ -115,10 +124,10 @@ def _analyse_line(
         window = windows.load(testbed, trend, marked)
         try:
             _settle(window, rules, claim)
-        except omissions.NO_FAULT_OF_A_SERIES:
+        except quarantine.NO_FAULT_OF_A_SERIES:
             raise
         except Exception:
-            omitted = omissions.culprits(window, lambda part: _settle(part, rules, claim, rehearsal=True))
+            omitted = quarantine.culprits(window, lambda part: _settle(part, rules, claim, rehearsal=True))
             _settle(window, rules, claim, omitted)
         _note(progress, window, [run for run in marked if run.id in window.core])
         marked = [run for run in marked if run.id not in window.core]
@@ -134,9 +143,9 @@ def _settle(
     rehearsal: bool = False,
 ) -> None:
     window = replace(window, tracks=[track for track in window.tracks if track.series.id not in omitted])
-    untangled, alternating = strands.untangle(window)
-    readings = findings.read(window, untangled, rules)
-    edits, drawn = reconcile(window, readings), outlines.draw(window, readings)
+    untangled, alternating = interleaving.untangle(window)
+    readings = changes.read(window, untangled, rules)
+    edits, drawn = reconcile(window, readings), summaries.draw(window, readings)
     with claim.atomic():
         if edits.updated:
             # Triage and the lab write changes under this lock, and in another order of rows.
@@ -145,7 +154,7 @@ def _settle(
         if drawn:
             drawn.save()
         _save_standing(window, alternating)
-        omissions.record(window.core, omitted)
+        quarantine.record(window.core, omitted)
         transaction.set_rollback(rehearsal)
 
 
@@ -174,3 +183,22 @@ def _mark_heirs(testbed: Testbed, trend: trends.Trend, earliest: int) -> None:
     for branch in testbed.project.branches.filter(id__in=later.values("branch")):
         first = later.filter(branch=branch).order_by(*trends.OLDEST_FIRST).values("id")[:1]
         mark_for_analysis(Run.objects.filter(id__in=first))
+
+
+def under_way(project_id: int) -> bool:
+    """One request marks all its runs at one moment, so distinct moments count uploads."""
+    now = timezone.now()
+    marks = AnalysisMark.objects.filter(project=project_id, due_at__lte=now).aggregate(
+        uploads=Count("due_at", distinct=True), oldest=Min("due_at"), newest=Max("due_at")
+    )
+    return bool(
+        marks["uploads"] >= _UPLOADS
+        and now - marks["newest"] < _QUIET
+        and now - marks["oldest"] < _LONGEST_DELAY
+    )
+
+
+def wait_out(project_id: int) -> None:
+    """Analysing the same history again and again would take the CPU from the uploads."""
+    while under_way(project_id):
+        time.sleep(_POLL_SECONDS)

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from benchsite.projects.models import Project
 from benchsite.regressions.models import BenchmarkRule
-from benchsite.results.marks import mark_for_analysis
+from benchsite.results.pending import mark_for_analysis
 from benchsite.runs import DocumentError
 
 

@@ -5,11 +5,11 @@ import shlex
 from msgspec.structs import asdict
 
 from benchsite.contract import alerts as contract
-from benchsite.regressions import queries
+from benchsite.regressions.alerts import queries
+from benchsite.regressions.alerts.representation import alert_with_changes
 from benchsite.regressions.models import Alert
-from benchsite.regressions.representation import alert_with_changes
-from benchsite.results.identity import Case
 from benchsite.results.models import Result, Run
+from benchsite.results.names.identity import Case
 
 
 def alert_detail(alert: Alert, with_commands: bool) -> contract.AlertDetail:

@@ -3,8 +3,8 @@
 from django.db import transaction
 
 from benchsite.projects.models import Project
-from benchsite.results.marks import mark_for_analysis
 from benchsite.results.models import Run, Series
+from benchsite.results.pending import mark_for_analysis
 from benchsite.results.search import resolve_series
 from benchsite.runs import DocumentError
 

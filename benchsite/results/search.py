@@ -6,7 +6,7 @@ from django.db.models import Case, Q, QuerySet, When
 
 from benchsite.contract.queries import LARGEST_ID, HistoryFilter, RunFilter, SeriesFilter, TestbedFilter
 from benchsite.projects.models import Project
-from benchsite.results import hashes
+from benchsite.results.commits import hashes
 from benchsite.results.models import Note, Result, Run, Series, Testbed
 from benchsite.runs import DocumentError
 from benchsite.storage import bulk

@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet
 
 from benchsite.contract.results import Point
 from benchsite.projects.models import Project
-from benchsite.results.commits import ancestry
+from benchsite.results.commits.graph import ancestry
 from benchsite.results.models import Branch, Commit, Result, Run, Series, Testbed
 from benchsite.storage import bulk
 from benchsite.storage.columns import IsoTime

@@ -3,13 +3,15 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from benchsite.config.celery import app
-from benchsite.lab import planning, queue, silence
+from benchsite.lab.agents import silence
+from benchsite.lab.investigations import planning
+from benchsite.lab.jobs import queue
 from benchsite.lab.stoppages import review
 from benchsite.notifications import outbox, sending
 from benchsite.operations import retention
 from benchsite.projects import attempts
 from benchsite.projects.models import Project
-from benchsite.regressions import analysis, omissions
+from benchsite.regressions import analysis, quarantine
 from benchsite.regressions.models import Alert
 from benchsite.results.models import AnalysisMark
 from benchsite.scheduling import senders
@@ -37,7 +39,7 @@ def sweep() -> None:
     """Pick up what a lost message, a killed process or a failed attempt has left."""
     outbox.queue_digests()
     silence.watch()
-    omissions.retry_due()
+    quarantine.retry_due()
     marked = AnalysisMark.objects.filter(due_at__lte=timezone.now()).values_list("project", flat=True)
     unreviewed = review.behind().values_list("id", flat=True)
     unannounced = Alert.objects.filter(notification_due=True).values_list("project", flat=True)
@@ -55,3 +57,13 @@ def tidy() -> None:
             attempts.forget_old()
             call_command("clearsessions")
             retention.apply(settings.KEEP_SAMPLES_DAYS, settings.KEEP_PULL_REQUEST_DAYS)
+
+
+def pending(project: Project) -> int:
+    """Counted in the order that work flows, so that work being handed on is never missed."""
+    unanalysed = project.analysis_marks.values("run").distinct().count()
+    unreviewed = review.behind().filter(id=project.id).count()
+    unannounced = project.alerts.filter(notification_due=True).count()
+    unreported = outbox.behind_on_pull_requests().filter(project=project).count()
+    unsent = outbox.pending().filter(channel__project=project).count()
+    return unanalysed + unreviewed + unannounced + unreported + unsent

@@ -1,8 +1,8 @@
 """Change detection and two-run comparison. Numbers go in, frozen results come out; numpy is all it needs."""
 
-from benchsite.stats.change import Change, Line
+from benchsite.stats.changepoints.detector import detect_changes, detect_together
 from benchsite.stats.comparison import Comparison, Measurement, Verdict, compare, compare_many
-from benchsite.stats.detection import detect_changes, detect_together
+from benchsite.stats.types import Change, Line
 
 __all__ = [
     "Change",

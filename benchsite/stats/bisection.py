@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchsite.stats.change import Floats
+from benchsite.stats.types import Floats
 
 CERTAINTY = 0.99
 # In log odds. However clear a reading looks, it may be a fluke, so none decides alone.

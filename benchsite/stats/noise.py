@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from benchsite.stats.change import Floats
+from benchsite.stats.types import Floats
 
 # Rounding in the last digits of a float is no change. Scales are relative, so one floor suits every series.
 LEAST_NOISE = 1e-9

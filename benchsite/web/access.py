@@ -1,19 +1,26 @@
-from collections.abc import Callable
+"""What a page's address asks for."""
+
+from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from benchsite.contract.queries import read_query
 from benchsite.projects.access import Right, may_read_logs, right_of
 from benchsite.projects.models import Project
 from benchsite.runs import DocumentError
-from benchsite.scheduling.hurry import hurry
+from benchsite.scheduling.enqueue import hurry
 
 View = Callable[..., HttpResponse]
+
+T = TypeVar("T")
 
 
 def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> Callable[[View], View]:
@@ -52,3 +59,11 @@ def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> C
         return guarded
 
     return decorate
+
+
+def asked(request: HttpRequest, shape: type[T]) -> T:
+    return read_query(request.GET.lists(), shape, strict=False)
+
+
+def page_of(request: HttpRequest, rows: Sequence[T] | QuerySet[Any, T], size: int) -> Page[T]:
+    return Paginator(rows, size).get_page(request.GET.get("page"))

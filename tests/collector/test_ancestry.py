@@ -7,7 +7,7 @@ import time
 import pytest
 from click.testing import CliRunner
 
-from benchsite.results.commits import ancestry
+from benchsite.results.commits.graph import ancestry
 from benchsite.results.models import Commit, Run
 from benchsite_collector.cli import main
 from tests.support.documents import run

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from benchsite.comparisons.versions import in_order
+from benchsite.comparisons.sides.drivers import in_order
 from benchsite.contract.figures import size
 from tests.support.documents import history, noisy, run
 from tests.support.pages import member

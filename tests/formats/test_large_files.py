@@ -13,10 +13,10 @@ TABLE = "name,value,unit\nblur,2.5,ms\n"
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    monkeypatch.setattr("benchsite.formats.reading.MOST_RESULTS", 20)
-    monkeypatch.setattr("benchsite.formats.logs._BLOCK_CHARACTERS", 1000)
-    monkeypatch.setattr("benchsite.formats.embedded_json._MOST_DECODED_BYTES", 100_000)
-    monkeypatch.setattr("benchsite.formats.embedded_json._WINDOWS", (100, 1000))
+    monkeypatch.setattr("benchsite.formats.parsing.context.MOST_RESULTS", 20)
+    monkeypatch.setattr("benchsite.formats.parsing.logs._BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr("benchsite.formats.parsing.embedded_json._MOST_DECODED_BYTES", 100_000)
+    monkeypatch.setattr("benchsite.formats.parsing.embedded_json._WINDOWS", (100, 1000))
     tracemalloc.start()
     yield
     tracemalloc.stop()

@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from benchsite.lab import models, silence
+from benchsite.lab import models
+from benchsite.lab.agents import silence
 from benchsite.notifications import outbox
 from tests.support.agent import Agent
 from tests.support.documents import history, sha, step

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from django.apps import apps
 
-from benchsite.operations import archive, backup, restore, tables
+from benchsite.operations import archive, backup, tables
 from benchsite.projects.models import Project
 from benchsite.storage.schema import SchemaError
 from tests.support.documents import run
@@ -54,7 +54,7 @@ def test_a_restore_brings_back_every_row_and_gives_no_id_out_twice(lab):
     Lab("later").upload([run(1, {"launch": 1})])
     given_later = Project.objects.get(slug="later").id
 
-    restore.replace_all(archive.Reader(file))
+    backup.replace_all(archive.Reader(file))
     assert everything() == before
     lab.upload([run(32, {"newest": 1})])
     assert (lab.series("newest")["id"] > merged_away, Lab("last").project.id > given_later) == (True, True)
@@ -85,5 +85,5 @@ def test_a_damaged_or_newer_backup_is_refused_and_the_site_stays_as_it_was(lab):
     ]
     for cause, damaged in cases:
         with pytest.raises((archive.BackupError, SchemaError), match=cause):
-            restore.replace_all(archive.Reader(damaged))
+            backup.replace_all(archive.Reader(damaged))
     assert everything() == before

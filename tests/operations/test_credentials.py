@@ -10,7 +10,7 @@ import pytest
 from django.db import connection
 
 from benchsite.notifications import credentials
-from benchsite.operations import archive, backup, restore
+from benchsite.operations import archive, backup
 from tests.releases.record import TOKEN
 from tests.support.docs import ROOT
 from tests.support.documents import history, step
@@ -57,7 +57,7 @@ def test_a_restore_without_the_key_keeps_the_rest_and_names_the_channels(lab, ho
     backup.write(file := io.BytesIO())
     settings.SECRET_KEY = OTHER_KEY
 
-    (note,) = restore.replace_all(archive.Reader(file))
+    (note,) = backup.replace_all(archive.Reader(file))
     assert "('CI') of lab" in note
     assert "set them again" in lab.get(webhook)["last_error"]
     lab.upload(documents[20:])

@@ -5,7 +5,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import F
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchsite.lab import silence
+from benchsite.lab.agents import silence
 from benchsite.results.models import AnalysisMark
 from benchsite.storage import schema
 from tests.support.documents import history, step

@@ -7,8 +7,8 @@ from django.contrib.auth import authenticate
 from django.utils import timezone
 
 from benchsite.notifications.models import Channel
-from benchsite.operations import archive, backup, restore, tables
-from benchsite.projects import tokens, users
+from benchsite.operations import archive, backup, tables
+from benchsite.projects import accounts, tokens
 from benchsite.projects.models import Project, User
 from benchsite.results.models import Run
 from tests.support.documents import history, run, step
@@ -22,7 +22,7 @@ def backed_up():
 
 
 def restored(file):
-    return restore.replace_all(archive.Reader(file))
+    return backup.replace_all(archive.Reader(file))
 
 
 def test_a_revoked_token_stays_revoked_and_the_others_work(lab):
@@ -45,16 +45,16 @@ def test_a_token_stays_revoked_when_too_old_a_backup_was_restored_first(lab):
 
 
 def test_a_replaced_password_stays_replaced(lab):
-    leaked = users.create("vera")
+    leaked = accounts.create("vera")
     file = backed_up()
-    current = users.reset_password(User.objects.get(username="vera"))
+    current = accounts.reset_password(User.objects.get(username="vera"))
     restored(file)
     assert authenticate(username="vera", password=leaked) is None
     assert authenticate(username="vera", password=current)
 
 
 def test_a_disabled_user_stays_disabled_and_a_former_superuser_ordinary(lab):
-    users.create("vera", superuser=True)
+    accounts.create("vera", superuser=True)
     file = backed_up()
     User.objects.update(is_active=False, is_superuser=False)
     restored(file)
@@ -113,7 +113,7 @@ def test_a_message_that_went_out_after_the_backup_is_not_repeated(lab, slack, ho
 
 
 def test_the_admin_of_a_fresh_site_does_not_lend_its_password_to_the_backups(lab):
-    original = users.create("admin", superuser=True)
+    original = accounts.create("admin", superuser=True)
     file = backed_up()
     User.objects.update(date_joined=timezone.now(), password="that of the fresh site")
     assert restored(file) == []
@@ -121,9 +121,9 @@ def test_the_admin_of_a_fresh_site_does_not_lend_its_password_to_the_backups(lab
 
 
 def test_a_standby_that_is_given_a_newer_backup_takes_its_newer_passwords(lab):
-    users.create("vera")
+    accounts.create("vera")
     on_standby = User.objects.get().password
-    current = users.reset_password(User.objects.get())
+    current = accounts.reset_password(User.objects.get())
     lab.upload([run(1, {"launch": 1}), run(2, {"launch": 1})])
     file = backed_up()
     User.objects.update(password=on_standby)

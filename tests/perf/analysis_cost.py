@@ -45,7 +45,7 @@ def main():
     ready_site()
     from benchsite.projects.models import Project
     from benchsite.regressions.analysis import analyse
-    from benchsite.results.ingest import ingest
+    from benchsite.results.ingest.runs import ingest
 
     projects = {length: Project.objects.create(slug=f"p{length}") for length in LENGTHS}
     for length, project in projects.items():

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import default_rng
 
 from benchsite.stats import Line, Measurement, compare_many, detect_changes, detect_together
-from benchsite.stats.change import Floats
+from benchsite.stats.types import Floats
 from tests.support.noises import NOISES, SHARED_NOISES
 
 # A found step this near to a planted one is the same step.

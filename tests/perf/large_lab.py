@@ -49,7 +49,7 @@ def run(testbed, number, cases=CASES):
 
 def store(testbeds, commits):
     ready_site()
-    from benchsite.results.ingest import ingest
+    from benchsite.results.ingest.runs import ingest
 
     project = find_project("lab")
     for number in range(commits):

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from benchsite.regressions import bursts
+from benchsite.regressions import analysis
 from tests.support.documents import history
 
 
@@ -25,4 +25,4 @@ def test_analysis_waits_only_while_uploads_keep_coming(lab, monkeypatch, seconds
     for mark, age in zip(lab.project.analysis_marks.all(), seconds_ago, strict=True):
         mark.due_at = now - timedelta(seconds=age)
         mark.save()
-    assert bursts.under_way(lab.project.id) == waits
+    assert analysis.under_way(lab.project.id) == waits

@@ -5,9 +5,9 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from benchsite.regressions import regroup
+from benchsite.regressions.alerts import regroup
 from benchsite.regressions.models import Change
-from benchsite.results.marks import mark_for_analysis
+from benchsite.results.pending import mark_for_analysis
 from tests.support.documents import history, noisy, run, step
 
 

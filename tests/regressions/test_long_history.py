@@ -5,8 +5,9 @@ import json
 import pytest
 
 from benchsite import runs, stats
-from benchsite.regressions import analysis, window
-from benchsite.results.ingest import ingest
+from benchsite.regressions import analysis
+from benchsite.regressions.detection import window
+from benchsite.results.ingest.runs import ingest
 from tests.support.documents import history, noisy, run, sha, step
 from tests.support.lab import blames
 

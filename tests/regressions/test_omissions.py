@@ -1,7 +1,8 @@
 from django.utils import timezone
 
 from benchsite import stats
-from benchsite.regressions import omissions, regroup
+from benchsite.regressions import quarantine
+from benchsite.regressions.alerts import regroup
 from benchsite.regressions.models import Omission
 from tests.support.documents import history, step
 from tests.support.pages import member
@@ -31,7 +32,7 @@ def test_series_that_make_the_detector_throw_are_left_out_shown_and_tried_again(
     assert caplog.text.count("ZeroDivisionError\n") >= 2
 
     Omission.objects.update(retry_at=timezone.now())
-    omissions.retry_due()
+    quarantine.retry_due()
     lab.settle()
     assert (lab.get("status/"), lab.only_alert()["change_count"]) == ({"pending": 0}, 5)
 

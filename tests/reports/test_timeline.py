@@ -3,8 +3,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from benchsite.reports.timeline.stretch import Sample
-from benchsite.reports.timeline.thinning import kept
+from benchsite.reports.timeline.points import Sample, thin
 from tests.support.documents import commit, history, run, sha, step
 
 
@@ -92,9 +91,9 @@ def test_a_note_shows_on_its_device_or_everywhere(lab):
 
 
 def test_a_long_history_is_cut_at_first_and_thinned_when_whole(lab, monkeypatch):
-    for module in ("stretch", "thinning"):
+    for module in ("points", "thinning"):
         monkeypatch.setattr(f"benchsite.reports.timeline.{module}.NEWEST", 30)
-    monkeypatch.setattr("benchsite.reports.timeline.thinning._BUCKETS", 5)
+    monkeypatch.setattr("benchsite.reports.timeline.points._BUCKETS", 5)
     lab.upload(history(80, step(23), setup=lambda n: {"version": f"{1 + (n >= 23)}.0"}))
     newest, whole = timeline(lab), timeline(lab, whole="true")
     assert (newest["partial"], newest["lines"][0]["count"], whole["partial"]) == (True, 30, False)
@@ -110,7 +109,7 @@ def test_thinning_hides_no_step_spike_or_failure(seed):
     spike, dip, failure, edge = rng.sample(range(100, 50_000, 500), 4)
     special = {spike: (50, 0), dip: (1, 0), failure: (None, 1)}
     samples = [Sample(n, n, 1, "", *special.get(n, (10 + rng.random(), 0)), None) for n in range(50_000)]
-    chosen = kept(samples, [edge])
+    chosen = thin(samples, [edge])
     assert {0, 49_999, spike, dip, failure, edge - 1, edge} <= set(chosen)
     assert len(chosen) < 1000
 

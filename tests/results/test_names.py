@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from benchsite.cli import main
 from benchsite.results import models
-from benchsite.results.identity import Case, fingerprint
+from benchsite.results.names.identity import Case, fingerprint
 from tests.support.documents import commit, run, sha
 
 DAY = 24 * 60

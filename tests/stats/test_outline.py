@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchsite.stats import Line, Measurement, compare
-from benchsite.stats.outline import overall_index, recent_figures
+from benchsite.stats.summary import overall_index, recent_figures
 
 
 def line(values, start=0, higher=False):

@@ -5,13 +5,13 @@ import json
 from django.test import Client
 
 from benchsite import runs
-from benchsite.lab import planning
+from benchsite.lab.investigations import planning
 from benchsite.lab.stoppages.review import review
 from benchsite.notifications import outbox, sending
 from benchsite.projects import tokens
 from benchsite.projects.models import Project
 from benchsite.regressions import analysis
-from benchsite.results.ingest import ingest
+from benchsite.results.ingest.runs import ingest
 from tests.support.documents import sha
 
 

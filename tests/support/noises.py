@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from benchsite.stats.change import Floats
+from benchsite.stats.types import Floats
 
 Shape = tuple[int, int]
 

@@ -8,7 +8,7 @@ from benchsite.api.schema import route
 from benchsite.contract import lab as contract
 from benchsite.contract.queries import Paged
 from benchsite.contract.results import Page
-from benchsite.lab import agents
+from benchsite.lab.agents import calls
 from benchsite.lab.models import Agent
 from benchsite.lab.representation import agent_reply, job_reply, work_reply
 from benchsite.lab.stoppages import attempts
@@ -30,7 +30,7 @@ class AgentHeartbeat(ProjectView):
 
     @route("Say that an agent lives, and renew its lease", body=contract.Heartbeat, reply=contract.Standing)
     def post(self, request: Request, slug: str) -> Response:
-        held = agents.heartbeat(self.project, runs.decode(read_body(request), contract.Heartbeat))
+        held = calls.heartbeat(self.project, runs.decode(read_body(request), contract.Heartbeat))
         return Response(contract.Standing(withdrawn=not held))
 
 
@@ -40,7 +40,7 @@ class AgentClaim(ProjectView):
 
     @route("Take the machine's next job", body=contract.Claim, reply=contract.Offer)
     def post(self, request: Request, slug: str) -> Response:
-        job, pending = agents.claim(self.project, runs.decode(read_body(request), contract.Claim))
+        job, pending = calls.claim(self.project, runs.decode(read_body(request), contract.Claim))
         return Response(contract.Offer(work_reply(job) if job else None, pending))
 
 
@@ -69,4 +69,4 @@ class JobReport(ProjectView):
     )
     def post(self, request: Request, slug: str, job_id: int) -> Response:
         report = runs.decode(read_body(request), contract.Report)
-        return Response(job_reply(agents.finish(self.project, job_id, report)))
+        return Response(job_reply(calls.finish(self.project, job_id, report)))

@@ -8,9 +8,10 @@ from benchsite.contract.alerts import Alert, AlertDetail
 from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, AlertPage
 from benchsite.contract.results import Page
 from benchsite.projects.access import Right
-from benchsite.regressions import models, queries
-from benchsite.regressions.representation import alert_reply
-from benchsite.regressions.triage import SETTABLE_STATES, triage
+from benchsite.regressions import models
+from benchsite.regressions.alerts import queries
+from benchsite.regressions.alerts.representation import alert_reply
+from benchsite.regressions.alerts.triage import SETTABLE_STATES, triage
 from benchsite.reports.alerts import alert_detail
 
 

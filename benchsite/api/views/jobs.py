@@ -7,11 +7,13 @@ from benchsite.api.schema import route
 from benchsite.contract import lab as contract
 from benchsite.contract.queries import LARGEST_ID, JobPage, Paged
 from benchsite.contract.results import Page
-from benchsite.lab import investigations, queue, requests
+from benchsite.lab import requests
+from benchsite.lab.investigations import lifecycle
+from benchsite.lab.jobs import queue
 from benchsite.lab.models import Investigation
 from benchsite.lab.representation import investigation_reply, job_detail, job_reply
 from benchsite.projects.access import Right
-from benchsite.regressions import queries
+from benchsite.regressions.alerts import queries
 from benchsite.reports.logs import public_job
 
 
@@ -78,7 +80,7 @@ class Investigations(ProjectView):
 
     @route("List an alert's reruns and bisections", query=Paged, reply=Page[contract.Investigation])
     def get(self, request: Request, slug: str, alert_id: int) -> Response:
-        found = investigations.of_alert(queries.resolve(self.project, alert_id))
+        found = lifecycle.of_alert(queries.resolve(self.project, alert_id))
         return self.page(found, self.asked(Paged), investigation_reply)
 
     @route(

@@ -7,12 +7,12 @@ from benchsite.api.schema import route
 from benchsite.contract.charts import Roofline
 from benchsite.contract.queries import Paged, TestbedPage
 from benchsite.contract.results import LabMachine, Page, Testbed, TestbedDetail
-from benchsite.lab.silence import set_retired
+from benchsite.lab.agents.silence import set_retired
 from benchsite.projects.access import Right
 from benchsite.reports.records import machine_reply, testbed_details, testbed_reply
 from benchsite.reports.roofline import rooflines
+from benchsite.results.ingest.testbeds import known_machine
 from benchsite.results.search import find_testbeds
-from benchsite.results.testbeds import known_machine
 from benchsite.runs import DocumentError
 
 

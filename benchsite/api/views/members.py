@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from benchsite.api.base import ProjectView, Strict
 from benchsite.api.schema import page_of, route
 from benchsite.contract.queries import Paged
-from benchsite.projects import members
+from benchsite.projects import accounts
 from benchsite.projects.models import Membership
 
 
@@ -32,7 +32,7 @@ class Members(ProjectView):
 
     @route("Add a user to the project, or change their role", body=Member, reply=Member)
     def post(self, request: Request, slug: str) -> Response:
-        return Response(_member_json(members.set_role(self.project, **self.valid(Member))))
+        return Response(_member_json(accounts.set_role(self.project, **self.valid(Member))))
 
 
 class OneMember(ProjectView):
@@ -42,5 +42,5 @@ class OneMember(ProjectView):
         statuses=(204,),
     )
     def delete(self, request: Request, slug: str, username: str) -> Response:
-        members.remove(self.project, username, **self.asked(Removal))
+        accounts.remove(self.project, username, **self.asked(Removal))
         return Response(status=status.HTTP_204_NO_CONTENT)

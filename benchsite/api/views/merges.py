@@ -13,9 +13,9 @@ from benchsite.api.bodies import read_body
 from benchsite.api.schema import route
 from benchsite.contract.queries import Paged
 from benchsite.contract.results import Page
-from benchsite.notifications import merges
+from benchsite.merging import merges
+from benchsite.merging.requests import BenchmarkRequest, DriverRequest, MachineRequest
 from benchsite.projects.access import Right
-from benchsite.results.merging.requests import BenchmarkRequest, DriverRequest, MachineRequest
 
 
 class Alias(Struct):

@@ -13,9 +13,9 @@ from benchsite.contract.queries import Paged
 from benchsite.projects import tokens
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project, Token
-from benchsite.regressions import omissions, rules
+from benchsite.regressions import quarantine, rules
 from benchsite.regressions.models import BenchmarkRule
-from benchsite.scheduling.status import pending
+from benchsite.scheduling.tasks import pending
 
 
 class ProjectFields(Strict, serializers.ModelSerializer[Project]):
@@ -52,7 +52,7 @@ class Status(ProjectView):
 
     @route("Count the analyses and notifications not yet done", reply=Backlog)
     def get(self, request: Request, slug: str) -> Response:
-        return Response(Backlog(pending(self.project), omissions.series_of(self.project)))
+        return Response(Backlog(pending(self.project), quarantine.series_of(self.project)))
 
 
 class RuleFields(Strict, serializers.ModelSerializer[BenchmarkRule]):

@@ -12,8 +12,10 @@ from benchsite.contract.results import BranchHead, Page, Run, RunDetail
 from benchsite.projects.access import Right
 from benchsite.reports.logs import public_run
 from benchsite.reports.records import run_detail, run_reply, with_progress
-from benchsite.results import branches, clocks, corrections
-from benchsite.results.ingest import ingest
+from benchsite.results import corrections
+from benchsite.results.commits import branches
+from benchsite.results.ingest import clocks
+from benchsite.results.ingest.runs import ingest
 from benchsite.results.search import find_runs
 
 

@@ -10,7 +10,7 @@ from benchsite.api.schema import route
 from benchsite.contract import results as contract
 from benchsite.contract.queries import MOST_PER_PAGE, HistoryPage, PointFilter, PointPage, SeriesPage
 from benchsite.projects.access import Right
-from benchsite.regressions.queries import listed_series
+from benchsite.regressions.alerts.queries import listed_series
 from benchsite.reports.export import Export, Resume
 from benchsite.reports.records import series_reply
 from benchsite.results import corrections, trend

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from benchsite.lab.agents.silence import RANK
 from benchsite.lab.models import Stoppage
-from benchsite.lab.silence import RANK
 from benchsite.regressions.models import Alert, AlertEvent, Kind
 from benchsite.results.models import Series
 from benchsite.storage import bulk

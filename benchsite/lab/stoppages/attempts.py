@@ -7,13 +7,13 @@ from django.db.models import Max
 from django.utils import timezone
 
 from benchsite.contract.lab import FailedAttempt
-from benchsite.lab import silence
+from benchsite.lab.agents import silence
 from benchsite.lab.models import Job, Stoppage
 from benchsite.lab.stoppages import alerts, resuming
 from benchsite.lab.stoppages.trend_runs import is_watched, trend_runs
 from benchsite.projects.models import Project, Token
+from benchsite.results.ingest.testbeds import known_machine
 from benchsite.results.models import Commit, Machine
-from benchsite.results.testbeds import known_machine
 
 Cause = Stoppage.Cause
 

@@ -8,7 +8,7 @@ from django.db.models import Max, Min, QuerySet
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from benchsite.lab import silence
+from benchsite.lab.agents import silence
 from benchsite.lab.models import Stoppage
 from benchsite.lab.stoppages import overdue
 from benchsite.lab.stoppages.trend_runs import is_current, trend_runs

@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 
 from benchsite.projects.models import Project
-from benchsite.regressions.findings import NEWS_AGE
+from benchsite.regressions.detection.changes import NEWS_AGE
 from benchsite.regressions.rules import glob
 from benchsite.results.models import Run
 from benchsite.results.trend import analysable_runs

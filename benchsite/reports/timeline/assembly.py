@@ -16,11 +16,11 @@ from benchsite.contract.charts import Level, Line, Mark, Timeline, TimelineNote,
 from benchsite.contract.queries import TimelineQuery
 from benchsite.projects.models import Project
 from benchsite.reports.records import series_reply
-from benchsite.reports.timeline import marks, thinning
-from benchsite.reports.timeline.stretch import Sample, Stretch, read
+from benchsite.reports.timeline import markers
+from benchsite.reports.timeline.points import Sample, Stretch, read, thin
 from benchsite.results import samples, trend
+from benchsite.results.commits.ordering import moment_of
 from benchsite.results.models import Note, Result, Run, Series
-from benchsite.results.ordering import moment_of
 from benchsite.results.setups import known_facts
 from benchsite.runs import units
 from benchsite.storage import bulk
@@ -55,13 +55,16 @@ def _turns(drawn: Sequence[Sample]) -> list[Turn]:
 
 
 def _line(stretch: Stretch, slots: list[int], first: Series, baseline: Run | None) -> Line:
-    changes, setups = marks.change_marks(stretch), marks.setups_of(stretch)
-    facts, groups = {setup.id: known_facts(setup) for setup in setups}, marks.hardware_groups(stretch, setups)
-    kept = thinning.kept(stretch.samples, (mark.index for mark in changes))
+    changes, setups = markers.change_marks(stretch), markers.setups_of(stretch)
+    facts, groups = (
+        {setup.id: known_facts(setup) for setup in setups},
+        markers.hardware_groups(stretch, setups),
+    )
+    kept = thin(stretch.samples, (mark.index for mark in changes))
     levels = [level for group in groups for level in _levels(group, changes, kept)]
     # Thinning can bring several marks of a setup to one point. The last tells how things stand there.
     thinned: dict[object, Mark] = {}
-    for mark in [*changes, *(mark for group in groups for mark in marks.setup_marks(group, facts))]:
+    for mark in [*changes, *(mark for group in groups for mark in markers.setup_marks(group, facts))]:
         index = bisect_left(kept, mark.index)
         thinned[index, mark.kind] = replace(mark, index=index)
     return Line(
@@ -129,7 +132,7 @@ def _spread(
     return None, None
 
 
-def _versions(drawn: Sequence[Sample], facts: dict[int, marks.Facts]) -> list[VersionLevel]:
+def _versions(drawn: Sequence[Sample], facts: dict[int, markers.Facts]) -> list[VersionLevel]:
     version_of = {
         setup: next((value for (_, fact), value in known.items() if fact == "driver version"), "unknown")
         for setup, known in facts.items()

@@ -30,7 +30,10 @@ class Migration(migrations.Migration):
                     models.DateTimeField(help_text="Stands in for an unknown `time`.", null=True),
                 ),
                 ("subject", models.TextField(blank=True)),
-                ("position", models.BigIntegerField(default=0, help_text="See benchsite.results.ordering.")),
+                (
+                    "position",
+                    models.BigIntegerField(default=0, help_text="See benchsite.results.commits.ordering."),
+                ),
                 (
                     "parent",
                     models.ForeignKey(

@@ -4,7 +4,7 @@ from django.db import migrations
 from django.db.models import F, Max, Min, OuterRef, Q, Subquery
 from django.utils import timezone
 
-from benchsite.results import ordering
+from benchsite.results.commits import ordering
 
 
 def cap_times(apps, schema_editor):

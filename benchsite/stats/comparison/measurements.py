@@ -6,9 +6,9 @@ from itertools import chain
 
 import numpy as np
 
-from benchsite.stats.change import Floats
 from benchsite.stats.comparison.sides import Side, sample_quartiles
 from benchsite.stats.comparison.verdicts import Comparison, compare_sides
+from benchsite.stats.types import Floats
 
 # Only this many of the newest points of a history speak for today's noise.
 RECENT = 40

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchsite.stats.change import Flags, Floats
 from benchsite.stats.comparison.sides import Side, count, medians
 from benchsite.stats.noise import FREEDOM_PER_DIFFERENCE, LEAST_NOISE, TRIM, neighbour_noise
+from benchsite.stats.types import Flags, Floats
 
 # A far jump that is undone within this many runs is noise. One that lasts longer is a step.
 RETURNS_WITHIN = 5

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchsite.stats.change import Floats
+from benchsite.stats.types import Floats
 
 # A series with more of its history at or across zero than this is compared by differences.
 _MOSTLY_ONE_SIGN = 0.1

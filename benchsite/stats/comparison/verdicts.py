@@ -13,10 +13,10 @@ from typing import Literal
 
 import numpy as np
 
-from benchsite.stats.change import Flags, Floats, percent_change
 from benchsite.stats.comparison.noise import QUIETEST, Noise, read_noise
 from benchsite.stats.comparison.sides import Scale, Side, count, medians, middle_values
 from benchsite.stats.noise import LEAST_NOISE, QUARTILE_SPAN, from_sigmas, two_sided_sigmas
+from benchsite.stats.types import Flags, Floats, percent_change
 
 Verdict = Literal["better", "worse", "same", "unsure"]
 Doubt = Literal["", "chance", "outliers", "neighbours", "successor"]

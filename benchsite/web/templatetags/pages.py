@@ -11,7 +11,7 @@ from django.utils.html import format_html
 from benchsite.contract import figures
 from benchsite.contract.comparisons import NO_REGRESSION, Comparison, MatrixCell, MatrixColumn
 from benchsite.projects.models import Project
-from benchsite.regressions import queries, wording
+from benchsite.regressions.alerts import queries, titles
 from benchsite.regressions.models import Change, Kind
 from benchsite.results import samples
 from benchsite.results.models import Commit
@@ -21,7 +21,7 @@ register = template.Library()
 
 for plain_filter in (
     *(figures.number, figures.percent, figures.interval, figures.tally),
-    *(wording.size, wording.levels, wording.headline, wording.commit_range),
+    *(titles.size, titles.levels, titles.headline, titles.commit_range),
 ):
     register.filter(plain_filter)
 

@@ -6,16 +6,15 @@ from django.template.response import TemplateResponse
 from benchsite.contract.queries import AlertSearch
 from benchsite.projects.access import Right, may_read_logs
 from benchsite.projects.models import Project
-from benchsite.regressions import queries
+from benchsite.regressions.alerts import queries
+from benchsite.regressions.alerts.triage import SETTABLE_STATES, triage
 from benchsite.regressions.models import Alert, Change, Kind
-from benchsite.regressions.triage import SETTABLE_STATES, triage
 from benchsite.reports.alerts import reproduction
-from benchsite.web.access import project_page
-from benchsite.web.asking import asked, page_of
+from benchsite.web.access import asked, page_of, project_page
 from benchsite.web.facets import facet
 from benchsite.web.forms.fields import report_errors
 from benchsite.web.forms.results import BulkTriageForm, TriageForm
-from benchsite.web.inquiries import inquiries, offered
+from benchsite.web.investigations import inquiries, offered
 
 ALERTS_PER_PAGE = 30
 CHANGES_PER_PAGE = 25

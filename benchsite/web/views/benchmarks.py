@@ -4,13 +4,12 @@ from django.template.response import TemplateResponse
 
 from benchsite.contract.queries import SeriesSearch
 from benchsite.projects.models import Project
-from benchsite.regressions.queries import listed_series
+from benchsite.regressions.alerts.queries import listed_series
 from benchsite.results.models import Series
 from benchsite.results.search import find_testbeds
 from benchsite.storage import bulk
 from benchsite.web import facets
-from benchsite.web.access import project_page
-from benchsite.web.asking import asked, page_of
+from benchsite.web.access import asked, page_of, project_page
 
 PER_PAGE = 48
 ORDERS = [

@@ -6,9 +6,9 @@ from django.db.models import Min
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
-from benchsite.comparisons import versions
 from benchsite.comparisons.matrix import matrix
 from benchsite.comparisons.report import comparison
+from benchsite.comparisons.sides.drivers import in_order
 from benchsite.contract import figures
 from benchsite.contract.comparisons import ComparedRow, Comparison
 from benchsite.contract.markdown import comparison_markdown
@@ -18,8 +18,7 @@ from benchsite.results.models import Commit, Setup
 from benchsite.results.search import find_runs, find_testbeds
 from benchsite.results.setups import is_known
 from benchsite.runs import DocumentError
-from benchsite.web.access import project_page
-from benchsite.web.asking import asked, page_of
+from benchsite.web.access import asked, page_of, project_page
 from benchsite.web.facets import testbed_facets
 
 ROWS_PER_PAGE = 50
@@ -80,7 +79,7 @@ def _choices(project: Project, by: Sides) -> list[tuple[str, str]]:
             .annotate(first=Min("runs__started_at"))
         )
         recent = used.order_by("-first").values_list("driver_version", flat=True)[: 5 * MOST_CHOICES]
-        ordered = versions.in_order(list(filter(is_known, recent))[::-1])
+        ordered = in_order(list(filter(is_known, recent))[::-1])
         return [(version, version) for version in reversed(ordered)]
     if by == "commit":
         measured = Commit.objects.filter(project=project).exclude(first_run_at=None).order_by("-position")

@@ -4,15 +4,16 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST
 
-from benchsite.lab import queue, requests, silence
+from benchsite.lab import requests
+from benchsite.lab.agents import silence
+from benchsite.lab.jobs import queue
 from benchsite.lab.models import Agent, Job
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.runs import DocumentError
-from benchsite.web.access import project_page
-from benchsite.web.asking import page_of
+from benchsite.web.access import page_of, project_page
 from benchsite.web.forms.fields import refusals_on, report_errors
-from benchsite.web.forms.lab import InvestigationForm, MeasureForm
+from benchsite.web.forms.results import InvestigationForm, MeasureForm
 
 JOBS_PER_PAGE = 30
 

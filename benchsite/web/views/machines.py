@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from benchsite.projects.models import Project
-from benchsite.regressions.queries import listed_series
+from benchsite.regressions.alerts.queries import listed_series
 from benchsite.reports.records import testbed_details
 from benchsite.reports.roofline import rooflines
 from benchsite.results.search import find_runs, find_testbeds

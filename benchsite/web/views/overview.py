@@ -7,7 +7,8 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 
 from benchsite.projects.models import Project
-from benchsite.regressions import omissions, queries
+from benchsite.regressions import quarantine
+from benchsite.regressions.alerts import queries
 from benchsite.results.search import find_testbeds
 from benchsite.results.trend import NEWEST_FIRST, analysable_runs
 from benchsite.web.access import project_page
@@ -56,6 +57,6 @@ def overview(request: HttpRequest, project: Project) -> HttpResponse:
         .count(),
         "machines": machines,
         "latest": latest,
-        "unanalysed": omissions.series_of(project),
+        "unanalysed": quarantine.series_of(project),
     }
     return TemplateResponse(request, "web/overview.html", context)

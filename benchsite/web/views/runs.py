@@ -24,8 +24,7 @@ from benchsite.results.search import (
     results_of,
 )
 from benchsite.web import facets
-from benchsite.web.access import project_page
-from benchsite.web.asking import asked, page_of
+from benchsite.web.access import asked, page_of, project_page
 from benchsite.web.forms.fields import report_errors
 from benchsite.web.forms.results import NoteForm, ValidityForm
 

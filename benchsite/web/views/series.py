@@ -11,8 +11,8 @@ from django.urls import reverse
 from benchsite.contract.queries import MOST_LINES
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
-from benchsite.regressions import queries
-from benchsite.reports.timeline.stretch import named_line
+from benchsite.regressions.alerts import queries
+from benchsite.reports.timeline.points import named_line
 from benchsite.results import corrections, trend
 from benchsite.results.models import Series
 from benchsite.results.search import series_of

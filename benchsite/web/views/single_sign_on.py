@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET, require_POST
 
-from benchsite.projects import attempts, identities
+from benchsite.projects import accounts, attempts
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def _with_provider(view: Callable[[HttpRequest, Any], HttpResponse]) -> Callable
             return view(
                 request, _provider(settings.OIDC_ISSUER, settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET)
             )
-        except (identities.IdentityError, attempts.TooManyAttemptsError) as error:
+        except (accounts.IdentityError, attempts.TooManyAttemptsError) as error:
             problem = str(error).removesuffix(".")
         except (AuthlibBaseError, JoseError, OSError) as error:
             # Anyone can write the reason into the callback's address, so it is not shown as the site's word.
@@ -90,7 +90,7 @@ def _proven_owner(request: HttpRequest) -> int:
         address, user.username, lambda: user.check_password(password)
     ):
         return user.pk
-    raise identities.IdentityError("that is not the password of this account")
+    raise accounts.IdentityError("that is not the password of this account")
 
 
 @require_GET
@@ -103,14 +103,14 @@ def callback(request: HttpRequest, provider: Any) -> HttpResponse:
     token = provider.authorize_access_token(request, claims_options=expected)
     claims = token.get("userinfo")
     if not claims:
-        raise identities.IdentityError("the provider sent no ID token")
+        raise accounts.IdentityError("the provider sent no ID token")
     if settings.OIDC_TENANTS and str(claims.get("tid")).lower() not in settings.OIDC_TENANTS:
-        raise identities.IdentityError("this site does not admit accounts of your organisation")
+        raise accounts.IdentityError("this site does not admit accounts of your organisation")
     destination, to_link = request.session.pop("after_sso", "/"), request.session.pop("link_sso_to", None)
     if request.user.is_authenticated and request.user.pk == to_link:
-        user = identities.link(request.user, claims)
+        user = accounts.link(request.user, claims)
     else:
-        user = identities.account_of(claims, partial(_userinfo, provider, token))
+        user = accounts.account_of(claims, partial(_userinfo, provider, token))
     auth.login(request, user)
     request.session.set_expiry(SESSION_LENGTH)
     return HttpResponseRedirect(destination)

@@ -14,7 +14,7 @@ from django.views.decorators.cache import cache_control
 from django.views.decorators.vary import vary_on_headers
 
 from benchsite.projects.access import visible_projects
-from benchsite.regressions.queries import needing_attention
+from benchsite.regressions.alerts.queries import needing_attention
 from benchsite.web.forms.settings import NewProjectForm
 
 

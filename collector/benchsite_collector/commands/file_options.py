@@ -8,7 +8,7 @@ from typing import Any, get_args
 import click
 
 from benchsite.formats import Hints, Overrides
-from benchsite.formats.moments import moment_of
+from benchsite.formats.parsing.times import moment_of
 from benchsite.runs.document import Purpose
 from benchsite.runs.units import Better
 from benchsite_collector.commands.options import Command, storable_name

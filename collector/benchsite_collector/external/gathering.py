@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from benchsite.formats.overrides import UNKNOWN
+from benchsite.formats.assembly.overrides import UNKNOWN
 from benchsite.runs import RunDocument, limits
 from benchsite_collector import host
 from benchsite_collector.config import External

@@ -11,7 +11,7 @@ from contextlib import suppress
 import platformdirs
 from msgspec.structs import replace
 
-from benchsite.formats.overrides import UNKNOWN
+from benchsite.formats.assembly.overrides import UNKNOWN
 from benchsite.runs import DocumentError, Driver, Result, RunDocument, decode, encode
 from benchsite_collector import files
 

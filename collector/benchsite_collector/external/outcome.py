@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from benchsite.formats import FormatError, Hints, Overrides, convert
-from benchsite.formats.figures import overrule
+from benchsite.formats.assembly.results import overrule
 from benchsite.runs import Result, RunDocument, units
 from benchsite_collector.config import External
 from benchsite_collector.external.execution import Execution

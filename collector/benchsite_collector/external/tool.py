@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from benchsite.contract.lab import WORKED_BEFORE
-from benchsite.formats.overrides import UNKNOWN
+from benchsite.formats.assembly.overrides import UNKNOWN
 from benchsite.runs import Device, Driver, Machine, Result, RunDocument, limits
 from benchsite_collector import host
 from benchsite_collector.config import External

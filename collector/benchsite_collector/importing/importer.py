@@ -6,8 +6,8 @@ from itertools import chain, pairwise
 from pathlib import Path
 
 from benchsite.formats import Conversion, FormatError, Hints, Overrides
-from benchsite.formats.histories import lnt
-from benchsite.formats.histories.revision_order import date_late_revisions
+from benchsite.formats.readers.histories import lnt
+from benchsite.formats.readers.histories.revision_order import date_late_revisions
 from benchsite.runs import RunDocument
 from benchsite_collector.delivery.client import (
     MisdirectedError,

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from benchsite.formats.documents import UNDATED
-from benchsite.formats.overrides import UNKNOWN
+from benchsite.formats.assembly.documents import UNDATED
+from benchsite.formats.assembly.overrides import UNKNOWN
 from benchsite.runs import RunDocument
 from benchsite_collector.terminal import Terminal, counted
 

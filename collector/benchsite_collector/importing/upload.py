@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchsite.formats.ids import has_derived_id
+from benchsite.formats.assembly.documents import has_derived_id
 from benchsite.runs import RunDocument, encode
 from benchsite_collector.config import Config
 from benchsite_collector.delivery.client import Client, ConflictError

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pynvml
 
-from benchsite_collector.sensors.reading import Reading
+from benchsite_collector.sensors.base import Reading
 
 # Bits of the reasons for a lower clock. The others say that the GPU is idle, or that someone set its clocks.
 _THROTTLES = {0x4: "power", 0x8: "hardware", 0x20: "temperature", 0x40: "temperature", 0x80: "power"}

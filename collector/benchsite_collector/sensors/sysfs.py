@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from benchsite_collector.sensors.reading import Reading
+from benchsite_collector.sensors.base import Reading
 
 _CPU_THERMOMETERS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
 # Patterns below a GPU's folder, for amdgpu, i915 and xe, and what to divide by.

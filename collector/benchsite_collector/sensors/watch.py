@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchsite.runs.document import Facts
+from benchsite_collector.sensors.base import Sensor
 from benchsite_collector.sensors.nvml import Nvml
-from benchsite_collector.sensors.reading import Sensor
 from benchsite_collector.sensors.sysfs import Cpu, PciDevice
 
 SYSFS = Path("/sys")

@@ -15,7 +15,7 @@ from benchsite_collector.labels import case_label, matches
 from benchsite_collector.opencl.measuring import clock_warning
 from benchsite_collector.opencl.protocol import Measured, PlannedCase
 from benchsite_collector.opencl.rounds import Rounds
-from benchsite_collector.sensors.reading import Sensor
+from benchsite_collector.sensors.base import Sensor
 from benchsite_collector.sensors.watch import Watch, sensor_for
 from benchsite_collector.sycl.compiler import Compiler, compilers
 from benchsite_collector.sycl.devices import Target, targets

@@ -7,8 +7,7 @@ from django.views.decorators.http import require_POST
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.regressions import rules
-from benchsite.web.access import project_page
-from benchsite.web.asking import page_of
+from benchsite.web.access import page_of, project_page
 from benchsite.web.forms.fields import refusals_on
 from benchsite.web.forms.settings import RuleForm
 

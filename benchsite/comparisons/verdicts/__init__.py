@@ -1,0 +1,1 @@
+"""Reading each side's numbers and history, and giving each row a verdict."""

@@ -1,0 +1,141 @@
+"""Reading the results of many runs as a grid, and picking those that stand for a side."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models.functions import Coalesce
+from numpy.typing import NDArray
+
+from benchsite.comparisons.sides.pairs import MOST_RUNS, RunRef, Selection
+from benchsite.results.models import Result
+from benchsite.stats.types import Flags, Floats, Ints
+from benchsite.storage import bulk, columns
+
+OK, FAILED, SKIPPED, SUSPECT = (status.value for status in Result.Status)
+ABSENT = -1
+_ROW = np.dtype([("run", "i8"), ("series", "i8"), ("status", "i2"), ("value", "f8")])
+
+
+class Results:
+    """The statuses and values that have been read so far."""
+
+    def __init__(self) -> None:
+        self._rows = np.empty(0, _ROW)
+
+    def read(self, runs: Collection[int], series: Collection[int] | None = None) -> None:
+        if not runs or (series is not None and not series):
+            return
+        found = Result.objects.filter(run__in=bulk.among(runs))
+        if series is not None:
+            found = found.filter(series__in=bulk.among(series))
+        rows = columns.numbers(found.values_list("run", "series", "status", Coalesce("value", 0.0)), _ROW)
+        self._rows = np.concatenate([self._rows, rows])
+
+    def series_in(self, runs: Sequence[RunRef]) -> list[int]:
+        own = self._rows["series"][np.isin(self._rows["run"], [run.id for run in runs])]
+        return list(np.unique(own).tolist())
+
+    def grid(self, series: Ints, runs: Sequence[RunRef]) -> "Grid":
+        """A row for each series, where 0 stands for none, and a column for each run."""
+        statuses = np.full((len(series), len(runs)), ABSENT, np.int8)
+        values = np.full(statuses.shape, np.nan)
+        row, column = (
+            _places(self._rows["series"], series),
+            _places(self._rows["run"], [run.id for run in runs]),
+        )
+        wanted = (row >= 0) & (column >= 0)
+        rows, at = self._rows[wanted], (row[wanted], column[wanted])
+        statuses[at], values[at] = rows["status"], np.where(rows["status"] == OK, rows["value"], np.nan)
+        return Grid(list(runs), statuses, values)
+
+
+def _places(ids: Ints, among: Ints | list[int]) -> Ints:
+    """The index of each id in `among`, or -1."""
+    known = np.append(np.array(among, np.int64), -1)
+    order = np.argsort(known)
+    places = order[np.minimum(np.searchsorted(known, ids, sorter=order), len(known) - 1)]
+    return np.where(known[places] == ids, places, -1)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`values` is NaN for all but the results that passed."""
+
+    runs: list[RunRef]
+    statuses: NDArray[np.int8]
+    values: Floats
+
+    @property
+    def passed(self) -> Flags:
+        passed: Flags = self.statuses == OK
+        return passed
+
+    @property
+    def failed(self) -> Flags:
+        """A number that cannot be true is a failure too."""
+        failed: Flags = (self.statuses == FAILED) | (self.statuses == SUSPECT)
+        return failed
+
+
+def first(mask: Flags) -> Ints:
+    """The first true column of each row, or -1."""
+    found: Ints = np.where(mask.any(axis=1), np.pad(mask, ((0, 0), (0, 1))).argmax(axis=1), -1)
+    return found
+
+
+def last(mask: Flags) -> Ints:
+    """The last true column of each row, or -1."""
+    found: Ints = np.where(mask, np.arange(mask.shape[1]), -1).max(axis=1, initial=-1)
+    return found
+
+
+def packed(values: Floats, width: int) -> Floats:
+    """The last numbers of each row without the gaps between them, padded with NaN in front."""
+    padded = np.pad(values, ((0, 0), (1, 0)), constant_values=np.nan)
+    known = ~np.isnan(padded)
+    width = min(width, max(int(known.sum(axis=1).max(initial=0)), 1))
+    return np.take_along_axis(padded, np.argsort(known, axis=1, kind="stable")[:, -width:], axis=1)
+
+
+@dataclass(frozen=True)
+class Picked:
+    """Which of a side's results stand for each series."""
+
+    grid: Grid
+    tried: Flags
+    """Those that passed or failed, in the first group that has any."""
+    numbers: Flags
+    """Those whose median is the side's value."""
+
+    @property
+    def values(self) -> Floats:
+        return packed(np.where(self.numbers, self.grid.values, np.nan), MOST_RUNS)
+
+
+def group_of_each_run(selection: Selection) -> Ints:
+    return np.repeat(np.arange(len(selection.groups)), [len(group) for group in selection.groups])
+
+
+def measured_by_group(selection: Selection, grid: Grid) -> Flags:
+    groups, tried = group_of_each_run(selection), grid.passed | grid.failed
+    return np.column_stack([tried[:, groups == one].any(axis=1) for one in range(len(selection.groups))])
+
+
+def pick(selection: Selection, grid: Grid, *, fall_back: bool, group: Ints | None = None) -> Picked:
+    """With `fall_back`, a series that only failed takes its number from a later group.
+
+    `group` names the group that each series must use.
+    """
+    groups = group_of_each_run(selection)
+
+    def in_first_group(mask: Flags, most: int) -> Flags:
+        chosen = np.append(groups, -1)[first(mask)] if group is None else group
+        own = mask & (groups == chosen[:, None])
+        kept: Flags = own & (own.cumsum(axis=1) <= most)
+        return kept
+
+    tried = in_first_group(grid.passed | grid.failed, MOST_RUNS)
+    return Picked(
+        grid, tried, in_first_group(grid.passed if fall_back else grid.passed & tried, selection.most)
+    )

@@ -1,0 +1,205 @@
+"""Turning the evidence about a pair into judged rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from benchsite.comparisons.sides.pairs import Likeness, Pair, RunRef
+from benchsite.comparisons.verdicts import failures
+from benchsite.comparisons.verdicts.evidence import SeriesRef, SideEvidence, gather
+from benchsite.comparisons.verdicts.results import FAILED, first
+from benchsite.contract import figures
+from benchsite.contract.comparisons import VERDICTS, ComparedRow
+from benchsite.projects.models import Project
+from benchsite.regressions.rules import Rules
+from benchsite.results.models import Run
+from benchsite.runs import units
+from benchsite.stats.comparison import RISK, Side, compare_sides, middle_values
+from benchsite.stats.types import Floats
+from benchsite.storage import bulk
+
+_DOUBTS = {
+    "chance": "too few runs to rule out chance among this many benchmarks",
+    "outliers": "outliers this large are common here, so measure it again",
+    "neighbours": "one side's run differs from the runs around it, and may be an outlier",
+    "successor": "the branch's next run differs from the base in the same way",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A pair's rows, in no order, and the runs that they came from, oldest first."""
+
+    rows: list[ComparedRow]
+    base: list[Run]
+    head: list[Run]
+    main_base: Run | None
+    main_head: Run | None
+    guessed: bool
+
+    @property
+    def where(self) -> str:
+        run = self.main_head or self.main_base
+        assert run
+        return _where(run)
+
+
+def _where(run: Run) -> str:
+    """The testbed, with the run's own card, since a pool's device is named after its newest."""
+    device = run.testbed.device
+    return str(run.testbed).replace(f" · {device}", f" · {run.setup.model or device}", 1)
+
+
+def judge(
+    project: Project, pairs: Sequence[Pair], likeness: Likeness, *, together: bool = True
+) -> list[Table]:
+    """One table for each pair. Judged `together`, they share the risk of a false regression."""
+    rules = Rules(project)
+    shares = max(sum(bool(pair.base.main and pair.head.main) for pair in pairs), 1) if together else 1
+    return [_table(project, pair, likeness, rules, RISK / shares) for pair in pairs]
+
+
+def _table(project: Project, pair: Pair, likeness: Likeness, rules: Rules, risk: float) -> Table:
+    base, head = gather(project, pair, likeness)
+    olds, news = _used(base, pair.base.main), _used(head, pair.head.main)
+    related = "testbed__device__machine", "setup", "commit"
+    stored = Run.objects.filter(id__in=bulk.among(run.id for run in olds + news)).select_related(*related)
+    runs = stored.defer("telemetry", "testbed__device__properties").in_bulk()
+    table = Table(
+        rows=[_row(old, new) for old, new in zip(base.series, head.series, strict=True)],
+        base=[runs[run.id] for run in sorted(olds)],
+        head=[runs[run.id] for run in sorted(news)],
+        main_base=runs[olds[0].id] if olds else None,
+        main_head=runs[news[0].id] if news else None,
+        guessed=pair.guessed,
+    )
+    if not table.rows:
+        return table
+    factors = _fill_in_values(table.rows, base, head)
+    _judge_numbers(table.rows, base, head, factors, rules, risk)
+    _judge_failures(table.rows, base, head)
+    where, sources = table.where, first(base.picked.numbers).tolist()
+    for row, source, old, new in zip(table.rows, sources, base.passed, head.passed, strict=True):
+        row.where, row.guessed = where, pair.guessed
+        row.regressed &= not row.muted and not pair.guessed
+        if row.percent is not None:
+            origin = runs[base.picked.grid.runs[source].id]
+            if (
+                table.main_base
+                and pair.base.most > len(pair.base.main)
+                and origin.commit != table.main_base.commit
+            ):
+                _remark(row, f"against {origin.commit or origin}")
+            if old.version and new.version and old.version != new.version:
+                _remark(row, "the benchmark's own version differs")
+    return table
+
+
+def _used(side: SideEvidence, main: list[RunRef]) -> list[RunRef]:
+    """The runs that any row draws on, with the side's main ones first."""
+    picked = side.picked
+    columns = np.flatnonzero(((picked.tried & picked.grid.failed) | picked.numbers).any(axis=0))
+    used = [picked.grid.runs[column] for column in columns.tolist()]
+    return sorted(used, key=lambda run: run not in main) or main[:1]
+
+
+def _remark(row: ComparedRow, text: str) -> None:
+    row.message = "; ".join(filter(None, (row.message, text)))
+
+
+def _row(old: SeriesRef | None, new: SeriesRef | None) -> ComparedRow:
+    series = old if old and (old.unit or not new or not new.unit) else new
+    assert series
+    params = msgspec.json.decode(series.params)
+    names = series.benchmark, params, series.metric, series.label, series.unit, series.better
+    return ComparedRow(*names, base=None, head=None, series=series.id)
+
+
+def _fill_in_values(rows: list[ComparedRow], base: SideEvidence, head: SideEvidence) -> Floats:
+    """Sets each side's value, or what is missing. Returns the factors for the heads' units, or NaN."""
+    factors = np.full(len(rows), np.nan)
+    olds, news = (middle_values(side.numbers.values).tolist() for side in (base, head))
+    old_tried, new_tried = (side.picked.tried.sum(axis=1).tolist() for side in (base, head))
+    for at, (row, old, new, series) in enumerate(zip(rows, olds, news, head.series, strict=True)):
+        # NaN is the one value that differs from itself.
+        row.base, row.head = old if old == old else None, new if new == new else None
+        if not new_tried[at]:
+            row.verdict, row.message = "missing", head.messages[at] or "not measured in the head run"
+        elif row.base is None:
+            failed = ("unsure", "failed in the base run")
+            row.verdict, row.message = (
+                failed if old_tried[at] else ("missing", "not measured in the base run")
+            )
+        elif series and row.head is not None:
+            try:
+                factors[at] = factor = units.factor(series.unit, row.unit)
+            except units.UnitError as error:
+                row.head, row.message = None, str(error)
+            else:
+                row.head *= factor
+    return factors
+
+
+def _judge_numbers(
+    rows: list[ComparedRow],
+    base: SideEvidence,
+    head: SideEvidence,
+    factors: Floats,
+    rules: Rules,
+    risk: float,
+) -> None:
+    thresholds = [rules.threshold(row.benchmark) for row in rows]
+    for row, threshold in zip(rows, thresholds, strict=True):
+        row.muted = threshold.muted
+    muted, higher = np.array([row.muted for row in rows]), np.array([row.better == "higher" for row in rows])
+    least = np.array([threshold.least_effect for threshold in thresholds])
+    names = "values", "history", "neighbours", "successor", "quartiles"
+    converted = head.numbers._replace(
+        **{name: getattr(head.numbers, name) * factors[:, None] for name in names}
+    )
+    # Muted benchmarks are judged apart, so that their outliers cannot hide a regression in the others.
+    for part in (~muted, muted):
+        if len(chosen := np.flatnonzero(part & ~np.isnan(factors))):
+            old, new = (Side._make(field[chosen] for field in side) for side in (base.numbers, converted))
+            outcomes = compare_sides(old, new, higher[chosen], least[chosen], risk)
+            for at, outcome in zip(chosen.tolist(), outcomes, strict=True):
+                row = rows[at]
+                row.percent, row.interval, row.verdict = outcome.percent, outcome.interval, outcome.verdict
+                row.regressed = row.verdict == "worse"
+                if row.verdict == "unsure":
+                    unknown = row.interval is None and row.percent is not None
+                    row.message = "its noise is not known yet" if unknown else _DOUBTS.get(outcome.doubt, "")
+
+
+def _judge_failures(rows: list[ComparedRow], base: SideEvidence, head: SideEvidence) -> None:
+    failed = head.picked.tried & head.picked.grid.failed
+    if not failed.any():
+        return
+    for at in np.flatnonzero(failed.any(axis=1)).tolist():
+        row = rows[at]
+        outcomes = [side.picked.grid.failed[at][side.picked.tried[at]] for side in (base, head)]
+        before, now = (failures.Tally(int(one.sum()), len(one)) for one in outcomes)
+        past = base.recent.failed[at][(base.recent.passed | base.recent.failed)[at]]
+        flaky = failures.flakiness(outcomes[0]) or failures.flakiness(past)
+        is_new = failures.are_new(now, before, flaky)
+        all_suspect = not (head.picked.grid.statuses[at][failed[at]] == FAILED).any()
+        reason = head.messages[at] or ("its number cannot be true" if all_suspect else "")
+        count = f"failed {now}" if now.runs > 1 else ""
+        row.message = ": ".join(filter(None, (count, reason)))
+        if not is_new and (flaky or before.runs > 1):
+            _remark(row, f"the base failed {flaky or before}")
+        if is_new or now.failed == now.runs:
+            row.verdict, row.regressed = "failed", is_new
+
+
+def worst_first(row: ComparedRow) -> tuple[object, ...]:
+    size = figures.magnitude(row.percent)
+    return VERDICTS.index(row.verdict), not row.regressed, not row.prominent, -size, row.label, row.where
+
+
+def verdict_counts(rows: Iterable[ComparedRow]) -> dict[str, int]:
+    counts = Counter(row.verdict for row in rows)
+    return {verdict: counts[verdict] for verdict in VERDICTS}

@@ -1,0 +1,1 @@
+"""What readers share to build results, and turning their reports into run documents."""

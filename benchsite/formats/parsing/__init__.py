@@ -1,0 +1,1 @@
+"""What readers share to take a file apart: logs, JSON, numbers and times."""

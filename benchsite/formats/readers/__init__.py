@@ -1,0 +1,52 @@
+"""Every reader, under the name that users know its format by."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from benchsite.formats.assembly.report import Report
+from benchsite.formats.parsing.context import Reading
+from benchsite.formats.parsing.logs import Log
+from benchsite.formats.readers.harnesses import google_benchmark, google_text, hyperfine, pytest_benchmark
+from benchsite.formats.readers.histories import codespeed, github_action, lnt, unified_runtime
+from benchsite.formats.readers.suites import (
+    babelstream,
+    clpeak_text,
+    clpeak_xml,
+    compute_benchmarks,
+    nvbench,
+    ocltst,
+    sycl_matmul,
+    velocity_bench,
+)
+
+
+class JsonReader(NamedTuple):
+    name: str
+    recognises: Callable[[object], bool]
+    read: Callable[[object, Reading], Iterable[Report]]
+
+
+# The first that recognises a document reads it.
+JSON_READERS = [
+    JsonReader("nvbench", nvbench.recognises, nvbench.read),
+    JsonReader("Google Benchmark", google_benchmark.recognises, google_benchmark.read),
+    JsonReader("pytest-benchmark", pytest_benchmark.recognises, pytest_benchmark.read),
+    JsonReader("hyperfine", hyperfine.recognises, hyperfine.read),
+    JsonReader("Unified Runtime", unified_runtime.recognises, unified_runtime.read),
+    JsonReader("github-action-benchmark", github_action.recognises_history, github_action.read_history),
+    JsonReader(lnt.NAME, lnt.recognises, lnt.read),
+    JsonReader("Codespeed", codespeed.recognises, codespeed.read),
+    JsonReader("JSON list", github_action.recognises_list, github_action.read_list),
+]
+
+# Each sees every line of a log, and takes only what its own tool printed.
+TEXT_READERS: dict[str, Callable[[Log, Reading], Iterable[Report]]] = {
+    "compute-benchmarks": compute_benchmarks.read,
+    "Velocity-Bench": velocity_bench.read,
+    "ocltst": ocltst.read,
+    "BabelStream": babelstream.read,
+    "clpeak": clpeak_text.read,
+    "clpeak XML": clpeak_xml.read,
+    "SYCL matmul sample": sycl_matmul.read,
+    "Google Benchmark": google_text.read,
+}

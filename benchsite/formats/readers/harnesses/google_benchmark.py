@@ -1,0 +1,79 @@
+"""Google Benchmark's JSON, from --benchmark_format=json or --benchmark_out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from benchsite.formats.assembly.report import Report, name_device
+from benchsite.formats.parsing.context import Reading
+from benchsite.formats.parsing.shapes import first_has_keys, has_keys, known_facts, shaped
+from benchsite.formats.parsing.times import moment_of, stated_moment
+from benchsite.formats.readers.harnesses.google_records import Record, results
+from benchsite.runs import Commit
+
+_BOOKKEEPING = {"repetitions", "threads", "iterations", "rms"}
+# The context has no standard keys for these, so projects add their own.
+_CONTEXT_KEYS = {
+    "commit": r"(git_)?(commit|revision)(_(hash|id|sha))?|git_(hash|sha|rev)",
+    "commit_time": r"(git_)?commit_(date|time|timestamp)",
+    "subject": r"(git_)?commit_(description|message|subject)",
+    "branch": r"(git_)?branch",
+    "device": r"gpu|(gpu|device)_(name|model)",
+    "driver_version": r"((gpu|cuda)_)?driver_version",
+}
+
+
+class _File(msgspec.Struct):
+    benchmarks: list[dict[str, Any]]
+    context: dict[str, object] = {}
+
+
+class _Records(msgspec.Struct):
+    benchmarks: list[Record]
+
+
+def recognises(data: Any) -> bool:
+    return has_keys(data, "benchmarks") and (
+        "context" in data or first_has_keys(data["benchmarks"], "real_time")
+    )
+
+
+def read(data: object, reading: Reading) -> Iterator[Report]:
+    file = shaped(data, _File)
+    records = shaped({"benchmarks": list(map(_with_counters, file.benchmarks))}, _Records).benchmarks
+    report = _described(file.context, reading)
+    report.results = list(results(records, reading))
+    yield report
+
+
+def _with_counters(record: dict[str, Any]) -> dict[str, Any]:
+    # Counters lie among the record's own keys, and may be called `skipped`.
+    own = _BOOKKEEPING.union(Record.__struct_fields__) - {"skipped", "counters"}
+    counters = {name: n for name, n in record.items() if name not in own and type(n) in (int, float)}
+    return {name: value for name, value in record.items() if name not in counters} | {"counters": counters}
+
+
+def _described(context: dict[str, object], reading: Reading) -> Report:
+    told: dict[str, str] = defaultdict(str)
+    for key, value in known_facts(context).items():
+        spelling = re.sub(r"\W+", "_", key.lower())
+        for fact, pattern in _CONTEXT_KEYS.items():
+            if re.fullmatch(pattern, spelling):
+                told.setdefault(fact, str(value).strip())
+    report = Report(
+        started_at=stated_moment(context.get("date"), reading),
+        machine=str(context.get("host_name") or ""),
+        driver_version=told["driver_version"],
+        environment=known_facts(
+            {"cpu_count": context.get("num_cpus"), "cpu_scaling": context.get("cpu_scaling_enabled")}
+        ),
+        components=known_facts({"Google Benchmark": context.get("library_version")}),
+    )
+    if told["commit"]:
+        when = moment_of(told["commit_time"])
+        branch = told["branch"] if told["branch"] not in ("", "HEAD") else None
+        report.commit = Commit(told["commit"], branch=branch, time=when, subject=told["subject"])
+    return name_device(report, told["device"])

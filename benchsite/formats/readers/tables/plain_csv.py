@@ -1,0 +1,112 @@
+"""A table with name, value and unit columns. docs/formats.md lists the others."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import datetime
+
+from benchsite.formats.assembly.report import Report, gathered
+from benchsite.formats.assembly.results import Params, measured, overrule, unmeasured
+from benchsite.formats.parsing.context import FormatError, Reading, quoted
+from benchsite.formats.readers.tables.cells import Row, Table
+from benchsite.formats.readers.tables.dates import dates
+from benchsite.formats.readers.tables.numbers import Notation
+from benchsite.formats.readers.tables.params import columns_of_lists, params_of
+from benchsite.runs import Commit, Result
+from benchsite.runs.document import Status
+from benchsite.runs.units import Better
+
+NAME = "CSV"
+
+_STATISTICS = ("min", "max", "mean", "stddev")
+_STATUSES: dict[Status, re.Pattern[str]] = {
+    "ok": re.compile(r"ok|pass(ed)?|success"),
+    "failed": re.compile(r"fail(ed|ure)?|error|crash(ed)?|timeout|timed out"),
+    "skipped": re.compile(r"skip(ped)?|#?n/?a|none|null|[-–—]|unsupported"),
+    "suspect": re.compile(r"suspect|#[a-z/0]+[!?]"),
+}
+_BETTER: dict[str, Better] = {"lower": "lower", "less": "lower", "higher": "higher", "more": "higher"}
+_VERSIONED_DRIVER = re.compile(r"(?:(.+) )?(v?\d+\.\S+)|(\d+)")
+_MANGLED_HASH = re.compile(r"\d[.,]\d+E\+\d+")
+
+
+def read(table: Table, reading: Reading) -> list[Report]:
+    return gathered(_reports(table, reading))
+
+
+def _reports(table: Table, reading: Reading) -> Iterator[Report]:
+    figures = ((row.line, row[name]) for row in table.rows for name in ("value", *_STATISTICS) if row[name])
+    notation = Notation.of(figures, table.separator, reading.hints.decimal_mark)
+    listing_columns = columns_of_lists(table)
+    times = dates([(row.line, _when(row)) for row in table.rows if _when(row)], reading.hints.date_order)
+    for row in table.rows:
+        try:
+            report = _setting(row, times.get(_when(row)))
+            report.results = [_result(row, params_of(row, notation, listing_columns), notation, reading)]
+        except FormatError as error:
+            raise FormatError(error.cause, row.line) from None
+        yield report
+
+
+def _when(row: Row) -> str:
+    return f"{row['date']} {row['time']}".strip()
+
+
+def _setting(row: Row, started_at: datetime | None) -> Report:
+    if _MANGLED_HASH.fullmatch(row["commit"]):
+        raise FormatError(f"a spreadsheet took the commit for the number {row['commit']}: format it as text")
+    driver, version = row["driver"], row["driver version"]
+    # A version taken for the driver's name would begin a new line at every upgrade.
+    if "driver version" not in row.cells and (versioned := _VERSIONED_DRIVER.fullmatch(driver)):
+        driver, version = versioned[1] or "", versioned[2] or versioned[3]
+    return Report(
+        started_at=started_at,
+        machine=row["machine"],
+        device=row["device"],
+        driver=driver,
+        driver_version=version,
+        variant=row["variant"],
+        commit=Commit(row["commit"], branch=row["branch"] or None) if row["commit"] else None,
+    )
+
+
+def _result(row: Row, params: Params, notation: Notation, reading: Reading) -> Result:
+    if not row["name"]:
+        raise FormatError("this row has no name")
+    status = _status(row["status"] or "ok", "is not a status: write ok, failed, skipped or suspect")
+    if (value := notation.number(row["value"])) is not None:
+        result = _measured(row, value, params, notation, reading)
+    else:
+        if status == "ok":
+            status = _status(row["value"] or "skipped", "is not a number")
+        if status == "ok":
+            raise FormatError(f"{quoted(row['value'])} is not a number")
+        why = f"the value is {row['value'] or 'empty'}"
+        result = unmeasured(status, row["name"], why, params=params, metric=row["metric"])
+    result.version = row["version"]
+    result.message = row["message"] or result.message
+    return result if status == "ok" else overrule(result, status, result.message)
+
+
+def _measured(row: Row, value: float, params: Params, notation: Notation, reading: Reading) -> Result:
+    if not (unit := unicodedata.normalize("NFKC", row["unit"]).removesuffix(".")):
+        raise FormatError(f"{quoted(row['name'])} has no unit")
+    claimed = _BETTER.get(row["better"].lower().removesuffix(" is better"))
+    if row["better"] and not claimed:
+        raise FormatError(f"`better` is {quoted(row['better'])}, not lower or higher")
+    return measured(
+        row["name"],
+        unit,
+        value,
+        params=params,
+        metric=row["metric"],
+        summary={name: notation.number(row[name]) for name in _STATISTICS if row[name]},
+        claimed=claimed or reading.hints.better,
+    )
+
+
+def _status(text: str, complaint: str) -> Status:
+    for status, pattern in _STATUSES.items():
+        if pattern.fullmatch(text.lower()):
+            return status
+    raise FormatError(f"{quoted(text)} {complaint}")

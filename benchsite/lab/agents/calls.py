@@ -1,0 +1,82 @@
+"""Answering an agent's three calls."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from benchsite.contract.lab import Caller, Claim, Heartbeat, Report
+from benchsite.lab.agents import following, silence
+from benchsite.lab.investigations import planning
+from benchsite.lab.jobs import queue
+from benchsite.lab.models import Agent, Job
+from benchsite.lab.stoppages import attempts
+from benchsite.projects.models import Project
+from benchsite.results.ingest.testbeds import machine_named
+
+# Hosts of a pool come and go.
+_FORGET_AFTER = timedelta(days=7)
+_PLANS_APART = timedelta(seconds=30)
+
+
+@transaction.atomic
+def heartbeat(project: Project, told: Heartbeat) -> bool:
+    """Whether the agent's job, if it has one, is still its own."""
+    project.lock()
+    _check_in(project, told.agent)
+    return told.lease is None or queue.renew(project, told.lease)
+
+
+@transaction.atomic
+def claim(project: Project, asked: Claim) -> tuple[Job | None, bool]:
+    """A job, and whether the agent has anything left to wait for."""
+    project.lock()
+    agent = _check_in(project, asked.agent)
+    if agent.machine.retired:
+        return None, False
+    following.follow(agent, asked.heads, asked.drivers)
+    if _is_time_to_plan(project, agent):
+        planning.plan(project)
+        Agent.objects.filter(id=agent.id).update(planned_at=timezone.now())
+    else:
+        planning.reclaim(project)
+    job = queue.take(agent, asked.lease)
+    # Marks are deleted under the project's lock, along with the writing of the alerts that they lead to.
+    unanalysed = project.analysis_marks.filter(run__testbed__device__machine=agent.machine)
+    return job, bool(job or queue.unfinished_for(agent) or unanalysed.exists())
+
+
+@transaction.atomic
+def finish(project: Project, job_id: int, report: Report) -> Job:
+    project.lock()
+    job = queue.jobs_of(project).get(id=job_id)
+    is_first_report = job.unfinished
+    queue.finish(job, report)
+    if is_first_report:
+        attempts.note_job(job)
+    planning.plan(project)
+    return job
+
+
+def _is_time_to_plan(project: Project, agent: Agent) -> bool:
+    """Each analysis plans too. This is for a new agent, one about to leave, and a plan that was lost."""
+    lately = Agent.objects.filter(machine__project=project, planned_at__gt=timezone.now() - _PLANS_APART)
+    return agent.planned_at is None or not agent.resident or not lately.exists()
+
+
+def _check_in(project: Project, caller: Caller) -> Agent:
+    machine = machine_named(project, caller.machine)
+    agent = machine.agents.filter(host=caller.host).order_by("id").last()
+    agent = agent or Agent(machine=machine, host=caller.host)
+    if agent.branches != caller.branches:
+        agent.planned_at = None
+    agent.branches, agent.pull_requests, agent.resident = (
+        caller.branches,
+        caller.pull_requests,
+        caller.resident,
+    )
+    agent.seen_at = timezone.now()
+    agent.save()
+    machine.agents.filter(seen_at__lt=agent.seen_at - _FORGET_AFTER).delete()
+    silence.end(machine)
+    return agent

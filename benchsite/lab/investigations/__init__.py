@@ -1,0 +1,1 @@
+"""Reruns and bisections: when to start one, and which job it needs next."""

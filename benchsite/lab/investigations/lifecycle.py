@@ -1,0 +1,137 @@
+"""Starting, advancing and ending reruns and bisections. Call each with the project's lock held."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.db.models import Q, QuerySet
+
+from benchsite.lab.investigations import bisection, confirmation, evidence, ranges
+from benchsite.lab.investigations.evidence import Conclusion, Order
+from benchsite.lab.jobs import queue
+from benchsite.lab.models import Agent, Investigation
+from benchsite.regressions.alerts.events import clearest_first
+from benchsite.regressions.models import Alert, Change, with_runs
+from benchsite.results.models import Run, Series
+from benchsite.results.names.aliases import Aliases
+from benchsite.results.names.identity import Case
+from benchsite.results.pending import mark_for_analysis
+from benchsite.runs import DocumentError
+from benchsite.storage import bulk
+
+_STRATEGIES = {"confirm": confirmation.next_step, "bisect": bisection.next_step}
+# With more, a job names benchmarks instead of cases, and then none, which means all.
+_MOST_NAMES = 200
+
+
+def of_alert(alert: Alert) -> QuerySet[Investigation]:
+    return Investigation.objects.filter(change__alert=alert).order_by("-id")
+
+
+def measurable(alert: Alert, agents: Iterable[Agent], among: Q | None = None) -> list[Change]:
+    """The alert's changes that an agent can measure, clearest first."""
+    by_machine = defaultdict(list)
+    for agent in agents:
+        by_machine[agent.machine_id].append(agent)
+    if not by_machine:
+        return []
+    changes = alert.changes.filter(
+        among or Q(),
+        withdrawn=False,
+        provisional=alert.status == Alert.Status.PROVISIONAL,
+        series__testbed__device__machine__in=by_machine,
+    )
+
+    def has_an_agent(change: Change) -> bool:
+        commit, own = change.first_bad.commit, by_machine[change.series.testbed.device.machine_id]
+        return any(queue.can_do(agent, change.branch.name, commit.hash if commit else None) for agent in own)
+
+    return sorted(
+        filter(has_an_agent, with_runs(changes.select_related("series__testbed__device", "branch"))),
+        key=lambda one: (bool(one.recovered_by_id), one.id != alert.clearest_id, clearest_first(one)),
+    )
+
+
+def subject(alert: Alert, agents: Iterable[Agent]) -> Change | None:
+    return next(iter(measurable(alert, agents)), None)
+
+
+def start(change: Change, kind: str, requested_by: str = "") -> Investigation:
+    good, bad = change.last_good, change.first_bad
+    if kind == Investigation.Kind.BISECT:
+        if (ends := ranges.ends_to_search(change)) is None:
+            raise DocumentError("the site knows no commits between its last good and first bad run", "kind")
+        good, bad = ends
+    step = evidence.step_now(change)
+    investigation = change.investigations.create(
+        project=change.branch.project, kind=kind, good=good, bad=bad, requested_by=requested_by, **vars(step)
+    )
+    advance(investigation)
+    return investigation
+
+
+def advance(investigation: Investigation) -> None:
+    """For one that has no job under way."""
+    match _STRATEGIES[investigation.kind](investigation, evidence.readings(investigation)):
+        case Order() as order:
+            _queue(investigation, order)
+        case Conclusion() as conclusion:
+            _conclude(investigation, conclusion)
+
+
+def _queue(investigation: Investigation, order: Order) -> None:
+    change, testbed = investigation.change, investigation.change.series.testbed
+    others = bisection.companions(change) if order.wide else []
+    investigation.jobs.create(
+        machine=testbed.device.machine,
+        purpose=investigation.kind,
+        revision=order.commit.hash if order.commit else None,
+        branch=change.branch.name,
+        device=testbed.device.key,
+        driver=testbed.driver,
+        variant=testbed.variant,
+        run_as=order.run_as,
+        benchmarks=_filters([one.series for one in (change, *others)], Aliases.of(investigation.project)),
+        wide=order.wide,
+        reason=f"{investigation.get_kind_display().capitalize()} of alert {change.alert_id}",
+        priority=queue.PRIORITIES[investigation.kind] + queue.ASKED_FOR * bool(investigation.requested_by),
+    )
+
+
+def _filters(series: list[Series], aliases: Aliases) -> list[str]:
+    """As the collector's `--filter` takes them. An old commit may know a benchmark by a former name."""
+    wanted = {Case.of(one.benchmark, one.params, one.metric) for one in series}
+    wanted |= {old for old, new in aliases.cases.items() if new in wanted}
+    wanted |= {
+        case._replace(benchmark=old)
+        for old, new in aliases.names.items()
+        for case in wanted
+        if case.benchmark == new
+    }
+    labels = {str(case._replace(metric="")) for case in wanted}
+    choices = labels, {case.benchmark for case in wanted}
+    return next((sorted(names) for names in choices if len(names) <= _MOST_NAMES), [])
+
+
+def _conclude(investigation: Investigation, conclusion: Conclusion) -> None:
+    state = Investigation.State.DONE if conclusion.conclusive else Investigation.State.INCONCLUSIVE
+    _end(investigation, state, conclusion.text)
+    investigation.commits.set(conclusion.commits)
+    found = {
+        one.change_id: Change(
+            id=one.change_id, finding=conclusion.text, bisected_good=one.good, bisected_bad=one.bad
+        )
+        for one in conclusion.findings
+    }
+    bulk.update(Change, ["finding", "bisected_good", "bisected_bad"], found.values())
+    mark_for_analysis(Run.objects.filter(id__in={one.good.id for one in conclusion.findings}))
+
+
+def cancel(investigation: Investigation, why: str) -> None:
+    if investigation.state == Investigation.State.RUNNING:
+        _end(investigation, Investigation.State.CANCELLED, f"Cancelled: {why}.")
+        queue.cancel(investigation.jobs.all(), why)
+
+
+def _end(investigation: Investigation, state: str, text: str) -> None:
+    investigation.state, investigation.conclusion = state, text
+    investigation.save(update_fields=["state", "conclusion"])

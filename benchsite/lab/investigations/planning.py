@@ -1,0 +1,153 @@
+"""Deciding, from the alerts as they stand, what the lab should look into. Safe to repeat at any time."""
+
+import logging
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from benchsite.lab.investigations import evidence, lifecycle, ranges
+from benchsite.lab.jobs import queue
+from benchsite.lab.models import Agent, Investigation, Job
+from benchsite.lab.stoppages import attempts
+from benchsite.projects.models import Project
+from benchsite.regressions.attribution.suspects import COMMIT
+from benchsite.regressions.detection.changes import NEWS_AGE
+from benchsite.regressions.models import Alert, Change, Kind
+from benchsite.results.commits.ordering import position_of
+from benchsite.results.models import Run
+
+log = logging.getLogger(__name__)
+
+# An agent that is started once a night still gets its jobs.
+_PRESENT_FOR = timedelta(days=2)
+# Bisections can raise alerts of their own. This ends any chain of them in one series.
+_MOST_OF_ONE_RANGE = 3
+_MOST_OF_ONE_ALERT = 10
+# Imported history becomes news once its series is measured again, and is not worth months of builds.
+_OLDEST_BISECTED = timedelta(days=30)
+
+
+def present_agents(project: Project) -> QuerySet[Agent]:
+    agents = Agent.objects.filter(machine__project=project, machine__retired=False)
+    return agents.filter(seen_at__gt=timezone.now() - _PRESENT_FOR)
+
+
+def plan(project: Project) -> None:
+    if not Agent.objects.filter(machine__project=project).exists():
+        return
+    with transaction.atomic():
+        project.lock()
+        reclaim(project)
+        for investigation in _running(project).select_related("change__alert", "change__series__testbed"):
+            _carry_on(investigation)
+        agents = list(present_agents(project))
+        for alert in _to_confirm(project):
+            if (change := lifecycle.subject(alert, agents)) and change.news:
+                lifecycle.start(change, Investigation.Kind.CONFIRM)
+        for alert in _to_bisect(project) if project.bisect_budget else ():
+            if change := next(filter(_can_be_narrowed, _unexplained(alert, agents)), None):
+                lifecycle.start(change, Investigation.Kind.BISECT)
+
+
+def reclaim(project: Project) -> None:
+    """Call with the project's lock held."""
+    for job in queue.reclaim(project):
+        attempts.note_job(job)
+
+
+def _running(project: Project) -> QuerySet[Investigation]:
+    return project.investigations.filter(state=Investigation.State.RUNNING)
+
+
+def _carry_on(investigation: Investigation) -> None:
+    newest = investigation.jobs.order_by("id").last()
+    if newest and newest.state == Job.State.CANCELLED:
+        lifecycle.cancel(investigation, newest.message)
+    elif state := _moot(investigation):
+        lifecycle.cancel(investigation, f"the alert is {state}")
+    elif not (newest and newest.unfinished):
+        try:
+            with transaction.atomic():
+                lifecycle.advance(investigation)
+        except Exception:
+            # It must not keep the agents from their other jobs.
+            log.exception("%s failed", investigation)
+            lifecycle.cancel(investigation, "an internal error; see the site's log")
+
+
+def _moot(investigation: Investigation) -> str:
+    """A rerun goes on when its own first run has withdrawn the alert, so as to say why."""
+    alert = investigation.change.alert
+    if investigation.requested_by or alert is None:
+        return ""
+    over = investigation.kind == Investigation.Kind.BISECT and alert.state in ("fixed", "withdrawn")
+    return alert.state if over or alert.triage in Alert.DISMISSED else ""
+
+
+def _bad_news(project: Project) -> QuerySet[Alert]:
+    """Without those that the lab is at."""
+    alerts = project.alerts.filter(kind__in=[Kind.REGRESSION, Kind.FAILURE]).exclude(
+        triage__in=Alert.DISMISSED
+    )
+    return alerts.exclude(Exists(_running(project).filter(change__alert=OuterRef("id")))).order_by("-rank")
+
+
+def _to_confirm(project: Project) -> QuerySet[Alert]:
+    """A withdrawn alert may come back with a later run. The lab's own runs are not rerun."""
+    done = project.investigations.filter(change__alert=OuterRef("id"), bad=OuterRef("first_bad"))
+    return _bad_news(project).filter(
+        ~Exists(done),
+        status=Alert.Status.PROVISIONAL,
+        first_bad__purpose=Run.Purpose.TREND,
+        first_bad__received_at__gt=timezone.now() - NEWS_AGE,
+    )
+
+
+def _to_bisect(project: Project) -> list[Alert]:
+    """Once analysed: a rerun may be about to clear the commit, or a finding to split the alert."""
+    unanalysed = project.analysis_marks.values("run__testbed")
+    waiting = Change.objects.filter(alert=OuterRef("id"), series__testbed__in=unanalysed)
+    alerts = _bad_news(project).filter(
+        ~Exists(waiting),
+        status=Alert.Status.OPEN,
+        news_at__gt=timezone.now() - NEWS_AGE,
+        first_bad__position__gt=position_of(timezone.now() - _OLDEST_BISECTED),
+    )
+    runs = (f"clearest__{run}__commit" for run in ("earliest_good", "latest_bad"))
+    return [alert for alert in alerts.select_related(*runs) if COMMIT in alert.suspects]
+
+
+def _bisections() -> QuerySet[Investigation]:
+    """One of commits that were force-pushed away does not count."""
+    return Investigation.objects.filter(kind=Investigation.Kind.BISECT, bad__dropped=False)
+
+
+def _unexplained(alert: Alert, agents: list[Agent]) -> list[Change]:
+    """At first its clearest change. After a finding, those that may have another culprit."""
+    earlier = list(_bisections().filter(change__alert=alert).values_list("change", "state"))
+    if not alert.finding:
+        candidates = len(ranges.plausible_span(alert.clearest)[1:]) if alert.clearest and not earlier else 0
+        in_doubt = candidates > (0 if len(alert.suspects) > 1 else 1)
+        return lifecycle.measurable(alert, agents)[:1] if in_doubt else []
+    if len(earlier) >= _MOST_OF_ONE_ALERT or any(
+        state == Investigation.State.CANCELLED for _, state in earlier
+    ):
+        return []
+    wide = ~Q(first_bad__commit__parent=F("last_good__commit")) & ~Q(id__in=[change for change, _ in earlier])
+    others = lifecycle.measurable(alert, agents, wide & Q(bisected=False))
+    return [change for change in others if evidence.step_now(change).is_clear]
+
+
+def _can_be_narrowed(change: Change) -> bool:
+    overlapping = _bisections().filter(
+        change__series=change.series_id,
+        good__position__lt=change.first_bad.position,
+        bad__position__gt=change.last_good.position,
+    )
+    return (
+        not (change.gradual or change.recovered_by_id)
+        and bool(ranges.plausible_span(change))
+        and overlapping.count() < _MOST_OF_ONE_RANGE
+    )

@@ -1,0 +1,1 @@
+"""The queue of jobs that agents take."""

@@ -1,0 +1,64 @@
+"""Merging a driver's former name into its new one, on every device."""
+
+from dataclasses import dataclass
+
+from django.db.models import Max, Min
+
+from benchsite.merging import joins, testbeds
+from benchsite.merging.joins import Join
+from benchsite.projects.models import Project
+from benchsite.results.models import Run, Series, Testbed
+from benchsite.results.pending import mark_for_analysis
+from benchsite.runs import DocumentError
+from benchsite.storage import bulk
+
+
+@dataclass
+class DriverPlan:
+    """`testbeds` maps each with the old name to the one with the new name on its device, if there is one."""
+
+    old: str
+    new: str
+    testbeds: dict[Testbed, Testbed | None]
+    joins: list[Join]
+    moved: list[Series]
+    objections: list[str]
+
+
+def plan(project: Project, old: str, new: str) -> DriverPlan:
+    if old == new:
+        raise DocumentError("it is the same as the old name", "new")
+    named = project.testbeds.filter(driver__in=[old, new]).select_related("device__machine").order_by("id")
+    homes = {(one.device_id, one.variant): one for one in named if one.driver == new}
+    twins = {one: homes.get((one.device_id, one.variant)) for one in named if one.driver == old}
+    if not twins:
+        raise DocumentError(f"this project has no driver {old}", "old")
+    objections = [
+        f"{old} and {new} were in use side by side on {one.device.machine.name} ({one.device})"
+        for one, twin in twins.items()
+        if twin and _overlap(one, twin)
+    ]
+    return DriverPlan(old, new, twins, *testbeds.pair_series(twins), objections)
+
+
+def _overlap(one: Testbed, other: Testbed) -> bool:
+    spans = [side.runs.aggregate(first=Min("started_at"), last=Max("started_at")) for side in (one, other)]
+    return all(span["first"] for span in spans) and bool(
+        max(span["first"] for span in spans) <= min(span["last"] for span in spans)
+    )
+
+
+def apply(project: Project, planned: DriverPlan) -> None:
+    """A testbed that has only the old name keeps it until its machine reports the new one."""
+    joins.apply(planned.joins)
+    testbeds.join(planned.testbeds)
+    homes = [twin.id for twin in planned.testbeds.values() if twin]
+    mark_for_analysis(Run.objects.filter(testbed__in=bulk.among(homes)))
+
+    # Every name of the driver leads to the new one directly.
+    aliases = project.driver_aliases
+    former = {planned.old, *aliases.filter(old__in=[planned.old, planned.new]).values_list("new", flat=True)}
+    aliases.filter(old=planned.new).delete()
+    aliases.filter(new__in=former).update(new=planned.new)
+    for name in sorted(former - {planned.new}):
+        aliases.update_or_create(old=name, defaults={"new": planned.new})

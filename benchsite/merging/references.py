@@ -1,0 +1,68 @@
+"""Changes and rules follow a merge. The analysis that comes after it brings the alerts up to date."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from django.db.models import F
+
+from benchsite.merging import joins
+from benchsite.notifications.filters import matches
+from benchsite.projects.models import Project
+from benchsite.regressions.models import Change, Outline, Overall
+from benchsite.regressions.rules import Rules
+from benchsite.results.models import Testbed
+from benchsite.storage import bulk
+
+
+def move_changes(joined: Sequence[joins.Join]) -> None:
+    """Each keeps its alert, so the analysis knows it again on the joined line and announces nothing anew."""
+    for scale, ids in joins.old_ids_by_scale(joined).items():
+        figures = {name: F(name) * scale for name in ("before", "after", "noise")}
+        Change.objects.filter(series__in=bulk.among(ids)).update(series=joins.successor(), **figures)
+    Outline.objects.filter(series__in=bulk.among(join.old.id for join in joined)).delete()
+    Overall.objects.exclude(testbed_id__in=Testbed.objects.values("id")).delete()
+
+
+def follow_rule(project: Project, old: str, new: str, *, keep: bool, give: bool) -> tuple[bool, list[str]]:
+    """Whether the new name took over a rule that names the old one, and warnings.
+
+    `keep` says that other cases still have the old name, and `give` that the new name may take the rule.
+    """
+    before = _terms(project, old)
+    rule = project.rules.filter(benchmark=old).first()
+    followed = bool(rule) and give and not project.rules.filter(benchmark=new).exists()
+    if rule and followed and keep:
+        project.rules.create(benchmark=new, muted=rule.muted, least_effect=rule.least_effect)
+    elif rule and followed:
+        project.rules.filter(id=rule.id).update(benchmark=new)
+    elif rule and not keep:
+        rule.delete()
+    after = _terms(project, new)
+    warning = f"The rules differ for {old} ({before}) and {new} ({after}); those for {new} apply."
+    return followed, [] if after == before else [warning]
+
+
+def _terms(project: Project, benchmark: str) -> str:
+    muted, least_effect = Rules(project).threshold(benchmark)
+    return "muted" if muted else f"least effect {least_effect * 100:g}%"
+
+
+def follow_filters(
+    project: Project, field: Literal["benchmarks", "devices"], old: str, new: str, *, keep: bool
+) -> tuple[list[int], list[str]]:
+    """The ids of the channels that named the old one exactly, and warnings about those with a pattern.
+
+    `keep` says that the old name still means something, so the new one is added beside it.
+    """
+    followed, warnings = [], []
+    for channel in project.channels.order_by("id"):
+        patterns: list[str] = getattr(channel, field)
+        if old in patterns:
+            renamed = [*patterns, new] if keep else [new if one == old else one for one in patterns]
+            project.channels.filter(id=channel.id).update(**{field: list(dict.fromkeys(renamed))})
+            followed.append(channel.id)
+        elif matches(patterns, old) and not matches(patterns, new):
+            warnings.append(
+                f"Channel {channel.id} has a pattern in `{field}` that matches {old} but not {new}."
+            )
+    return followed, warnings

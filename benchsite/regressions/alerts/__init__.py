@@ -1,0 +1,1 @@
+"""Grouping changes into alerts, and storing, querying and triaging those."""

@@ -1,0 +1,174 @@
+"""The first step of grouping: the changes at one place on one testbed are one event."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+
+from benchsite.regressions.attribution.suspects import BENCHMARK, COMMIT
+from benchsite.regressions.models import Cause, Change
+from benchsite.results.models import Run
+
+_BEYOND_DOUBT = 20
+_FAR = 4
+
+
+class Evidence(Enum):
+    """Why a suspect was struck out."""
+
+    SAME_COMMIT_ON_BOTH_SETUPS = auto()
+    SAME_SETUP_ON_BOTH_COMMITS = auto()
+    TWIN_MOVED_WITH_THE_SETUP = auto()
+    TWIN_MOVED_WITH_THE_COMMIT = auto()
+    TWIN_PASSED_THE_COMMITS = auto()
+
+
+@dataclass
+class Event:
+    lead: Change
+    changes: list[Change]
+    causes: list[Cause] = field(default_factory=list)
+    evidence: Evidence | None = None
+
+    @cached_property
+    def cases(self) -> set[str]:
+        return {change.series.case for change in self.changes}
+
+    @property
+    def suspects(self) -> list[str]:
+        return list(dict.fromkeys(cause.suspect for cause in self.causes))
+
+    @property
+    def undecided(self) -> bool:
+        """Whether both the commit and something else could still be the cause."""
+        return COMMIT in self.suspects and len(self.suspects) > 1
+
+    @property
+    def on_other_models(self) -> list[Change]:
+        """The lead's step on the other models of its pool, each of which sees only some of the commits."""
+        lead = self.lead
+        if not lead.hardware or lead.bisected or not sure_of_place(lead):
+            return []
+        return [
+            change
+            for change in self.changes
+            if change.series_id == lead.series_id
+            and change.hardware != lead.hardware
+            and sure_of_place(change)
+        ]
+
+    @property
+    def range(self) -> tuple[Run, Run]:
+        """The last good and the first bad run: the lead's, narrowed by the other models of its pool."""
+        good, bad = self.lead.last_good, self.lead.first_bad
+        for change in self.on_other_models:
+            if change.last_good.place < bad.place and good.place < change.first_bad.place:
+                good = max(good, change.last_good, key=lambda run: run.place)
+                bad = min(bad, change.first_bad, key=lambda run: run.place)
+        return good, bad
+
+    def clear_commit(self, evidence: Evidence) -> None:
+        self.causes = [cause for cause in self.causes if cause.suspect != COMMIT]
+        self.evidence = evidence
+
+    def clear_setup(self, evidence: Evidence) -> None:
+        self.causes = [cause for cause in self.causes if cause.suspect == COMMIT]
+        self.evidence = evidence
+
+    def keys(self, causes: Iterable[Cause]) -> set[str]:
+        """Names for changes of setup that are the same wherever and whenever they happen."""
+        keys = set()
+        for cause in causes:
+            if cause.suspect == BENCHMARK:
+                own = (c for change in self.changes for c in change.causes if c.suspect == BENCHMARK)
+                keys |= {f"{c.fact}\n{c.after}" for c in own}
+            elif cause.suspect != COMMIT:
+                driver = self.lead.series.testbed.driver if cause.suspect == "driver" else ""
+                keys.add(f"{cause.suspect}\n{driver}\n{cause.fact}\n{cause.after}")
+        return keys
+
+
+def clearest_first(change: Change) -> tuple[object, ...]:
+    """Bisected ones, then by evidence and, among changes beyond doubt, by size."""
+    clarity = -min(change.score, _BEYOND_DOUBT), -change.size
+    return (
+        change.provisional,
+        not change.bisected,
+        change.pooled,
+        *clarity,
+        change.first_bad.place,
+        change.series.case,
+    )
+
+
+def sure_of_place(change: Change) -> bool:
+    return (change.earliest_good_id, change.latest_bad_id) == (change.last_good_id, change.first_bad_id)
+
+
+def pins_down(change: Change, lead: Change) -> bool:
+    """Whether a change is sure of its place, and that lies strictly within the lead's range."""
+    if lead.bisected or change.provisional or not sure_of_place(change):
+        return False
+    # Times of day order the runs of one testbed, but say nothing across two.
+    depth = None if change.series.testbed_id == lead.series.testbed_id else 1
+    inner = change.last_good.place[:depth], change.first_bad.place[:depth]
+    outer = lead.last_good.place[:depth], lead.first_bad.place[:depth]
+    return inner != outer and outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def width(change: Change) -> int:
+    return change.first_bad.position - change.last_good.position
+
+
+def merely_overlap(one: Change, other: Change) -> bool:
+    """A far larger step in another benchmark, somewhere in a far wider range, needs an alert of its own."""
+    narrow, wide = sorted((one, other), key=width)
+    unlike = wide.series.benchmark != narrow.series.benchmark and wide.size > _FAR * narrow.size
+    return unlike and width(wide) > _FAR * width(narrow)
+
+
+def gather(changes: Sequence[Change]) -> list[Event]:
+    # Where most changes stepped comes first, so that a stray joins the crowd and not the crowd a stray.
+    crowd = Counter((change.kind, change.first_bad_id) for change in changes)
+    ordered = sorted(
+        changes,
+        key=lambda c: (c.provisional, not c.bisected, -crowd[c.kind, c.first_bad_id], clearest_first(c)),
+    )
+    lines: dict[tuple[object, ...], list[Event]] = defaultdict(list)
+    for change in ordered:
+        rewritten = bool(change.differences) and change.causes[0].suspect == BENCHMARK
+        events = lines[change.kind, change.branch_id, change.series.testbed_id, rewritten]
+        if event := _event_for(change, events):
+            event.changes.append(change)
+            if pins_down(change, event.lead):
+                event.lead = change
+        else:
+            events.append(Event(change, [change]))
+    gathered = [event for events in lines.values() for event in events]
+    for event in gathered:
+        _weigh_crossed_runs(event)
+    return gathered
+
+
+def _event_for(change: Change, events: list[Event]) -> Event | None:
+    for good, bad in ((change.last_good, change.first_bad), (change.earliest_good, change.latest_bad)):
+        start, end = good.place, bad.place
+        for event in events:
+            overlap = start < event.lead.first_bad.place and event.lead.last_good.place < end
+            if overlap and not merely_overlap(change, event.lead):
+                return event
+    return None
+
+
+def _weigh_crossed_runs(event: Event) -> None:
+    elsewhere = [{cause.suspect for cause in change.causes} for change in event.on_other_models]
+    shared = [cause for cause in event.lead.causes if all(cause.suspect in one for one in elsewhere)]
+    event.causes = shared or event.lead.causes
+    votes = Counter(change.cleared for change in event.changes if change.cleared)
+    if not event.undecided:
+        return
+    if 2 * votes[COMMIT] > votes.total():
+        event.clear_commit(Evidence.SAME_COMMIT_ON_BOTH_SETUPS)
+    elif 2 * votes[COMMIT] < votes.total():
+        event.clear_setup(Evidence.SAME_SETUP_ON_BOTH_COMMITS)

@@ -1,0 +1,109 @@
+"""Reading alerts and outlines, for pages, API and messages alike."""
+
+from django.db.models import Case, F, Prefetch, Q, QuerySet, When
+from django.db.models.functions import Coalesce, Sign
+
+from benchsite.contract.queries import AlertSearch, SeriesSearch
+from benchsite.projects.models import Project
+from benchsite.regressions.models import Alert, Change, Kind
+from benchsite.results.commits.graph import commits_between
+from benchsite.results.models import Commit, Run, Series, Testbed
+from benchsite.results.search import find_series
+from benchsite.results.trend import Trend
+
+_NO_FIGURE = 1e300
+STATES = [Alert.Status.PROVISIONAL, Alert.Status.OPEN, Alert.Status.FIXED, *Alert.Triage]
+ALERT_ORDERS = {"rank": ("-rank", "-id"), "newest": ("-seen_at", "-id")}
+# The twin of `figures.magnitude`, positive for worse.
+_WORSENING = Case(
+    When(outline__change__lte=-100, then=Sign("outline__worsening") * (_NO_FIGURE / 2)),
+    When(outline__change__lt=0, then=100.0 * F("outline__worsening") / (100.0 + F("outline__change"))),
+    default=F("outline__worsening"),
+)
+# Series with no figure come last in every order.
+SERIES_ORDERS: dict[str, tuple[F | Coalesce, bool]] = {
+    "id": (F("id"), False),
+    "name": (F("label"), False),
+    "worse": (Coalesce(_WORSENING, -_NO_FIGURE), True),
+    "better": (Coalesce(_WORSENING, _NO_FIGURE), False),
+    "noise": (Coalesce("outline__noise", -_NO_FIGURE), True),
+}
+
+
+def _detailed(project: Project) -> QuerySet[Alert]:
+    """Prefetched, because one join of a dozen tables is slow to build and to sort."""
+    runs = Run.objects.select_related("commit", "setup", "branch").defer("telemetry")
+    headliners = Change.objects.select_related("series__testbed__device__machine")
+    return project.alerts.prefetch_related(
+        Prefetch("headliner", headliners), Prefetch("last_good", runs), Prefetch("first_bad", runs)
+    )
+
+
+def listed_alerts(project: Project, asked: AlertSearch) -> QuerySet[Alert]:
+    alerts = _detailed(project).exclude(status=Alert.Status.WITHDRAWN)
+    lookups = {
+        "kind": asked.get("kind"),
+        "assignee": asked.get("assignee"),
+        "suspects__0": asked.get("suspect"),
+    }
+    alerts = alerts.filter(**{name: value for name, value in lookups.items() if value})
+    if "state" in asked:
+        alerts = alerts.filter(in_state(asked["state"]))
+    if "q" in asked:
+        changes = Change.objects.filter(withdrawn=False, series__in=find_series(project, {"q": asked["q"]}))
+        alerts = alerts.filter(id__in=changes.values("alert"))
+    return alerts.annotate(seen_at=Coalesce("first_bad__started_at", "created_at")).order_by(
+        *ALERT_ORDERS[asked.get("order", "rank")]
+    )
+
+
+def in_state(state: str) -> Q:
+    """The twin of `Alert.state`."""
+    fixed = Q(status=Alert.Status.FIXED) & ~Q(triage__in=Alert.DISMISSED)
+    if state == Alert.Status.FIXED:
+        return fixed
+    return Q(triage=state) & ~fixed if state in Alert.Triage.values else Q(status=state, triage="")
+
+
+def resolve(project: Project, alert_id: int) -> Alert:
+    """The alert that this id stands for now. Raises `Alert.DoesNotExist`."""
+    alert = _detailed(project).get(id=alert_id)
+    return _detailed(project).get(id=alert.merged_into_id) if alert.merged_into_id else alert
+
+
+def changes_of(alert: Alert) -> list[Change]:
+    """Largest first. Provisional changes are left out once the alert has confirmed ones."""
+    changes = alert.changes.filter(withdrawn=False, provisional=alert.status == Alert.Status.PROVISIONAL)
+    testbeds = Prefetch("series__testbed", Testbed.objects.select_related("device__machine"))
+    runs = Run.objects.select_related("commit", "setup").defer("telemetry")
+    related = changes.select_related("series").prefetch_related(
+        "branch", testbeds, Prefetch("last_good", runs), Prefetch("first_bad", runs)
+    )
+    return sorted(related, key=lambda change: (-change.size, change.series.label, change.id))
+
+
+def listed_series(project: Project, asked: SeriesSearch, default_order: str = "id") -> QuerySet[Series]:
+    key, descending = SERIES_ORDERS[asked.get("order", default_order)]
+    testbeds = Prefetch("testbed", Testbed.objects.select_related("device__machine"))
+    found = find_series(project, asked).select_related("outline").prefetch_related(testbeds)
+    return found.annotate(sort_key=key).order_by("-sort_key" if descending else "sort_key", "id")
+
+
+def changes_along(series: Series, trend: Trend) -> QuerySet[Change]:
+    """Those that a timeline shows, inherited ones included."""
+    changes = series.changes.filter(
+        withdrawn=False, first_bad__in=trend.candidates().filter(testbed=series.testbed_id)
+    )
+    return changes.select_related("first_bad", "alert").order_by("first_bad__position")
+
+
+def commit_range(alert: Alert) -> list[Commit] | None:
+    """The commits that could be at fault, oldest first, where their ancestry is known."""
+    if alert.last_good is None or alert.first_bad is None:
+        return None
+    return commits_between(alert.last_good.commit, alert.first_bad.commit)
+
+
+def needing_attention() -> QuerySet[Alert]:
+    """Of all projects: confirmed, bad, and not yet looked at."""
+    return Alert.objects.filter(in_state(Alert.Status.OPEN)).exclude(kind=Kind.IMPROVEMENT)

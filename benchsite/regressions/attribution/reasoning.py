@@ -1,0 +1,138 @@
+"""An alert's suspects, the reasoning for them in words, and its reach."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from benchsite.regressions.alerts.events import Evidence
+from benchsite.regressions.alerts.grouping import Group
+from benchsite.regressions.attribution import control_devices
+from benchsite.regressions.attribution.suspects import BENCHMARK, COMMIT
+from benchsite.regressions.models import Cause, Change
+from benchsite.results.models import Commit, Run, Testbed
+
+COMMIT_CLEARED = "The last good commit now shows the change too, which clears the commit."
+_MOST_FACTS = 3
+_BECAUSE = {
+    Evidence.SAME_COMMIT_ON_BOTH_SETUPS: "the result follows the setup whichever commit runs on it",
+    Evidence.SAME_SETUP_ON_BOTH_COMMITS: "the result follows the commit whichever setup it runs on",
+    Evidence.TWIN_MOVED_WITH_THE_SETUP: "the same benchmarks moved with the same change at other commits",
+    Evidence.TWIN_MOVED_WITH_THE_COMMIT: "the same benchmarks moved at these commits on an unchanged setup",
+    Evidence.TWIN_PASSED_THE_COMMITS: "a twin device ran the same commits and did not move",
+}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    suspects: list[str]
+    reasoning: str
+    reach: str
+
+
+def explain(group: Group) -> Explanation:
+    event = group.lead_event
+    testbed = event.lead.series.testbed
+    unmoved = control_devices.unmoved(event.lead, {change.series.testbed_id for change in group.changes})
+
+    others = [one for one in group.events if event.lead.provisional or not one.lead.provisional]
+    causes = [c for c in event.causes if all(c.suspect in one.suspects for one in others)] or event.causes
+    evidence = event.evidence or next((one.evidence for one in others if one.evidence), None)
+    setup = [cause for cause in causes if cause.suspect != COMMIT]
+    undecided = 0 < len(setup) < len(causes)
+    if undecided and not event.lead.provisional and any(_twins(testbed, other) for other in unmoved):
+        causes, evidence = setup, Evidence.TWIN_PASSED_THE_COMMITS
+
+    reasoning = _reasoning(causes, [cause for cause in event.lead.causes if cause not in causes], evidence)
+    if event.lead.bisected:
+        told = _what_changed(causes) if setup else ""
+        reasoning = f"{told[:1].upper()}{told[1:]}. {event.lead.finding}" if told else event.lead.finding
+    elif _cleared_by_a_rerun(event.lead):
+        reasoning = f"{COMMIT_CLEARED} {reasoning}"
+    elif event.lead.gradual:
+        reasoning = (
+            "This crept in over many runs, so no single one is to blame; the range is where it showed."
+        )
+    reasoning = " ".join(filter(None, [reasoning, _models(group), testbed.advice]))
+    suspects = list(dict.fromkeys(cause.suspect for cause in causes))
+    return Explanation(suspects, reasoning, _reach(group.counted, unmoved))
+
+
+def _models(group: Group) -> str:
+    models = sorted({change.models_named for change in group.counted if change.hardware})
+    return f"Each model of a pool is judged apart, and it shows on {_listed(models)}." if models else ""
+
+
+def _cleared_by_a_rerun(change: Change) -> bool:
+    good, bad = change.last_good, change.first_bad
+    return bool(good.commit_id) and good.commit_id == bad.commit_id and bad.purpose == Run.Purpose.CONFIRM
+
+
+def _twins(one: Testbed, other: Testbed) -> bool:
+    return (one.device.model, one.driver, one.variant) == (other.device.model, other.driver, other.variant)
+
+
+def _reasoning(causes: list[Cause], struck: list[Cause], evidence: Evidence | None) -> str:
+    if not causes:
+        return "Nothing recorded differs between the two runs: look for something on the machine that is not."
+    first = [cause for cause in causes if cause.suspect == causes[0].suspect]
+    rest = [cause for cause in causes if cause not in first]
+    sentence = _what_changed(first)
+    if rest:
+        rarer = "" if first[0].suspect == COMMIT else ", which happens rarely"
+        sentence += f"{rarer}; {_named(rest)} changed too, and nothing rules that out yet"
+    if struck:
+        because = _BECAUSE[evidence] if evidence else "other devices moved without that change"
+        sentence += f"; {_named(struck)} changed too, but {because}"
+    if not rest and not struck:
+        sentence += ", and nothing else that is recorded did"
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _what_changed(causes: list[Cause]) -> str:
+    if causes[0].suspect == COMMIT:
+        return "the commit changed"
+    short = Commit.abbreviated
+    shown = [
+        f"{_subject(c)} changed from {short(c.before)} to {short(c.after)}" for c in causes[:_MOST_FACTS]
+    ]
+    more = len(causes) - len(shown)
+    return _listed(shown + ([f"{more} more facts changed"] if more else []))
+
+
+def _subject(cause: Cause) -> str:
+    if cause.suspect == BENCHMARK:
+        return "the benchmark's own version"
+    if cause.suspect.startswith("component:"):
+        return f"the component {cause.fact}"
+    return f"the machine's {cause.fact}" if cause.suspect == "machine" else f"the {cause.fact}"
+
+
+def _named(causes: list[Cause]) -> str:
+    return _listed(dict.fromkeys(f"the {cause.suspect.replace(':', ' ', 1)}" for cause in causes))
+
+
+def _listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _reach(changes: Iterable[Change], unmoved: Iterable[Testbed]) -> str:
+    """For example "all 3 B580s, no Max 1100"."""
+    hit = {
+        (
+            change.series.testbed.device_id,
+            change.hardware.get("card model") or str(change.series.testbed.device),
+        )
+        for change in changes
+    }
+    devices = {device_id for device_id, _ in hit}
+    spared = {one.device_id: str(one.device) for one in unmoved if one.device_id not in devices}
+    hits, spares = Counter(model for _, model in hit), Counter(spared.values())
+    parts = []
+    for model, count in sorted(hits.items()):
+        if spares[model]:
+            parts.append(f"{count} of {count + spares[model]} {model}s")
+        else:
+            parts.append({1: f"1 {model}", 2: f"both {model}s"}.get(count, f"all {count} {model}s"))
+    parts += [f"no {model}" for model in sorted(spares.keys() - hits.keys())]
+    return ", ".join(parts)

@@ -1,0 +1,1 @@
+"""Finding the changes in one testbed's series, and matching them with the stored ones."""

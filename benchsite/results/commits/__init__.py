@@ -1,0 +1,1 @@
+"""The commit graph: hashes, parents, order and branches."""

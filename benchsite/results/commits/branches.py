@@ -1,0 +1,154 @@
+"""Which commits are on a branch's own first-parent history, and so on its trend.
+
+A commit leaves the trend only on the word of a head that is known to be the remote's. On weaker evidence a
+commit that is not on the trend yet can be kept beside it, until any head or run descends from it.
+"""
+
+from collections.abc import Collection
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from benchsite import runs
+from benchsite.contract.results import BranchHead
+from benchsite.projects.models import Project
+from benchsite.results.commits import graph
+from benchsite.results.models import Branch, Commit, Run, Testbed
+from benchsite.results.names.spelling import branch_named, find_named
+from benchsite.results.pending import mark_for_analysis
+from benchsite.results.trend import NEWEST_FIRST, analysable_runs
+from benchsite.storage import bulk
+
+# One later commit may only have a wrong date, or be somebody's unpushed work.
+_LATER_COMMITS_TO_BYPASS = 2
+
+
+@transaction.atomic
+def record(project: Project, document: runs.BranchDocument) -> BranchHead:
+    """Take in a branch document. What it says about commits overrules what runs have said."""
+    project.lock()
+    known, changed = graph.record_commits(project, document)
+    branch = find_named(project.branches.all(), "name", document.branch)
+    if not (branch or document.head or document.merged):
+        return BranchHead(document.branch, "", 0)
+    branch = branch or branch_named(project, document.branch)
+    _mark_if_fork_may_have_moved(branch, changed)
+    if document.head:
+        _take_head(branch, known[document.head].id, document)
+    if document.merged:
+        _set_aside(branch, {known[spelling].id for spelling in document.merged})
+    left_out = branch.dropped_commits.count() + branch.side_commits.count()
+    return BranchHead(document.branch, branch.head.hash if branch.head else "", left_out)
+
+
+def _mark_if_fork_may_have_moved(branch: Branch, changed: list[Commit]) -> None:
+    if not changed or branch.name == branch.project.default_branch:
+        return
+    oldest = min(commit.position for commit in changed)
+    if not branch.runs.filter(pull_request=None, position__lt=oldest).exists():
+        mark_for_analysis(branch.runs.all())
+
+
+def _take_head(branch: Branch, head_id: int, document: runs.BranchDocument) -> None:
+    commits = graph.graph_of(branch.project)
+    chain, known_chain = _chain(head_id, commits), _chain(branch.head_id, commits)
+    _restore_side_commits(branch, chain)
+    if document.may_lag and head_id in known_chain[1:]:
+        return
+    if document.pushed or not document.may_lag:
+        _drop_force_pushed(branch, chain, commits, spare_newer=document.may_lag or branch.head_id == head_id)
+    elif len(chain) <= len(known_chain) or branch.dropped_commits.filter(id__in=bulk.among(chain)).exists():
+        return
+    branch.head_id = head_id
+    branch.save(update_fields=["head"])
+
+
+def _drop_force_pushed(
+    branch: Branch, chain: list[int], commits: dict[int, Commit], spare_newer: bool
+) -> None:
+    """`spare_newer` keeps measured commits that are newer than the head, as pushed since it was read."""
+    measured = set(
+        branch.runs.filter(pull_request=None).exclude(commit=None).values_list("commit", flat=True)
+    )
+    if spare_newer:
+        measured = {one for one in measured if commits[one].position < commits[chain[0]].position}
+    # Commits from before the known ancestry begins cannot be judged, so they stay.
+    oldest = commits[chain[-1]].position
+    dropped = {
+        one for one in measured.union(_chain(branch.head_id, commits)) if commits[one].position > oldest
+    }
+    dropped = dropped.union(branch.dropped_commits.values_list("id", flat=True)).difference(chain)
+    branch.dropped_commits.set(dropped)
+    branch.side_commits.remove(*branch.side_commits.filter(id__in=bulk.among(dropped)))
+    _set_dropped(branch.runs.filter(commit__in=bulk.among(dropped)), True)
+    _set_dropped(branch.runs.filter(commit__in=bulk.among(chain)), False)
+
+
+def _set_aside(branch: Branch, merged: set[int]) -> None:
+    """A clone may be wrong about what was merged into what, so it takes nothing off the trend."""
+    on_trend = analysable_runs().filter(branch=branch, commit__in=bulk.among(merged))
+    merged = merged.difference(
+        on_trend.values_list("commit", flat=True),
+        branch.dropped_commits.values_list("id", flat=True),
+        graph.ancestry(branch.head_id) if branch.head_id else [],
+    )
+    branch.side_commits.add(*merged)
+
+
+def _restore_side_commits(branch: Branch, chain: Collection[int]) -> None:
+    if returning := list(branch.side_commits.filter(id__in=bulk.among(chain)).values_list("id", flat=True)):
+        branch.side_commits.remove(*returning)
+        _set_dropped(branch.runs.filter(commit__in=bulk.among(returning)), False)
+
+
+def _set_dropped(affected: QuerySet[Run], dropped: bool) -> None:
+    changing = affected.filter(dropped=not dropped)
+    mark_for_analysis(changing)
+    changing.update(dropped=dropped)
+
+
+def _chain(commit_id: int | None, commits: dict[int, Commit]) -> list[int]:
+    chain = []
+    while commit_id:
+        chain.append(commit_id)
+        commit_id = commits[commit_id].parent_id
+    return chain
+
+
+def is_left_out(branch: Branch, commit: Commit) -> bool:
+    return any(
+        listed.filter(id=commit.id).exists() for listed in (branch.dropped_commits, branch.side_commits)
+    )
+
+
+def place_commit(branch: Branch, commit: Commit, testbed: Testbed) -> None:
+    """Before a run for the trend is stored: set its commit aside, or else bring back its ancestors."""
+    if is_left_out(branch, commit) or analysable_runs().filter(branch=branch, commit=commit).exists():
+        return
+    if _is_bypassed(branch, commit, testbed):
+        branch.side_commits.add(commit)
+    elif branch.side_commits.exists():
+        _restore_side_commits(branch, graph.ancestry(commit.id))
+
+
+def _is_bypassed(branch: Branch, commit: Commit, testbed: Testbed) -> bool:
+    """Whether the branch is known to have gone on without the commit, as with one inside a merged branch."""
+    on_trend = analysable_runs().filter(branch=branch).exclude(commit=None)
+    later = on_trend.filter(testbed=testbed, position__gt=commit.position).order_by(*NEWEST_FIRST)
+    head = branch.head
+    tip = (
+        head.id
+        if head and head.position > commit.position
+        else later.values_list("commit", flat=True).first()
+    )
+    if tip is None:
+        return False
+    main, own = graph.ancestry(tip), graph.ancestry(commit.id)
+    side = set(own).difference(main)
+    if not side or branch.head_id in side or on_trend.filter(commit__in=bulk.among(side)).exists():
+        return False
+    positions = Commit.objects.filter(id__in=bulk.among(main)).values_list("position", flat=True)
+    if len(side) == len(own) and (tip != branch.head_id or min(positions) >= commit.position):
+        # No fork is known. Only dates speak against the commit, and only a further head could correct them.
+        return False
+    return sum(position > commit.position for position in positions) >= _LATER_COMMITS_TO_BYPASS

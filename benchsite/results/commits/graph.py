@@ -1,0 +1,144 @@
+"""Keeping the commit graph and its order as runs and branch documents arrive."""
+
+from django.db import connection
+from django.db.models import OuterRef, Subquery
+from django.utils import timezone
+
+from benchsite import runs
+from benchsite.projects.models import Project
+from benchsite.results.commits import hashes, ordering
+from benchsite.results.ingest import clocks
+from benchsite.results.models import Commit, Run
+from benchsite.results.pending import mark_for_analysis
+from benchsite.storage import bulk
+
+_FACTS = ["parent", "time", "first_run_at", "subject", "position"]
+ANCESTRY_DEPTH = 10_000
+
+
+def record_run_commits(project: Project, document: runs.RunDocument) -> tuple[Commit | None, Commit | None]:
+    """The run's commit and its pull request's base. A run adds to what is known and overrules nothing."""
+    told = document.commit
+    base = document.pull_request.base if document.pull_request else None
+    spellings = [told.hash, told.parent, base] if told else [base]
+    known, new = hashes.resolve(project, filter(None, spellings))
+    if told is None:
+        return None, known.get(base or "")
+
+    commit, parent = known[told.hash], known.get(told.parent or "")
+    before = _ordering_facts(commit)
+    commit.parent_id = commit.parent_id or (parent.id if parent else None)
+    commit.time = commit.time or told.time
+    commit.subject = commit.subject or told.subject
+    commit.first_run_at = min(commit.first_run_at or document.started_at, document.started_at)
+    settled = _ordering_facts(commit) == before or (commit.id in new and _place_leaf(commit, parent, new))
+    commit.save(update_fields=_FACTS)
+    if not settled:
+        commit.position = _reorder(project)[commit.id].position
+    return commit, known.get(base or "")
+
+
+def _ordering_facts(commit: Commit) -> tuple[object, ...]:
+    return commit.parent_id, commit.time, commit.time or commit.first_run_at
+
+
+def _place_leaf(commit: Commit, parent: Commit | None, new: set[int]) -> bool:
+    """The usual upload adds a commit at the tip and moves no other, so it need not read the graph."""
+    moment = commit.time or commit.first_run_at
+    assert moment
+    commit.position = ordering.position_of(moment)
+    if parent is None:
+        return True
+    if parent is commit or (not parent.time and parent.position >= commit.position):
+        return False
+    if parent.id in new:
+        Commit.objects.filter(id=parent.id).update(position=commit.position - 1)
+    commit.position = max(commit.position, parent.position + 1)
+    return True
+
+
+def graph_of(project: Project) -> dict[int, Commit]:
+    return Commit.objects.filter(project=project).defer("stem", "subject").in_bulk()
+
+
+def _reorder(project: Project) -> dict[int, Commit]:
+    graph = graph_of(project)
+    moved = []
+    for commit_id, position in ordering.positions(graph.values()).items():
+        if graph[commit_id].position != position:
+            graph[commit_id].position = position
+            moved.append(graph[commit_id])
+    bulk.update(Commit, ["position"], moved)
+    moved_runs = Run.objects.filter(commit__in=bulk.among(commit.id for commit in moved))
+    moved_runs.update(position=Subquery(Commit.objects.filter(id=OuterRef("commit")).values("position")))
+    mark_for_analysis(moved_runs)
+    return graph
+
+
+def redate(project: Project, moved: list[Run]) -> None:
+    """Follow runs that turn out to have started earlier than was thought."""
+    starts = {run.commit_id: run.started_at for run in reversed(moved) if run.commit_id}
+    affected = list(Commit.objects.filter(id__in=bulk.among(starts)))
+    for commit in affected:
+        assert commit.first_run_at
+        start = min(starts[commit.id], commit.first_run_at)
+        commit.time = start if commit.time == commit.first_run_at else commit.time
+        commit.first_run_at = start
+    if affected:
+        bulk.update(Commit, ["time", "first_run_at"], affected)
+        _reorder(project)
+
+
+def record_commits(project: Project, document: runs.BranchDocument) -> tuple[dict[str, Commit], list[Commit]]:
+    """The commit for each spelling in the document, and the commits of which it says something new."""
+    spellings = [name for told in document.commits for name in (told.hash, told.parent)]
+    known, new = hashes.resolve(project, filter(None, [document.head, *document.merged, *spellings]))
+    head = known.get(document.head or "")
+    if head and head.id in new and all(known[told.hash] is not head for told in document.commits):
+        raise runs.DocumentError(f"{document.head} is neither among `commits` nor known already", "head")
+
+    changed, now = [], timezone.now()
+    for told in document.commits:
+        commit = known[told.hash]
+        before = commit.parent_id, commit.time, commit.subject
+        commit.parent_id = known[told.parent].id if told.parent else commit.parent_id
+        commit.time = clocks.corrected_commit_time(commit, told.time, now)
+        commit.subject = told.subject or commit.subject
+        if (commit.parent_id, commit.time, commit.subject) != before:
+            changed.append(commit)
+    if not changed:
+        return known, []
+    bulk.update(Commit, _FACTS, changed)
+    graph = _reorder(project)
+    return known, [graph[commit.id] for commit in changed]
+
+
+def ancestry(commit_id: int, depth: int = ANCESTRY_DEPTH) -> list[int]:
+    """The ids of a commit and its first parents, nearest first, as far as they are known."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """
+            WITH RECURSIVE chain (id, parent_id, depth) AS (
+                SELECT id, parent_id, 1 FROM results_commit WHERE id = %s
+                UNION ALL
+                SELECT older.id, older.parent_id, chain.depth + 1
+                FROM results_commit older JOIN chain ON older.id = chain.parent_id
+                WHERE chain.depth < %s
+            )
+            SELECT id FROM chain ORDER BY depth
+            """,
+            [commit_id, depth],
+        )
+        return [row[0] for row in cursor.fetchall()]
+
+
+def commits_between(good: Commit | None, bad: Commit | None, most: int = 500) -> list[Commit] | None:
+    """The commits after `good` up to `bad`, oldest first. None if no known chain of `most` links them."""
+    if good is None or bad is None:
+        return None
+    if bad.parent_id == good.id:
+        return [bad]
+    chain = ancestry(bad.id, most + 1)
+    if good.id not in chain:
+        return None
+    return list(Commit.objects.filter(id__in=bulk.among(chain[: chain.index(good.id)])).order_by("position"))

@@ -1,0 +1,1 @@
+"""Storing an uploaded run. `runs.ingest` is the entry point."""

@@ -1,0 +1,157 @@
+"""The part of an upload that grows with its size: series, shared text and results."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef
+from msgspec.structs import replace
+
+from benchsite import runs
+from benchsite.results import samples
+from benchsite.results.models import Result, Run, Series, Testbed, Text
+from benchsite.results.names.identity import fingerprint, label_of
+from benchsite.runs import units
+from benchsite.runs.document import as_strings
+from benchsite.storage import bulk
+
+_STATUS = {str(status.label): status.value for status in Result.Status}
+_TEXT_FIELDS = ("version", "message", "command", "log")
+
+
+class _Stored(NamedTuple):
+    id: int
+    unit: str
+    better: str
+
+
+def store_results(run: Run, results: Sequence[runs.Result]) -> None:
+    series = _series_for(run, results)
+    texts = _text_ids(run, {getattr(result, name) for result in results for name in _TEXT_FIELDS} - {""})
+    rows = []
+    for index, (result, stored) in enumerate(zip(results, series, strict=True)):
+        number = result.number
+        scale = 1.0 if number is None else _scale(result, stored.unit, index)
+        rows.append(
+            (
+                stored.id,
+                run.id,
+                _STATUS[result.status],
+                None if number is None else number * scale,
+                None if number is None else samples.pack([sample * scale for sample in result.samples]),
+                samples.scaled_summary(result.summary, scale) or None,
+                result.flags or None,
+                *(texts.get(getattr(result, name)) for name in _TEXT_FIELDS),
+            )
+        )
+    bulk.insert(
+        Result, ["series", "run", "status", "value", "samples", "summary", "flags", *_TEXT_FIELDS], rows
+    )
+
+
+def _scale(result: runs.Result, series_unit: str, index: int) -> float:
+    try:
+        return units.factor(result.unit, series_unit) if result.unit else 1.0
+    except units.UnitError as error:
+        raise runs.DocumentError(
+            f"{error}, the unit of {label_of(result)}. Give the result another metric, or archive the series",
+            f"results[{index}].unit",
+        ) from None
+
+
+def _series_for(run: Run, results: Sequence[runs.Result]) -> list[_Stored]:
+    live = Series.objects.filter(testbed=run.testbed, archived=False).values_list(
+        "case", "id", "unit", "better"
+    )
+    stored = {case: _Stored(*row) for case, *row in bulk.raw_rows(live)}
+    cases = [fingerprint(result.identity) for result in results]
+
+    for case in _archive_wrong_units(run, stored, dict(zip(cases, results, strict=True))):
+        del stored[case]
+
+    new, first_numbers = [], []
+    for case, result in zip(cases, results, strict=True):
+        if case in stored and stored[case].unit and stored[case].better:
+            continue
+        # The unit that a failure claims is often a guess, so the first number settles it.
+        unit, better = ("", "") if result.number is None else (result.unit.strip(), result.direction or "")
+        if case not in stored:
+            identity = (case, result.benchmark, as_strings(result.params), result.metric, label_of(result))
+            new.append((run.testbed_id, *identity, unit, better, False))
+        elif unit:
+            first_numbers.append(
+                Series(
+                    id=stored[case].id, unit=stored[case].unit or unit, better=stored[case].better or better
+                )
+            )
+    if new or first_numbers:
+        columns = ["testbed", "case", "benchmark", "params", "metric", "label", "unit", "better", "archived"]
+        bulk.insert(Series, columns, new)
+        bulk.update(Series, ["unit", "better"], first_numbers)
+        stored = {case: _Stored(*row) for case, *row in bulk.raw_rows(live)}
+    return [stored[case] for case in cases]
+
+
+def _archive_wrong_units(run: Run, stored: dict[str, _Stored], results: dict[str, runs.Result]) -> list[str]:
+    """Archive the series that cannot take this run's unit and have no number to vouch for their own.
+
+    An invalid run vouches for nothing, and an experiment or a pull request for nothing against the trend.
+    """
+    clashing = {
+        stored[case].id: case
+        for case, result in results.items()
+        if case in stored and _clashes(result, stored[case].unit)
+    }
+    if not clashing:
+        return []
+    vouching = Run.objects.filter(testbed=run.testbed, invalid=False)
+    if not run.only_compared:
+        vouching = vouching.filter(pull_request=None).exclude(purpose=Run.Purpose.EXPERIMENT)
+    numbers = Result.objects.filter(series=OuterRef("id"), run__in=vouching, value__isnull=False)
+    unfounded = Series.objects.filter(~Exists(numbers), id__in=bulk.among(clashing))
+    cases = list(unfounded.values_list("case", flat=True))
+    unfounded.update(archived=True)
+    return cases
+
+
+def _clashes(result: runs.Result, series_unit: str) -> bool:
+    if not series_unit or result.unit in ("", series_unit) or result.number is None:
+        return False
+    return units.parse(result.unit).dimension != units.parse(series_unit).dimension
+
+
+def _text_ids(run: Run, contents: set[str]) -> dict[str, int]:
+    if not contents:
+        return {}
+    by_digest = {fingerprint(content): content for content in contents}
+    stored = Text.objects.filter(project=run.project_id, digest__in=bulk.among(by_digest))
+    missing = by_digest.keys() - set(stored.values_list("digest", flat=True))
+    # A program's output may hold NUL, which PostgreSQL cannot store.
+    rows = (
+        (run.project_id, digest, by_digest[digest].replace("\0", "\N{SYMBOL FOR NULL}")) for digest in missing
+    )
+    bulk.insert(Text, ["project", "digest", "content"], rows)
+    return {by_digest[digest]: text_id for digest, text_id in stored.values_list("digest", "id")}
+
+
+def spread(testbed: Testbed, results: Sequence[runs.Result]) -> Sequence[runs.Result]:
+    """Results keep their places, so that an error can still name one by its index."""
+    whole = {
+        result.identity[:2]: index
+        for index, result in enumerate(results)
+        if result.status == "failed" and not result.metric
+    }
+    if not whole:
+        return results
+    reported = {result.identity for result in results if result.metric}
+    live = testbed.series.filter(archived=False, benchmark__in=bulk.among({name for name, _ in whole}))
+    metrics = defaultdict(list)
+    for benchmark, params, metric in live.order_by("metric").values_list("benchmark", "params", "metric"):
+        case = benchmark, tuple(sorted(params.items()))
+        if (*case, metric) not in reported:
+            metrics[case].append(metric)
+    widened = list(results)
+    for case, index in whole.items():
+        widened[index], *others = (replace(results[index], metric=metric) for metric in metrics[case] or [""])
+        widened += others
+    return widened

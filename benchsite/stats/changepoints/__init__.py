@@ -1,0 +1,1 @@
+"""The change point detector. `detector` runs its stages, and docs/detection.md explains them."""
