@@ -18,7 +18,7 @@ from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, Paged, Sliced,
 from benchsite.contract.results import Page
 from benchsite.projects.access import Right, Visitor, may_read_logs, right_of
 from benchsite.projects.models import Project, Token
-from benchsite.scheduling.enqueue import hurry
+from benchsite.scheduling.enqueue import enqueue
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
@@ -70,7 +70,7 @@ class ProjectView(APIView):
 
     def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
         if request.method in ("POST", "PATCH", "DELETE") and self.makes_work and response.status_code < 300:
-            hurry(self.project)
+            enqueue(self.project)
         return super().finalize_response(request, response, *args, **kwargs)
 
     @property
@@ -91,7 +91,7 @@ class ProjectView(APIView):
         checked.is_valid(raise_exception=True)
         return dict(checked.validated_data)
 
-    def asked(self, shape: type[T]) -> T:
+    def params(self, shape: type[T]) -> T:
         """The query string, checked. A misspelt filter is refused, as ignoring it would give too much."""
         return read_query(self.request.query_params.lists(), shape, strict=True)
 
@@ -104,11 +104,11 @@ class ProjectView(APIView):
             return f"{settings.BASE_URL}{self.request.get_full_path()}"
         return self.request.build_absolute_uri()
 
-    def page(self, rows: QuerySet[M], asked: Paged, show: Callable[[M], Any]) -> Response:
+    def page(self, rows: QuerySet[M], params: Paged, show: Callable[[M], Any]) -> Response:
         """The rows must be ordered, by plain names."""
         pager = CursorPagination()
         pager.ordering = tuple(map(str, rows.query.order_by))
-        pager.page_size, pager.offset_cutoff = asked.get("limit", 100), LARGEST_ID
+        pager.page_size, pager.offset_cutoff = params.get("limit", 100), LARGEST_ID
         try:
             shown = pager.paginate_queryset(rows, self.request) or []
         except (ValueError, OverflowError, DataError, DjangoValidationError, exceptions.NotFound):
@@ -116,10 +116,10 @@ class ProjectView(APIView):
         pager.base_url = self._own_address()
         return Response(Page([show(row) for row in shown], pager.get_next_link()))
 
-    def sliced(self, whole: Page[Any], asked: Sliced) -> Response:
+    def sliced(self, whole: Page[Any], params: Sliced) -> Response:
         """For rows that are computed together, and so have no cursor."""
-        start = asked.get("offset", 0)
-        stop = start + asked.get("limit", MOST_PER_PAGE)
+        start = params.get("offset", 0)
+        stop = start + params.get("limit", MOST_PER_PAGE)
         whole.next = self.link("offset", stop) if stop < len(whole.results) else None
         whole.results = whole.results[start:stop]
         return Response(whole)

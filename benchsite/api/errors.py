@@ -11,9 +11,9 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from benchsite.errors import InputError
 from benchsite.lab.jobs.queue import LeaseLostError
 from benchsite.results.ingest.runs import RunConflictError
-from benchsite.runs import DocumentError
 
 _DJANGO_FOUND_NONE = re.compile(r"(\w+) matching query does not exist\.")
 
@@ -24,7 +24,7 @@ def body(cause: str, field: str = "") -> dict[str, str | None]:
 
 def as_json(error: Exception, context: dict[str, Any]) -> Response | None:
     match error:
-        case DocumentError():
+        case InputError():
             return Response(body(error.cause, error.field), status.HTTP_400_BAD_REQUEST)
         case RunConflictError():
             return Response(body(str(error), "id"), status.HTTP_409_CONFLICT)
@@ -42,12 +42,12 @@ def as_json(error: Exception, context: dict[str, Any]) -> Response | None:
     return response
 
 
-def _not_found(error: ObjectDoesNotExist, asked: Container[str]) -> dict[str, str | None]:
+def _not_found(error: ObjectDoesNotExist, params: Container[str]) -> dict[str, str | None]:
     """Django's own message names a model. A parameter of that name is what asked for it."""
-    if not (told := _DJANGO_FOUND_NONE.fullmatch(str(error))):
+    if not (match := _DJANGO_FOUND_NONE.fullmatch(str(error))):
         return body(str(error))
-    thing = camel_case_to_spaces(told[1])
-    return body(f"there is no such {thing}", thing if thing in asked else "")
+    thing = camel_case_to_spaces(match[1])
+    return body(f"there is no such {thing}", thing if thing in params else "")
 
 
 def _first(detail: Any, field: str = "") -> tuple[str, str]:

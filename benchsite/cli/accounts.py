@@ -11,7 +11,7 @@ from django.db import transaction
 
 from benchsite.cli.bootstrap import find_project, ready_site
 from benchsite.cli.output import say
-from benchsite.runs import DocumentError
+from benchsite.errors import InputError
 
 if TYPE_CHECKING:
     from benchsite.projects.models import Project, User
@@ -31,7 +31,7 @@ def _editing() -> Iterator[None]:
     except ValidationError as error:
         field, problems = next(iter(error.message_dict.items()))
         raise click.ClickException(f"{field}: {problems[0]}") from None
-    except DocumentError as error:
+    except InputError as error:
         raise click.ClickException(str(error)) from None
 
 

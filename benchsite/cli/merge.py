@@ -11,9 +11,10 @@ from django.db import OperationalError
 from benchsite import runs
 from benchsite.cli.bootstrap import find_project, ready_site
 from benchsite.cli.output import printable, say
+from benchsite.errors import InputError
 
 if TYPE_CHECKING:
-    from benchsite.merging.merges import Report
+    from benchsite.merging.merges import MergeReport
 
 _JOINS_SHOWN = 20
 
@@ -26,7 +27,7 @@ def _merging() -> Iterator[None]:
     ready_site()
     try:
         yield
-    except runs.DocumentError as error:
+    except InputError as error:
         raise click.ClickException(printable(str(error))) from None
     except OperationalError as error:
         raise click.ClickException(f"the database is busy or unreachable: {error}") from None
@@ -55,8 +56,8 @@ def machine(project: str, old: str, new: str, force: bool, dry_run: bool) -> Non
         from benchsite.merging.merges import merge_machine
         from benchsite.merging.requests import MachineRequest
 
-        asked = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), MachineRequest)
-        _show(merge_machine(find_project(project), asked))
+        request = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), MachineRequest)
+        _show(merge_machine(find_project(project), request))
 
 
 @merge.command()
@@ -71,8 +72,8 @@ def driver(project: str, old: str, new: str, force: bool, dry_run: bool) -> None
         from benchsite.merging.merges import merge_driver
         from benchsite.merging.requests import DriverRequest
 
-        asked = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), DriverRequest)
-        _show(merge_driver(find_project(project), asked))
+        request = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), DriverRequest)
+        _show(merge_driver(find_project(project), request))
 
 
 @merge.command()
@@ -113,11 +114,11 @@ def benchmark(
         from benchsite.merging.merges import merge_benchmark
         from benchsite.merging.requests import BenchmarkRequest
 
-        asked = runs.decode(_body(**sides, dry_run=dry_run), BenchmarkRequest)
-        _show(merge_benchmark(find_project(project), asked))
+        request = runs.decode(_body(**sides, dry_run=dry_run), BenchmarkRequest)
+        _show(merge_benchmark(find_project(project), request))
 
 
-def _show(report: "Report") -> None:
+def _show(report: "MergeReport") -> None:
     from benchsite.results.names.identity import Case
 
     old, new = (side if isinstance(side, str) else Case.of(**side) for side in (report.old, report.new))

@@ -95,11 +95,11 @@ class Connection:
                 f"{self._http.base_url} cannot be reached: {str(error) or type(error).__name__}"
             ) from None
         try:
-            told = msgspec.json.decode(content, type=Error)
+            reply = msgspec.json.decode(content, type=Error)
         except msgspec.DecodeError:
-            told = Error(f"{response.url} answered {response.status_code}", None)
+            reply = Error(f"{response.url} answered {response.status_code}", None)
         wait = response.headers.get("Retry-After", "")
-        raise ApiError(told.error, status_of(response), told.field, int(wait) if wait.isdecimal() else 0)
+        raise ApiError(reply.error, status_of(response), reply.field, int(wait) if wait.isdecimal() else 0)
 
 
 def status_of(response: httpx.Response) -> int:

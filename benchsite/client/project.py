@@ -104,8 +104,8 @@ class Client:
         note: str | None = None,
         bug_url: str | None = None,
     ) -> list[Alert]:
-        said = {"ids": alert_ids, "state": state, "assignee": assignee, "note": note, "bug_url": bug_url}
-        body = {name: value for name, value in said.items() if value is not None}
+        fields = {"ids": alert_ids, "state": state, "assignee": assignee, "note": note, "bug_url": bug_url}
+        body = {name: value for name, value in fields.items() if value is not None}
         return self._connection.call("PATCH", "alerts/", Page[Alert], body=body).results
 
     def _listed(self, route: str, shape: type[Page[T]], query: Mapping[str, object]) -> Iterator[T]:

@@ -17,9 +17,9 @@ from benchsite.contract.comparisons import (
     could_miss,
 )
 from benchsite.contract.queries import MatrixQuery
+from benchsite.errors import InputError
 from benchsite.projects.models import Project
 from benchsite.results.models import Testbed
-from benchsite.runs import DocumentError
 
 MOST_COLUMNS = 8
 
@@ -31,7 +31,7 @@ def matrix(project: Project, params: MatrixQuery) -> Matrix:
     testbed = project.testbeds.get(id=params["testbed"])
     runs = _runs_by_version(testbed)
     if (baseline := params.get("baseline")) and baseline not in runs:
-        raise DocumentError("this testbed has not run that driver version", "baseline")
+        raise InputError("this testbed has not run that driver version", "baseline")
     steps = [(baseline, one) for one in runs if one != baseline] if baseline else list(pairwise(runs))
     steps, likeness = steps[-MOST_COLUMNS:], Likeness()
     pairs = [drivers.closest(runs[old], runs[new], likeness) for old, new in steps]

@@ -13,12 +13,12 @@ from benchsite.comparisons.verdicts.rows import Table, judge, verdict_counts, wo
 from benchsite.contract.alerts import Difference
 from benchsite.contract.comparisons import Caveat, ComparedRuns, Comparison, could_miss
 from benchsite.contract.queries import Sided
+from benchsite.errors import InputError
 from benchsite.projects.models import Project
 from benchsite.results import setups
 from benchsite.results.commits import hashes
 from benchsite.results.models import Commit, Run, Testbed
 from benchsite.results.search import find_testbeds
-from benchsite.runs import DocumentError
 
 MOST_PAIRS = 50
 
@@ -27,7 +27,7 @@ def comparison(project: Project, params: Sided) -> Comparison:
     """With all its rows. Raises `ObjectDoesNotExist` with the reason if there is nothing to compare."""
     by, base, head = params.get("by", "run"), params.get("base", ""), params["head"]
     if not base and by in ("driver", "device"):
-        raise DocumentError(f"name the {by} to compare with", "base")
+        raise InputError(f"name the {by} to compare with", "base")
     likeness = Likeness()
     pairs = _PAIRINGS[by](project, params, likeness)
     two_sided = sum(bool(pair.base.main and pair.head.main) for pair in pairs)
@@ -35,7 +35,7 @@ def comparison(project: Project, params: Sided) -> Comparison:
         sides = f"both {base} and {head}" if base else f"{head} and an earlier commit"
         raise Run.DoesNotExist(f"no device has measured {sides}")
     if two_sided > MOST_PAIRS:
-        raise DocumentError(f"{two_sided} testbeds measured both; narrow them to {MOST_PAIRS}", "machine")
+        raise InputError(f"{two_sided} testbeds measured both; narrow them to {MOST_PAIRS}", "machine")
     tables = judge(project, pairs[: two_sided + MOST_PAIRS], likeness)
     rows = sorted((row for table in tables for row in table.rows), key=worst_first)
     compared = [table for table in tables if table.base and table.head]
@@ -154,7 +154,7 @@ def _of_commits(project: Project, params: Sided, likeness: Likeness) -> list[Pai
 def _commit(project: Project, spelling: str, side: str) -> Commit:
     commits = hashes.named(project, spelling)
     if len(commits) > 1:
-        raise DocumentError(f"{spelling} is the start of {len(commits)} commits: give more digits", side)
+        raise InputError(f"{spelling} is the start of {len(commits)} commits: give more digits", side)
     if not commits:
         raise Commit.DoesNotExist(f"this project has no commit {spelling}")
     return commits[0]

@@ -24,8 +24,8 @@ def comparison_markdown(comparison: Comparison) -> str:
     sides = f"{code(comparison.head)} against {base}: {figures.tally(comparison.verdicts)}"
     parts = [f"**{comparison.conclusion}.** {sides}", *comparison.notes(code)]
     if differences := comparison.differences:
-        told = (f"{code(one.fact)} {code(one.before)} → {code(one.after)}" for one in differences)
-        parts.append(f"What differs: {'; '.join(told)}")
+        listed = (f"{code(one.fact)} {code(one.before)} → {code(one.after)}" for one in differences)
+        parts.append(f"What differs: {'; '.join(listed)}")
     parts += folded_tables(comparison.results, MOST_ROWS, several=comparison.several)
     return "\n\n".join([*parts, f"[Full comparison]({comparison.page})"]) + "\n"
 

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, Required, TypedDict, TypeVar, cast
 import msgspec
 from msgspec import Meta, inspect
 
-from benchsite.runs.codec import DocumentError, located
+from benchsite.errors import InputError
+from benchsite.runs.codec import located
 from benchsite.runs.document import Purpose
 
 MOST_PER_PAGE = 1000
@@ -159,17 +160,17 @@ class HistoryPage(HistoryFilter, total=False):
 
 def read_query(given: Iterable[tuple[str, list[str]]], shape: type[T], *, strict: bool) -> T:
     """An empty parameter counts as absent, since forms send those. `strict` refuses unknown ones."""
-    kinds, asked = _kinds(cast(Any, shape)), {}
+    kinds, params = _kinds(cast(Any, shape)), {}
     for name, spellings in given:
         if name not in kinds and strict:
-            raise DocumentError(f"unknown parameter; expected {', '.join(kinds) or 'none'}", name[:100])
+            raise InputError(f"unknown parameter; expected {', '.join(kinds) or 'none'}", name[:100])
         if name in kinds and (texts := [text for text in spellings if text]):
-            asked[name] = _value(name, texts, kinds[name])
+            params[name] = _value(name, texts, kinds[name])
     try:
-        return msgspec.convert(asked, shape, strict=False)
+        return msgspec.convert(params, shape, strict=False)
     except msgspec.ValidationError as error:
         problem = located(error)
-        raise DocumentError(_plainly(problem.cause, kinds.get(problem.field)), problem.field) from None
+        raise InputError(_plainly(problem.cause, kinds.get(problem.field)), problem.field) from None
 
 
 @cache
@@ -187,7 +188,7 @@ def _value(name: str, texts: list[str], kind: inspect.Type) -> object:
         numbers = isinstance(kind.item_type, inspect.IntType)
         return ",".join(texts).split(",") if numbers else texts
     if len(set(texts)) > 1:
-        raise DocumentError("it may be given only once", name)
+        raise InputError("it may be given only once", name)
     return _moment(name, texts[0]) if isinstance(kind, inspect.DateTimeType) else texts[0]
 
 
@@ -196,7 +197,7 @@ def _moment(name: str, text: str) -> datetime:
         moment = datetime.fromisoformat(text)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
-        raise DocumentError("expected 2026-03-09 or 2026-03-09T01:30:00Z, with any + as %2B", name) from None
+        raise InputError("expected 2026-03-09 or 2026-03-09T01:30:00Z, with any + as %2B", name) from None
 
 
 def _plainly(cause: str, kind: inspect.Type | None) -> str:

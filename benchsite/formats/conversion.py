@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from benchsite.formats import recognition
 from benchsite.formats.assembly.documents import UNDATED, derived_id, documents, has_derived_id
 from benchsite.formats.assembly.overrides import Overrides
-from benchsite.formats.parsing.context import FormatError, Hints, Reading
+from benchsite.formats.parsing.context import FormatError, Hints, ReadContext
 from benchsite.formats.parsing.times import moment_in_name
 from benchsite.runs import DocumentError, RunDocument, decode_run, encode
 
@@ -40,12 +40,12 @@ def convert(
     text = data.decode("utf-8-sig", errors="surrogateescape")
     if _UNDECODED.search(text, 0, 2):
         raise _not_utf8(text)
-    reading, overrides = Reading(hints or Hints()), overrides or Overrides()
+    context, overrides = ReadContext(hints or Hints()), overrides or Overrides()
     try:
-        found = recognition.read(text, reading)
+        found = recognition.read(text, context)
         for report in found.reports:
             report.started_at = report.started_at or moment_in_name(name)
-        converted = documents(found.reports, modified_at or datetime.now(UTC), reading)
+        converted = documents(found.reports, modified_at or datetime.now(UTC), context)
         derive = [*map(has_derived_id, found.documents), *(True for _ in converted)]
         runs = overrides.apply(found.documents + converted)
         for run, derived in zip(runs, derive, strict=True):
@@ -58,7 +58,7 @@ def convert(
         raise _not_utf8(text) from None
     except DocumentError as error:
         raise FormatError(f"it makes no valid run: {error}") from None
-    return Conversion(valid, found.formats, list(reading.warnings))
+    return Conversion(valid, found.formats, list(context.warnings))
 
 
 def _not_utf8(text: str) -> FormatError:

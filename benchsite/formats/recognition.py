@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from benchsite.formats import readers
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.parsing import embedded_json
-from benchsite.formats.parsing.context import FormatError, Reading, check_size, quoted
+from benchsite.formats.parsing.context import FormatError, ReadContext, check_size, quoted
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.readers.harnesses import run_documents
 from benchsite.formats.readers.suites import clpeak_csv
@@ -39,46 +39,46 @@ class Found:
             self.formats.append(name)
 
 
-def read(text: str, reading: Reading) -> Found:
+def read(text: str, context: ReadContext) -> Found:
     found = Found()
     if not re.search(r"\S", text):
         raise FormatError("the file is empty", 1)
     if whole := embedded_json.whole(text):
-        _read_json(whole, found, reading, alone=True)
+        _read_json(whole, found, context, alone=True)
     else:
-        _read_log(Log(text), found, reading)
+        _read_log(Log(text), found, context)
     if not found.formats:
-        raise reading.near_misses[0] if reading.near_misses else _nothing_in(text)
-    reading.warnings |= dict.fromkeys(map(str, reading.near_misses))
+        raise context.near_misses[0] if context.near_misses else _nothing_in(text)
+    context.warnings |= dict.fromkeys(map(str, context.near_misses))
     return found
 
 
-def _read_log(log: Log, found: Found, reading: Reading) -> None:
-    for piece in embedded_json.pieces(log, reading):
+def _read_log(log: Log, found: Found, context: ReadContext) -> None:
+    for piece in embedded_json.pieces(log, context):
         try:
-            _read_json(piece, found, reading, alone=False)
+            _read_json(piece, found, context, alone=False)
         except FormatError as error:
-            reading.missed(error.cause, error.line)
+            context.missed(error.cause, error.line)
         check_size(found.result_count, piece.line)
     for name, read_text in readers.TEXT_READERS.items():
-        found.add(name, read_text(log, reading))
-    for table in cells.tables(log, reading, among_others=bool(found.formats)):
+        found.add(name, read_text(log, context))
+    for table in cells.tables(log, context, among_others=bool(found.formats)):
         reader = clpeak_csv if table.is_clpeak else plain_csv
-        found.add(reader.NAME, reader.read(table, reading))
+        found.add(reader.NAME, reader.read(table, context))
 
 
-def _read_json(piece: embedded_json.Piece, found: Found, reading: Reading, alone: bool) -> None:
+def _read_json(piece: embedded_json.Piece, found: Found, context: ReadContext, alone: bool) -> None:
     reader = next((reader for reader in readers.JSON_READERS if reader.recognises(piece.data)), None)
     if reader:
         try:
-            reports = list(reader.read(piece.data, reading))
+            reports = list(reader.read(piece.data, context))
         except FormatError as error:
             raise FormatError(f"{reader.name}: {error.cause}", piece.line) from None
         for report in reports:
             report.exported = True
         found.add(reader.name, reports)
         if not any(report.results for report in reports):
-            reading.missed(f"this {reader.name} file holds no measurements", piece.line)
+            context.missed(f"this {reader.name} file holds no measurements", piece.line)
     elif run_documents.recognises(piece.data):
         found.add_documents(run_documents.read(piece.data, piece.line))
     elif alone:

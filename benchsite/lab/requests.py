@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from benchsite.errors import InputError
 from benchsite.lab.investigations import lifecycle, planning
 from benchsite.lab.jobs import queue
 from benchsite.lab.models import Investigation, Job
@@ -9,7 +10,6 @@ from benchsite.projects.models import Project
 from benchsite.regressions.alerts import queries
 from benchsite.results.ingest.testbeds import known_machine
 from benchsite.results.models import Run
-from benchsite.runs import DocumentError
 
 # A short one could be matched by a commit that was pushed after the review.
 FULL_HASH = r"^([0-9a-f]{40}|[0-9a-f]{64})$"
@@ -21,12 +21,12 @@ def investigate(project: Project, alert_id: int, kind: str, actor: str) -> Inves
     project.lock()
     alert = queries.resolve(project, alert_id)
     if running := lifecycle.of_alert(alert).filter(state=Investigation.State.RUNNING).first():
-        raise DocumentError(f"{running} of this alert is under way: cancel that first")
+        raise InputError(f"{running} of this alert is under way: cancel that first")
     change = lifecycle.subject(alert, planning.present_agents(project))
     if change is None:
-        raise DocumentError("no machine of this alert has an agent that can measure its commits")
+        raise InputError("no machine of this alert has an agent that can measure its commits")
     if kind == Investigation.Kind.BISECT and not project.bisect_budget:
-        raise DocumentError("the project's `bisect_budget` is 0", "kind")
+        raise InputError("the project's `bisect_budget` is 0", "kind")
     return lifecycle.start(change, kind, actor)
 
 
@@ -64,14 +64,14 @@ def measure(
     able = {agent.machine for agent in agents if queue.can_do(agent, branch, revision, pull_request)}
     if not able:
         allowing = "" if pull_request is None else " and allows pull requests"
-        raise DocumentError(f"no agent{machine and f' of {machine}'} builds the branch {branch}{allowing}")
+        raise InputError(f"no agent{machine and f' of {machine}'} builds the branch {branch}{allowing}")
     # As a rerun, a run of only some benchmarks is never taken for a whole one.
     on_trend = Run.Purpose.CONFIRM if benchmarks else Run.Purpose.TREND
     purpose = on_trend if pull_request is None else Run.Purpose.EXPERIMENT
     work = {"revision": revision, "branch": branch, "pull_request": pull_request, "purpose": purpose}
-    asked = {"reason": f"Asked for by {actor}", "priority": queue.PRIORITIES[purpose] + queue.ASKED_FOR}
+    origin = {"reason": f"Asked for by {actor}", "priority": queue.PRIORITIES[purpose] + queue.ASKED_FOR}
     jobs = []
     for one in sorted(able, key=str):
         waiting = one.jobs.filter(**work, state__in=Job.UNFINISHED, benchmarks=benchmarks or []).first()
-        jobs.append(waiting or one.jobs.create(**work, **asked, benchmarks=benchmarks or []))
+        jobs.append(waiting or one.jobs.create(**work, **origin, benchmarks=benchmarks or []))
     return jobs

@@ -5,14 +5,14 @@ from operator import attrgetter
 
 from django.db.models import QuerySet
 
+from benchsite.errors import InputError
 from benchsite.merging import joins
 from benchsite.merging.joins import Join
 from benchsite.projects.models import Project
 from benchsite.results.models import Result, Run, Series
 from benchsite.results.names.aliases import Aliases
 from benchsite.results.names.identity import Case, fingerprint
-from benchsite.results.pending import mark_for_analysis
-from benchsite.runs import DocumentError
+from benchsite.results.pending import request_analysis
 from benchsite.storage import bulk
 
 
@@ -63,18 +63,18 @@ def _check_names(aliases: Aliases, old: str | Case, new: str | Case, exists: boo
         return aliases.names.get(side, side) if isinstance(side, str) else aliases.resolve(side)
 
     if isinstance(old, str) != isinstance(new, str):
-        raise DocumentError("give two names, or two cases with benchmark, params and metric", "new")
+        raise InputError("give two names, or two cases with benchmark, params and metric", "new")
     if old == new:
-        raise DocumentError("it is the same as the old one", "new")
+        raise InputError("it is the same as the old one", "new")
     if not exists and meaning(old) != old:
-        raise DocumentError(f"{old} is already an alias of {meaning(old)}", "old")
+        raise InputError(f"{old} is already an alias of {meaning(old)}", "old")
     if not exists:
         exactly = "" if isinstance(old, str) else " with exactly these params and this metric"
-        raise DocumentError(f"this project has no benchmark {old}{exactly}", "old")
+        raise InputError(f"this project has no benchmark {old}{exactly}", "old")
     # One case cannot go back to a name whose other cases all lead elsewhere.
     taken = new.benchmark if isinstance(new, Case) and new.benchmark in aliases.names else new
     if meaning(taken) not in (taken, old):
-        raise DocumentError(
+        raise InputError(
             f"{taken} is an alias of {meaning(taken)}: merge into that, or remove the alias", "new"
         )
 
@@ -96,8 +96,8 @@ def _never_measured_together(
     return [one for one in sources if one.id not in clashing]
 
 
-def _no_rename(old: object, new: object, run: str) -> DocumentError:
-    return DocumentError(f"{old} and {new} were both measured in run {run}, so this is no rename")
+def _no_rename(old: object, new: object, run: str) -> InputError:
+    return InputError(f"{old} and {new} were both measured in run {run}, so this is no rename")
 
 
 def _targets(sources: list[Series], name: str, before: Aliases, after: Aliases) -> dict[Series, Case]:
@@ -120,20 +120,20 @@ def _pair_up(project: Project, planned: BenchmarkPlan, targets: dict[Series, Cas
     live = {(one.testbed_id, one.case): one for one in theirs.filter(archived=False).defer("params")}
     for one, case in targets.items():
         one.testbed = testbeds[one.testbed_id]
-        if not one.archived and (twin := live.get((one.testbed_id, digests[case]))):
-            twin.testbed = one.testbed
-            planned.joins.append(Join.of(one, twin))
+        if not one.archived and (counterpart := live.get((one.testbed_id, digests[case]))):
+            counterpart.testbed = one.testbed
+            planned.joins.append(Join.of(one, counterpart))
         else:
             planned.moved.append(Series(id=one.id, case=digests[case], label=str(case), **case.as_fields()))
 
 
 def _check_pairs(pairs: list[Join]) -> None:
     """Aliases of single cases lead to pairs that the comparison of the two names has not covered."""
-    twin_of = {join.old.id: join.new.id for join in pairs}
-    ids = bulk.among([*twin_of, *twin_of.values()])
+    counterpart_of = {join.old.id: join.new.id for join in pairs}
+    ids = bulk.among([*counterpart_of, *counterpart_of.values()])
     measured = set(bulk.raw_rows(Result.objects.filter(series__in=ids).values_list("series", "run")))
     for series_id, run_id in measured:
-        if (twin_of.get(series_id), run_id) in measured:
+        if (counterpart_of.get(series_id), run_id) in measured:
             old, new, _ = next(join for join in pairs if join.old.id == series_id)
             raise _no_rename(old, new, Run.objects.get(id=run_id).key)
 
@@ -147,4 +147,4 @@ def apply(project: Project, planned: BenchmarkPlan) -> None:
     touched = {one.id for one in planned.moved} | {join.new.id for join in planned.joins}
     touched.update(series_named(project, planned.new).values_list("id", flat=True))
     measured = Result.objects.filter(series__in=bulk.among(touched)).values("run")
-    mark_for_analysis(Run.objects.filter(id__in=measured))
+    request_analysis(Run.objects.filter(id__in=measured))

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from django.db.models import Max, Min
 
+from benchsite.errors import InputError
 from benchsite.merging import joins, testbeds
 from benchsite.merging.joins import Join
 from benchsite.projects.models import Project
 from benchsite.results.models import Run, Series, Testbed
-from benchsite.results.pending import mark_for_analysis
-from benchsite.runs import DocumentError
+from benchsite.results.pending import request_analysis
 from benchsite.storage import bulk
 
 
@@ -27,18 +27,18 @@ class DriverPlan:
 
 def plan(project: Project, old: str, new: str) -> DriverPlan:
     if old == new:
-        raise DocumentError("it is the same as the old name", "new")
+        raise InputError("it is the same as the old name", "new")
     named = project.testbeds.filter(driver__in=[old, new]).select_related("device__machine").order_by("id")
     homes = {(one.device_id, one.variant): one for one in named if one.driver == new}
-    twins = {one: homes.get((one.device_id, one.variant)) for one in named if one.driver == old}
-    if not twins:
-        raise DocumentError(f"this project has no driver {old}", "old")
+    counterparts = {one: homes.get((one.device_id, one.variant)) for one in named if one.driver == old}
+    if not counterparts:
+        raise InputError(f"this project has no driver {old}", "old")
     objections = [
         f"{old} and {new} were in use side by side on {one.device.machine.name} ({one.device})"
-        for one, twin in twins.items()
-        if twin and _overlap(one, twin)
+        for one, counterpart in counterparts.items()
+        if counterpart and _overlap(one, counterpart)
     ]
-    return DriverPlan(old, new, twins, *testbeds.pair_series(twins), objections)
+    return DriverPlan(old, new, counterparts, *testbeds.pair_series(counterparts), objections)
 
 
 def _overlap(one: Testbed, other: Testbed) -> bool:
@@ -52,8 +52,8 @@ def apply(project: Project, planned: DriverPlan) -> None:
     """A testbed that has only the old name keeps it until its machine reports the new one."""
     joins.apply(planned.joins)
     testbeds.join(planned.testbeds)
-    homes = [twin.id for twin in planned.testbeds.values() if twin]
-    mark_for_analysis(Run.objects.filter(testbed__in=bulk.among(homes)))
+    homes = [counterpart.id for counterpart in planned.testbeds.values() if counterpart]
+    request_analysis(Run.objects.filter(testbed__in=bulk.among(homes)))
 
     # Every name of the driver leads to the new one directly.
     aliases = project.driver_aliases

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from django.db.models import F, OuterRef, Q, Subquery
 
+from benchsite.errors import InputError
 from benchsite.results import samples
 from benchsite.results.models import Result, Series, SeriesAlias
-from benchsite.runs import DocumentError, units
+from benchsite.runs import units
 from benchsite.storage import bulk
 
 _ROWS_AT_ONCE = 10_000
@@ -23,7 +24,7 @@ class Join(NamedTuple):
 
     @classmethod
     def of(cls, old: Series, new: Series) -> "Join":
-        """Raises `DocumentError` if the two cannot be one line."""
+        """Raises `InputError` if the two cannot be one line."""
         try:
             scale = units.factor(old.unit, new.unit) if old.unit and new.unit else 1.0
         except units.UnitError as error:
@@ -34,8 +35,8 @@ class Join(NamedTuple):
         return cls(old, new, scale)
 
 
-def _refusal(old: Series, new: Series, cause: str, remedy: str) -> DocumentError:
-    return DocumentError(
+def _refusal(old: Series, new: Series, cause: str, remedy: str) -> InputError:
+    return InputError(
         f"series {old.id} ({old} on {old.testbed}) cannot join series {new.id}: {cause}. {remedy}"
     )
 

@@ -6,13 +6,13 @@ from datetime import timedelta
 from django.db.models import Max, Min
 from django.utils import timezone
 
+from benchsite.errors import InputError
 from benchsite.merging import joins, testbeds
 from benchsite.merging.joins import Join
 from benchsite.projects.models import Project
 from benchsite.results.models import Device, Machine, Run, Series, Testbed
-from benchsite.results.pending import mark_for_analysis
+from benchsite.results.pending import request_analysis
 from benchsite.results.setups import card_model, is_known
-from benchsite.runs import DocumentError
 from benchsite.storage import bulk
 
 _LATELY = timedelta(days=7)
@@ -37,14 +37,14 @@ def plan(project: Project, old_name: str, new_name: str) -> MachinePlan:
     new = project.machines.filter(name=new_name).first()
     devices = {one.key: one for one in Device.objects.filter(machine__in=[new] if new else [])}
     homes = {(one.device.key, one.driver, one.variant): one for one in _testbeds(new)}
-    twins = {one: homes.get((one.device.key, one.driver, one.variant)) for one in _testbeds(old)}
+    counterparts = {one: homes.get((one.device.key, one.driver, one.variant)) for one in _testbeds(old)}
     return MachinePlan(
         old,
         new_name,
         new,
         {one: devices.get(one.key) for one in old.devices.order_by("key")},
-        twins,
-        *testbeds.pair_series(twins),
+        counterparts,
+        *testbeds.pair_series(counterparts),
         objections=_objections(old, new) if new else [],
     )
 
@@ -84,14 +84,14 @@ def _both_in_use(*machines: Machine) -> bool:
 def _checked(project: Project, old_name: str, new_name: str) -> Machine:
     aliases = dict(project.machine_aliases.values_list("name", "machine__name"))
     if old_name in aliases:
-        raise DocumentError(f"{old_name} is already an alias of {aliases[old_name]}", "old")
+        raise InputError(f"{old_name} is already an alias of {aliases[old_name]}", "old")
     old = project.machines.filter(name=old_name).first()
     if old is None:
-        raise DocumentError(f"this project has no machine {old_name}", "old")
+        raise InputError(f"this project has no machine {old_name}", "old")
     if new_name == old_name:
-        raise DocumentError("it is the same as the old name", "new")
+        raise InputError("it is the same as the old name", "new")
     if aliases.get(new_name, old_name) != old_name:
-        raise DocumentError(
+        raise InputError(
             f"{new_name} is an alias of {aliases[new_name]}: merge into that, or remove the alias", "new"
         )
     return old
@@ -115,17 +115,17 @@ def apply(project: Project, planned: MachinePlan) -> None:
         for relation in Machine._meta.related_objects:
             getattr(old, str(relation.related_name)).update(machine=new)
         bulk.delete(Machine, [old.id])
-        homes = [(twin or one).id for one, twin in planned.testbeds.items()]
-        mark_for_analysis(Run.objects.filter(testbed__in=bulk.among(homes)))
+        homes = [(counterpart or one).id for one, counterpart in planned.testbeds.items()]
+        request_analysis(Run.objects.filter(testbed__in=bulk.among(homes)))
     project.machine_aliases.create(name=old.name, machine=new or old)
 
 
 def _join_devices(planned: MachinePlan, new: Machine) -> None:
-    joined = {one: twin for one, twin in planned.devices.items() if twin}
-    for one, twin in joined.items():
-        one.testbeds.update(device=twin)
-        earlier, later = sorted((one, twin), key=lambda device: device.last_run_at)
-        new.devices.filter(id=twin.id).update(
+    joined = {one: counterpart for one, counterpart in planned.devices.items() if counterpart}
+    for one, counterpart in joined.items():
+        one.testbeds.update(device=counterpart)
+        earlier, later = sorted((one, counterpart), key=lambda device: device.last_run_at)
+        new.devices.filter(id=counterpart.id).update(
             model=later.model or earlier.model,
             properties=later.properties or earlier.properties,
             last_run_at=later.last_run_at,

@@ -8,6 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, Q
 
+from benchsite.errors import InputError
 from benchsite.merging import benchmarks, drivers, machines
 from benchsite.merging.joins import Join
 from benchsite.merging.references import follow_filters, follow_rule, move_changes
@@ -17,35 +18,34 @@ from benchsite.regressions import analysis
 from benchsite.results.models import Device, Result, Series
 from benchsite.results.names.aliases import as_json
 from benchsite.results.names.identity import Case
-from benchsite.runs import DocumentError
 from benchsite.storage import bulk
 
 MOST_JOINS_LISTED = 100
 
 
 @dataclass
-class Tally:
+class MergeCounts:
     """How many became one with their like, and how many had none and only changed their name or owner."""
 
     joined: int = 0
     moved: int = 0
 
     @classmethod
-    def of(cls, twins: Mapping[Any, object]) -> "Tally":
-        joined = sum(twin is not None for twin in twins.values())
-        return cls(joined, len(twins) - joined)
+    def of(cls, counterparts: Mapping[Any, object]) -> "MergeCounts":
+        joined = sum(counterpart is not None for counterpart in counterparts.values())
+        return cls(joined, len(counterparts) - joined)
 
 
 @dataclass
-class Report:
+class MergeReport:
     """What a merge did, or would do. docs/api.md describes the fields."""
 
     dry_run: bool
     old: str | dict[str, Any]
     new: str | dict[str, Any]
-    devices: Tally = field(default_factory=Tally)
-    testbeds: Tally = field(default_factory=Tally)
-    series: Tally = field(default_factory=Tally)
+    devices: MergeCounts = field(default_factory=MergeCounts)
+    testbeds: MergeCounts = field(default_factory=MergeCounts)
+    series: MergeCounts = field(default_factory=MergeCounts)
     converted: int = 0
     runs: int = 0
     results: int = 0
@@ -55,32 +55,44 @@ class Report:
     warnings: list[str] = field(default_factory=list)
 
 
-def merge_machine(project: Project, asked: MachineRequest) -> Report:
-    """A `DocumentError` leaves everything as it was."""
-    with _alone(project, asked.dry_run):
-        plan = machines.plan(project, asked.old, asked.new)
-        _refuse_unless_forced(plan.objections, asked.force)
-        report = Report(asked.dry_run, asked.old, asked.new, Tally.of(plan.devices), Tally.of(plan.testbeds))
+def merge_machine(project: Project, request: MachineRequest) -> MergeReport:
+    """A `InputError` leaves everything as it was."""
+    with _alone(project, request.dry_run):
+        plan = machines.plan(project, request.old, request.new)
+        _refuse_unless_forced(plan.objections, request.force)
+        report = MergeReport(
+            request.dry_run,
+            request.old,
+            request.new,
+            MergeCounts.of(plan.devices),
+            MergeCounts.of(plan.testbeds),
+        )
         _count(report, plan.joins, plan.moved)
         # The same filter takes a device's id and model.
-        keep = Device.objects.filter(Q(key=asked.old) | Q(model=asked.old), machine__project=project).exists()
-        report.channels, report.warnings = follow_filters(project, "devices", asked.old, asked.new, keep=keep)
+        keep = Device.objects.filter(
+            Q(key=request.old) | Q(model=request.old), machine__project=project
+        ).exists()
+        report.channels, report.warnings = follow_filters(
+            project, "devices", request.old, request.new, keep=keep
+        )
         report.warnings += [f"{objection}." for objection in plan.objections]
-        if not asked.dry_run:
+        if not request.dry_run:
             machines.apply(project, plan)
             move_changes(plan.joins)
     return report
 
 
-def merge_driver(project: Project, asked: DriverRequest) -> Report:
-    """A `DocumentError` leaves everything as it was."""
-    with _alone(project, asked.dry_run):
-        plan = drivers.plan(project, asked.old, asked.new)
-        _refuse_unless_forced(plan.objections, asked.force)
-        report = Report(asked.dry_run, asked.old, asked.new, testbeds=Tally.of(plan.testbeds))
+def merge_driver(project: Project, request: DriverRequest) -> MergeReport:
+    """A `InputError` leaves everything as it was."""
+    with _alone(project, request.dry_run):
+        plan = drivers.plan(project, request.old, request.new)
+        _refuse_unless_forced(plan.objections, request.force)
+        report = MergeReport(
+            request.dry_run, request.old, request.new, testbeds=MergeCounts.of(plan.testbeds)
+        )
         _count(report, plan.joins, plan.moved)
         report.warnings = [f"{objection}." for objection in plan.objections]
-        if not asked.dry_run:
+        if not request.dry_run:
             drivers.apply(project, plan)
             move_changes(plan.joins)
     return report
@@ -88,21 +100,21 @@ def merge_driver(project: Project, asked: DriverRequest) -> Report:
 
 def _refuse_unless_forced(objections: Sequence[str], force: bool) -> None:
     if objections and not force:
-        raise DocumentError(
+        raise InputError(
             f"{objections[0]}. A merge cannot be undone. To merge them all the same, "
             'give --force, or "force": true in the API'
         )
 
 
-def merge_benchmark(project: Project, asked: BenchmarkRequest) -> Report:
-    """A `DocumentError` leaves everything as it was."""
-    old, new = (side if isinstance(side, str) else side.case for side in (asked.old, asked.new))
-    with _alone(project, asked.dry_run):
+def merge_benchmark(project: Project, request: BenchmarkRequest) -> MergeReport:
+    """A `InputError` leaves everything as it was."""
+    old, new = (side if isinstance(side, str) else side.case for side in (request.old, request.new))
+    with _alone(project, request.dry_run):
         plan = benchmarks.plan(project, old, new)
-        report = Report(asked.dry_run, as_json(old), as_json(new))
+        report = MergeReport(request.dry_run, as_json(old), as_json(new))
         _count(report, plan.joins, plan.moved)
         _follow_benchmark(project, plan, report)
-        if not asked.dry_run:
+        if not request.dry_run:
             benchmarks.apply(project, plan)
             move_changes(plan.joins)
     return report
@@ -120,7 +132,7 @@ def _alone(project: Project, dry_run: bool) -> Iterator[None]:
             transaction.set_rollback(True)
 
 
-def _follow_benchmark(project: Project, plan: benchmarks.BenchmarkPlan, report: Report) -> None:
+def _follow_benchmark(project: Project, plan: benchmarks.BenchmarkPlan, report: MergeReport) -> None:
     old, new = benchmarks.name_of(plan.old), benchmarks.name_of(plan.new)
     if old == new:
         return
@@ -136,8 +148,8 @@ def _follow_benchmark(project: Project, plan: benchmarks.BenchmarkPlan, report: 
     report.warnings = about_rules + about_channels
 
 
-def _count(report: Report, joins: Sequence[Join], moved: Sequence[Series]) -> None:
-    report.series = Tally(len(joins), len(moved))
+def _count(report: MergeReport, joins: Sequence[Join], moved: Sequence[Series]) -> None:
+    report.series = MergeCounts(len(joins), len(moved))
     report.converted = sum(join.scale != 1 for join in joins)
     ids = bulk.among([*(join.old.id for join in joins), *(one.id for one in moved)])
     counts = Result.objects.filter(series__in=ids).aggregate(runs=Count("run", distinct=True), all=Count("*"))

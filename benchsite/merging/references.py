@@ -8,7 +8,7 @@ from django.db.models import F
 from benchsite.merging import joins
 from benchsite.notifications.filters import matches
 from benchsite.projects.models import Project
-from benchsite.regressions.models import Change, Outline, Overall
+from benchsite.regressions.models import Change, Overall, SeriesSummary
 from benchsite.regressions.rules import Rules
 from benchsite.results.models import Testbed
 from benchsite.storage import bulk
@@ -19,7 +19,7 @@ def move_changes(joined: Sequence[joins.Join]) -> None:
     for scale, ids in joins.old_ids_by_scale(joined).items():
         figures = {name: F(name) * scale for name in ("before", "after", "noise")}
         Change.objects.filter(series__in=bulk.among(ids)).update(series=joins.successor(), **figures)
-    Outline.objects.filter(series__in=bulk.among(join.old.id for join in joined)).delete()
+    SeriesSummary.objects.filter(series__in=bulk.among(join.old.id for join in joined)).delete()
     Overall.objects.exclude(testbed_id__in=Testbed.objects.values("id")).delete()
 
 

@@ -13,9 +13,11 @@ def concerns(channel: Channel, alert: Alert) -> bool:
     names = list(alert.devices)
     if machine := alert.machine:
         names += [machine.name, *(name for one in machine.devices.all() for name in (one.key, one.model))]
-    asked = alert.kind in channel.kinds if channel.kinds else bool(alert.benchmarks) or not channel.benchmarks
+    kind_is_wanted = (
+        alert.kind in channel.kinds if channel.kinds else bool(alert.benchmarks) or not channel.benchmarks
+    )
     return (
-        asked
+        kind_is_wanted
         and (not alert.benchmarks or matches(channel.benchmarks, *alert.benchmarks))
         and (not names or matches(channel.devices, *names))
     )

@@ -23,7 +23,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class Row(NamedTuple):
-    lead: str
+    label: str
     what: str
     detail: str
     link: str = ""
@@ -123,18 +123,18 @@ def _link(alert: Alert) -> str:
 
 def _announcement(delivery: Delivery, alert: Alert, word: str, changes: list[Change]) -> Message:
     changes = wanted(delivery.channel, changes)
-    lead = next((change for change in changes if change.id == alert.headliner_id), changes[0])
+    primary = next((change for change in changes if change.id == alert.title_change_id), changes[0])
     facts = [
         ("Suspects", ", ".join(alert.suspects) or "none"),
-        ("Range", titles.commit_range(lead if delivery.kind == Delivery.Kind.RELAPSE else alert)),
-        ("Branch", lead.branch.name),
+        ("Range", titles.commit_range(primary if delivery.kind == Delivery.Kind.RELAPSE else alert)),
+        ("Branch", primary.branch.name),
         ("Reach", alert.reach),
     ]
     rows = [
         Row(titles.size(change), str(change.series), f"{titles.levels(change)} on {change.series.testbed}")
         for change in changes[:MOST_ROWS]
     ]
-    headline = titles.headline(alert, lead, len(changes))
+    headline = titles.headline(alert, primary, len(changes))
     return Message(
         delivery,
         subject=f"[{alert.project.slug}] {word}: {headline}",
@@ -143,7 +143,7 @@ def _announcement(delivery: Delivery, alert: Alert, word: str, changes: list[Cha
         facts=facts,
         rows=rows,
         rows_left_out=len(changes) - len(rows),
-        chart_of=lead if lead.after is not None else None,
+        chart_of=primary if primary.after is not None else None,
         alerts=[alert_with_changes(alert, changes)],
     )
 
@@ -184,7 +184,7 @@ def _digest(delivery: Delivery) -> Message | None:
     channel, project = delivery.channel, delivery.channel.project
     period = (delivery.since, delivery.created_at)
     fixed = Q(status=Alert.Status.FIXED, events__at__range=period, events__detail__status=Alert.Status.FIXED)
-    lately = project.alerts.filter(Q(news_at__range=period) | fixed).exclude(news_at=None)
+    lately = project.alerts.filter(Q(notifiable_at__range=period) | fixed).exclude(notifiable_at=None)
     candidates = queries.listed_alerts(project, {}).filter(id__in=lately).exclude(triage__in=Alert.DISMISSED)
     alerts = [a for a in candidates if concerns(channel, a)]
     if not alerts:

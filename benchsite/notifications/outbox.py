@@ -13,7 +13,7 @@ from benchsite.notifications.models import Channel, Delivery
 from benchsite.projects.models import Project
 from benchsite.regressions.alerts.queries import changes_of
 from benchsite.regressions.attribution.suspects import COMMIT
-from benchsite.regressions.detection.changes import NEWS_AGE
+from benchsite.regressions.detection.changes import NOTIFIABLE_AGE
 from benchsite.regressions.models import Alert, AlertEvent, Change
 from benchsite.results.models import Run
 from benchsite.results.trend import Trend
@@ -36,28 +36,28 @@ def fill(project: Project) -> None:
     """Queue what is due for the alerts that have changed, and for pull requests with new runs."""
     if behind_on_pull_requests().filter(project=project).exists():
         _queue_answers(project)
-    due = project.alerts.filter(Q(notification_due=True) | Q(id__in=_open_but_told_fixed(project)))
+    due = project.alerts.filter(Q(notification_due=True) | Q(id__in=_open_but_reported_fixed(project)))
     if not due.exists():
         return
     with transaction.atomic():
         project.lock()
         channels = list(project.channels.filter(digest=False).exclude(kind=Channel.Kind.GITHUB))
-        alerts = due.exclude(news_at=None).select_related("first_bad").order_by("-rank")
+        alerts = due.exclude(notifiable_at=None).select_related("first_bad").order_by("-rank")
         for channel in channels:
             _queue(channel, alerts)
         due.update(notification_due=False)
 
 
-def _open_but_told_fixed(project: Project) -> QuerySet[Delivery, int | None]:
+def _open_but_reported_fixed(project: Project) -> QuerySet[Delivery, int | None]:
     """The ids of alerts that any further run may show to have relapsed, though it leaves them as they are."""
-    told = Delivery.objects.filter(channel__project=project).exclude(state=Delivery.State.CANCELLED)
-    relapse = told.filter(
+    sent = Delivery.objects.filter(channel__project=project).exclude(state=Delivery.State.CANCELLED)
+    relapse = sent.filter(
         kind=Delivery.Kind.RELAPSE,
         channel=OuterRef("channel"),
         alert=OuterRef("alert"),
         id__gt=OuterRef("id"),
     )
-    fixes = told.filter(~Exists(relapse), kind=Delivery.Kind.FIXED, alert__status=Alert.Status.OPEN)
+    fixes = sent.filter(~Exists(relapse), kind=Delivery.Kind.FIXED, alert__status=Alert.Status.OPEN)
     return fixes.values_list("alert", flat=True)
 
 
@@ -69,7 +69,9 @@ def _queue(channel: Channel, alerts: Iterable[Alert]) -> None:
             delivery = channel.deliveries.create(kind=kind, alert=alert)
             if kind == Delivery.Kind.ALERT and alert.first_bad:
                 announced[delivery.id] = alert.first_bad.started_at
-    if len(announced) > _MOST_AT_ONCE or any(time < timezone.now() - NEWS_AGE for time in announced.values()):
+    if len(announced) > _MOST_AT_ONCE or any(
+        time < timezone.now() - NOTIFIABLE_AGE for time in announced.values()
+    ):
         channel.deliveries.filter(id__in=bulk.among(announced)).update(key=uuid.uuid4())
 
 
@@ -84,7 +86,7 @@ def _queue_answers(project: Project) -> None:
     project.lock()
     for channel in behind_on_pull_requests().filter(project=project):
         runs = project.runs.filter(pull_request__isnull=False, id__gt=channel.reported_run_id)
-        since = timezone.now() - NEWS_AGE
+        since = timezone.now() - NOTIFIABLE_AGE
         recent = runs.filter(Q(started_at__gt=since) | Q(commit__time__gt=since))
         for number in recent.order_by("pull_request").values_list("pull_request", flat=True).distinct():
             channel.deliveries.create(kind=Delivery.Kind.PULL_REQUEST, pull_request=number)
@@ -93,25 +95,25 @@ def _queue_answers(project: Project) -> None:
 
 def owed(channel: Channel, alert: Alert, besides: Delivery | None = None) -> Delivery.Kind | None:
     """One announcement, however the alert merges or splits; then only its cause, a fix or a relapse."""
-    if alert.news_at is None or alert.dismissed:
+    if alert.notifiable_at is None or alert.dismissed:
         return None
     earlier = channel.deliveries.filter(alert__in=alert.lineage).exclude(state=Delivery.State.CANCELLED)
-    told = list((earlier.filter(id__lt=besides.id) if besides else earlier).order_by("id"))
-    announcements = [one for one in told if one.kind == Delivery.Kind.ALERT]
+    sent = list((earlier.filter(id__lt=besides.id) if besides else earlier).order_by("id"))
+    announcements = [one for one in sent if one.kind == Delivery.Kind.ALERT]
     if not announcements:
-        is_news = alert.status == Alert.Status.OPEN and channel.created_at <= alert.news_at
-        return Delivery.Kind.ALERT if is_news and concerns(channel, alert) else None
+        is_notifiable = alert.status == Alert.Status.OPEN and channel.created_at <= alert.notifiable_at
+        return Delivery.Kind.ALERT if is_notifiable and concerns(channel, alert) else None
     if all(one.state == Delivery.State.FAILED for one in announcements):
         return None
-    turns = [one for one in told if one.kind in _TURNS and one.alert_id == alert.id]
-    return _follow_up(channel, alert, turns[-1] if turns else None) or _finding(alert, told)
+    turns = [one for one in sent if one.kind in _TURNS and one.alert_id == alert.id]
+    return _follow_up(channel, alert, turns[-1] if turns else None) or _finding(alert, sent)
 
 
-def _finding(alert: Alert, told: list[Delivery]) -> Delivery.Kind | None:
+def _finding(alert: Alert, sent: list[Delivery]) -> Delivery.Kind | None:
     known = any(
         one.finding == alert.finding
         or (one.kind, one.state, one.alert_id) == (Delivery.Kind.FINDING, Delivery.State.PENDING, alert.id)
-        for one in told
+        for one in sent
     )
     return (
         Delivery.Kind.FINDING if alert.finding and alert.status == Alert.Status.OPEN and not known else None
@@ -132,8 +134,8 @@ def relapses(changes: list[Change]) -> list[Change]:
     return [
         change
         for change in changes
-        if change.news
-        and not (change.recovered_by_id or change.lapsed)
+        if change.notifiable
+        and not (change.recovered_by_id or change.stale)
         and (any(_is_a_repeat(change, old) for old in recoveries) or _outlasts_the_fix(change, recoveries))
     ]
 

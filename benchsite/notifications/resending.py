@@ -11,7 +11,7 @@ from benchsite.notifications import outbox
 from benchsite.notifications.filters import concerns
 from benchsite.notifications.models import Channel, Delivery
 from benchsite.regressions.alerts import queries
-from benchsite.regressions.detection.changes import NEWS_AGE
+from benchsite.regressions.detection.changes import NOTIFIABLE_AGE
 from benchsite.regressions.models import Alert
 from benchsite.storage import bulk
 
@@ -25,9 +25,11 @@ def missed(channel: Channel) -> list[Delivery]:
     )
     alert_open = Q(alert__in=open_alerts) | Q(alert__merged_into__in=open_alerts)
     newest_on_alert = ~Exists(later.filter(alert=OuterRef("alert")))
-    in_digest = open_alerts.filter(news_at__gte=OuterRef("since"), news_at__lte=OuterRef("created_at"))
+    in_digest = open_alerts.filter(
+        notifiable_at__gte=OuterRef("since"), notifiable_at__lte=OuterRef("created_at")
+    )
     # The site is not told when a pull request closes, so only recent ones count as open.
-    recent_pull_request = Q(kind=Delivery.Kind.PULL_REQUEST, created_at__gt=timezone.now() - NEWS_AGE)
+    recent_pull_request = Q(kind=Delivery.Kind.PULL_REQUEST, created_at__gt=timezone.now() - NOTIFIABLE_AGE)
     candidates = channel.deliveries.filter(
         undelivered,
         Q(requeued_at=None) | Q(requeued_at__lt=F("finished_at")),
@@ -50,7 +52,7 @@ def _is_still_owed(delivery: Delivery) -> bool:
         return outbox.owed(channel, alert, besides=delivery) == delivery.kind
     if delivery.kind == Delivery.Kind.DIGEST:
         period = (delivery.since, delivery.created_at)
-        alerts = channel.project.alerts.filter(status=Alert.Status.OPEN, news_at__range=period)
+        alerts = channel.project.alerts.filter(status=Alert.Status.OPEN, notifiable_at__range=period)
         return any(concerns(channel, alert) for alert in alerts.exclude(triage__in=Alert.DISMISSED))
     return True
 

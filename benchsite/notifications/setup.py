@@ -10,17 +10,17 @@ from django.conf import settings
 from django.db.models import Max
 from django.utils import timezone
 
+from benchsite.errors import InputError
 from benchsite.notifications import credentials
 from benchsite.notifications.channels import github, http, mail
 from benchsite.notifications.channels.errors import SendError
 from benchsite.notifications.models import Channel
-from benchsite.runs import DocumentError
 
 
 def save_channel(channel: Channel, fields: Mapping[str, Any]) -> str:
     """Gives the signing secret if one was made just now, as that is the only time it is shown."""
     if channel.id and fields.get("kind", channel.kind) != channel.kind:
-        raise DocumentError("it cannot change; make another channel", "kind")
+        raise InputError("it cannot change; make another channel", "kind")
     if fields.get("digest") and not channel.digest:
         channel.digested_until = timezone.now()
     if channel.kind == Channel.Kind.GITHUB and channel.id and fields.get("url", channel.url) != channel.url:
@@ -32,7 +32,7 @@ def save_channel(channel: Channel, fields: Mapping[str, Any]) -> str:
     for name, value in fields.items():
         setattr(channel, name, value)
     if unreadable := channel.unreadable_credentials:
-        raise DocumentError("give it again, as it was encrypted with another secret key", unreadable[0])
+        raise InputError("give it again, as it was encrypted with another secret key", unreadable[0])
     if channel.last_error in (credentials.UNREADABLE, Channel.SUSPENDED):
         channel.last_error = ""
     _check_destination(channel)
@@ -40,7 +40,7 @@ def save_channel(channel: Channel, fields: Mapping[str, Any]) -> str:
     new_secret = ""
     if channel.kind == Channel.Kind.WEBHOOK and not channel.secret:
         if channel.id and not secret_was_lost:
-            raise DocumentError("a webhook needs this", "secret")
+            raise InputError("a webhook needs this", "secret")
         channel.secret = new_secret = secrets.token_hex(24)
     channel.save()
     channel.resume()
@@ -51,14 +51,14 @@ def _check_destination(channel: Channel) -> None:
     if channel.kind == Channel.Kind.GITHUB:
         _prepare_github(channel)
     elif channel.repository:
-        raise DocumentError(f"a channel of kind {channel.kind} does not take this", "repository")
+        raise InputError(f"a channel of kind {channel.kind} does not take this", "repository")
 
     by_mail = channel.kind == Channel.Kind.EMAIL
     needed, unused = ("to", "url") if by_mail else ("url", "to")
     if not getattr(channel, needed):
-        raise DocumentError(f"a channel of kind {channel.kind} needs this", needed)
+        raise InputError(f"a channel of kind {channel.kind} needs this", needed)
     if getattr(channel, unused):
-        raise DocumentError(f"a channel of kind {channel.kind} does not take this", unused)
+        raise InputError(f"a channel of kind {channel.kind} does not take this", unused)
     if by_mail and not settings.EMAIL_CONFIGURED:
         channel.last_error = mail.NOT_CONFIGURED
     if not by_mail:
@@ -67,12 +67,12 @@ def _check_destination(channel: Channel) -> None:
 
 def _prepare_github(channel: Channel) -> None:
     if not channel.repository:
-        raise DocumentError("give it as OWNER/NAME", "repository")
+        raise InputError("give it as OWNER/NAME", "repository")
     if not re.fullmatch(r"[!-~]+", channel.secret):
-        raise DocumentError("give a GitHub token, also when the address changes", "secret")
+        raise InputError("give a GitHub token, also when the address changes", "secret")
     for name in ("kinds", "benchmarks", "devices", "least_percent", "digest"):
         if getattr(channel, name):
-            raise DocumentError("a channel of kind github does not take this", name)
+            raise InputError("a channel of kind github does not take this", name)
     channel.url = channel.url or github.API
     if not channel.id:
         channel.reported_run_id = channel.project.runs.aggregate(last=Max("id", default=0))["last"]
@@ -86,6 +86,6 @@ def _check_address(address: str) -> None:
         if not settings.ALLOW_PRIVATE_WEBHOOKS:
             http.public_addresses(url)
     except (httpx.InvalidURL, ValueError):
-        raise DocumentError("expected an http:// or https:// address", "url") from None
+        raise InputError("expected an http:// or https:// address", "url") from None
     except SendError as error:
-        raise DocumentError(str(error), "url") from None
+        raise InputError(str(error), "url") from None

@@ -16,8 +16,8 @@ from benchsite.lab.models import Job, Watch
 from benchsite.notifications import outbox
 from benchsite.notifications.models import Channel, Delivery
 from benchsite.regressions import quarantine
-from benchsite.regressions.models import Omission
-from benchsite.results.models import AnalysisMark
+from benchsite.regressions.models import Quarantine
+from benchsite.results.models import PendingAnalysis
 
 UPLOAD_SECONDS = Histogram(
     "benchsite_upload_seconds",
@@ -62,11 +62,11 @@ class _Backlog(Collector):
             ),
             "postponed_analyses": (
                 "Runs whose analysis failed and waits for a retry.",
-                AnalysisMark.objects.filter(due_at__gt=timezone.now()).count(),
+                PendingAnalysis.objects.filter(due_at__gt=timezone.now()).count(),
             ),
             "unanalysed_series": (
                 "Series left out because analysing them fails.",
-                len(quarantine.series_in(Omission.objects.all())),
+                len(quarantine.series_in(Quarantine.objects.all())),
             ),
             "sweep_age_seconds": ("Time since a worker last swept for work.", seconds_since_sweep()),
         }
@@ -75,7 +75,7 @@ class _Backlog(Collector):
 
     def _queues(self) -> tuple[Metric, Metric]:
         queues: dict[str, tuple[QuerySet[Any], str]] = {
-            "analysis": (AnalysisMark.objects.all(), "due_at"),
+            "analysis": (PendingAnalysis.objects.all(), "due_at"),
             "notifications": (outbox.pending(), "created_at"),
             "jobs": (Job.objects.filter(state=Job.State.QUEUED), "created_at"),
         }

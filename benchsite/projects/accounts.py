@@ -8,9 +8,9 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.utils.crypto import get_random_string
 
+from benchsite.errors import InputError
 from benchsite.projects import tokens
 from benchsite.projects.models import Membership, Project, User
-from benchsite.runs import DocumentError
 
 
 def create(name: str, superuser: bool = False) -> str:
@@ -40,7 +40,7 @@ def reset_password(user: User) -> str:
 def set_role(project: Project, username: str, role: str) -> Membership:
     user = User.objects.filter(username=username).first()
     if user is None:
-        raise DocumentError("there is no user of that name", "username")
+        raise InputError("there is no user of that name", "username")
     if role != Membership.Role.ADMIN:
         _keep_an_admin(project, user)
     return project.memberships.update_or_create(user=user, defaults={"role": role})[0]
@@ -60,7 +60,7 @@ def _keep_an_admin(project: Project, leaving: User) -> None:
     if list(project.memberships.filter(role=Membership.Role.ADMIN).values_list("user", flat=True)) == [
         leaving.id
     ]:
-        raise DocumentError(f"{leaving} is the last admin: make another first", "role")
+        raise InputError(f"{leaving} is the last admin: make another first", "role")
 
 
 class IdentityError(Exception):

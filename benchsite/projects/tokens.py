@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
+from benchsite.errors import InputError
 from benchsite.projects.access import Visitor
 from benchsite.projects.models import Membership, Project, Token, User
-from benchsite.runs import DocumentError
 from benchsite.storage.fixed import FixedQuery
 
 PREFIX_LENGTH = 9
@@ -22,7 +22,7 @@ def expiry(days: int | None) -> datetime | None:
     try:
         return None if days is None else timezone.now() + timedelta(days=days)
     except OverflowError:
-        raise DocumentError("that is too many days", "days") from None
+        raise InputError("that is too many days", "days") from None
 
 
 def issue(
@@ -34,7 +34,7 @@ def issue(
 ) -> tuple[Token, str]:
     """A new token and its secret, which cannot be had again. No `maker` means the command line."""
     if expires_at and expires_at <= timezone.now():
-        raise DocumentError("that time has passed, so the token would never work", "expires_at")
+        raise InputError("that time has passed, so the token would never work", "expires_at")
     secret = f"bs_{secrets.token_hex(24)}"
     token = Token(
         project=project,
@@ -81,7 +81,7 @@ def working(project: Project) -> QuerySet[Token]:
 def revoke_made_by(project: Project, username: str) -> int:
     """Gives how many tokens it revoked."""
     if not User.objects.filter(username=username).exists():
-        raise DocumentError("there is no user of that name", "created_by")
+        raise InputError("there is no user of that name", "created_by")
     return working(project).filter(created_by__username=username).update(revoked_at=timezone.now())
 
 

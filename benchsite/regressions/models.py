@@ -73,8 +73,8 @@ class Alert(models.Model):
     status = models.CharField(max_length=16, choices=Status)
     created_at = models.DateTimeField(auto_now_add=True)
 
-    clearest = models.ForeignKey("Change", models.SET_NULL, null=True, related_name="+")
-    headliner = models.ForeignKey("Change", models.SET_NULL, null=True, related_name="+")
+    primary_change = models.ForeignKey("Change", models.SET_NULL, null=True, related_name="+")
+    title_change = models.ForeignKey("Change", models.SET_NULL, null=True, related_name="+")
     last_good = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="+")
     first_bad = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="+")
     change_count = models.PositiveIntegerField(default=0)
@@ -101,7 +101,7 @@ class Alert(models.Model):
 
     merged_into = models.ForeignKey("self", models.CASCADE, null=True, related_name="absorbed")
     inherited = models.JSONField(default=list, help_text="Alerts whose announcements count for this one.")
-    news_at = models.DateTimeField(null=True, help_text="When it became worth announcing.")
+    notifiable_at = models.DateTimeField(null=True, help_text="When it became worth announcing.")
     notification_due = models.BooleanField(default=False, help_text="It changed since channels last looked.")
 
     class Meta:
@@ -131,54 +131,71 @@ class Alert(models.Model):
     def dismissed(self) -> bool:
         return self.triage in Alert.DISMISSED
 
+    def shown_changes(self) -> "models.QuerySet[Change]":
+        """Its provisional changes while it has no others, and from then on its confirmed ones."""
+        provisional = models.Q(basis=Change.Basis.ONE_POINT)
+        return self.changes.filter(
+            provisional if self.status == Alert.Status.PROVISIONAL else ~provisional, withdrawn=False
+        )
+
     @property
     def lineage(self) -> list[int]:
         return [self.id, *self.inherited]
 
 
 class Change(models.Model):
-    """A lasting step in one series on one branch, or the start of its failing.
+    """A lasting step in one series on one branch, or the point at which the series began to fail.
 
+    Three pairs of runs say where it is. `last_good` and `first_bad` are the best estimate. `earliest_good`
+    and `latest_bad` allow for noise. The `bisected` pair is what the lab measured.
     A withdrawn change is kept, so that it finds its alert again if it comes back.
     """
+
+    class Basis(models.TextChoices):
+        """What the detector saw."""
+
+        STEP = "step", "a step in this series"
+        ONE_POINT = "one_point", "only the newest point"
+        POOLED = "pooled", "a faint step that other series share"
+        DRIFT = "drift", "a slope"
 
     series = models.ForeignKey(Series, models.CASCADE, related_name="changes")
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="changes")
     kind = models.CharField(max_length=16, choices=Kind)
     alert = models.ForeignKey(Alert, models.SET_NULL, null=True, related_name="changes")
 
+    # What the detector finds anew in each analysis.
+    basis = models.CharField(max_length=16, choices=Basis, default=Basis.STEP)
     last_good = models.ForeignKey(Run, models.RESTRICT, related_name="+")
     first_bad = models.ForeignKey(Run, models.RESTRICT, related_name="+")
-    earliest_good = models.ForeignKey(
-        Run, models.RESTRICT, related_name="+", help_text="With `latest_bad`, where noise lets the step be."
-    )
+    earliest_good = models.ForeignKey(Run, models.RESTRICT, related_name="+")
     latest_bad = models.ForeignKey(Run, models.RESTRICT, related_name="+")
     recovered_by = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="+")
-
     before = models.FloatField(null=True)
     after = models.FloatField(null=True)
     noise = models.FloatField(default=0)
     score = models.FloatField(default=0, help_text="The evidence, in standard deviations.")
-    pooled = models.BooleanField(default=False, help_text="It stands only together with other series.")
-    gradual = models.BooleanField(default=False, help_text="Creep rather than a step.")
     differences = models.JSONField(default=list, help_text="Rows of `Cause`, likeliest first.")
     cleared = models.CharField(max_length=8, blank=True, help_text="`commit` or `setup`, by a crossed run.")
     hardware = models.JSONField(default=dict, help_text="In a pool, the models that it was measured on.")
     values_before = models.BinaryField(default=b"", help_text="For a sparkline. NaN is a failure.")
     values_after = models.BinaryField(default=b"")
+    stale = models.BooleanField(default=False, help_text="Its series is no longer measured.")
+    withdrawn = models.BooleanField(default=False)
 
+    # What the lab writes when a bisection ends.
     finding = models.TextField(blank=True, help_text="The lab writes this and the next two.")
     bisected_good = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="+")
     bisected_bad = models.ForeignKey(
         Run, models.RESTRICT, null=True, related_name="+", help_text="Null if the commit was cleared."
     )
-    bisected = models.BooleanField(default=False, help_text="The analysis has taken the finding in.")
 
-    lapsed = models.BooleanField(default=False, help_text="Its series is no longer measured.")
-    provisional = models.BooleanField(default=False)
-    withdrawn = models.BooleanField(default=False)
+    # What the analysis and triage remember about it.
+    bisected = models.BooleanField(default=False, help_text="The analysis has taken the finding in.")
     ever_confirmed = models.BooleanField(default=False)
-    news = models.BooleanField(default=False, help_text="Its series has been current since it was found.")
+    notifiable = models.BooleanField(
+        default=False, help_text="Its series has been current since it was found."
+    )
     dismissed_levels = models.JSONField(
         null=True, help_text="`before` and `after` as the person who dismissed its alert saw them."
     )
@@ -191,6 +208,18 @@ class Change(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} of {self.series} at {self.first_bad}"
+
+    @property
+    def provisional(self) -> bool:
+        return self.basis == Change.Basis.ONE_POINT
+
+    @property
+    def pooled(self) -> bool:
+        return self.basis == Change.Basis.POOLED
+
+    @property
+    def gradual(self) -> bool:
+        return self.basis == Change.Basis.DRIFT
 
     @property
     def percent(self) -> float | None:
@@ -225,19 +254,19 @@ class AlertEvent(models.Model):
         return f"{self.action} {self.alert}"
 
 
-class Outline(models.Model):
+class SeriesSummary(models.Model):
     """A series at a glance, so that lists can sort thousands without reading their results. It is derived."""
 
-    series = models.OneToOneField(Series, models.CASCADE, primary_key=True, related_name="outline")
+    series = models.OneToOneField(Series, models.CASCADE, primary_key=True, related_name="summary")
     latest = models.FloatField(null=True, help_text="Null if the newest result failed.")
     measured_at = models.DateTimeField()
-    change = models.FloatField(null=True, help_text="In percent. Null once the series has lapsed.")
+    change = models.FloatField(null=True, help_text="In percent. Null once the series is stale.")
     worsening = models.FloatField(null=True, help_text="`change`, with the sign that makes worse positive.")
     noise = models.FloatField(null=True, help_text="In percent.")
     values = models.BinaryField(help_text="For a sparkline. NaN is a failure.")
 
     def __str__(self) -> str:
-        return f"outline of {self.series}"
+        return f"summary of {self.series}"
 
 
 class Overall(models.Model):
@@ -253,7 +282,7 @@ class Overall(models.Model):
         return f"overall trend of {self.testbed}"
 
 
-class Omission(models.Model):
+class Quarantine(models.Model):
     """A run that was analysed without some series, because analysing those raised an error."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")

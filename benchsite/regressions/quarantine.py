@@ -10,60 +10,60 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchsite.projects.models import Project
-from benchsite.regressions.detection.window import Track, Window
-from benchsite.regressions.models import Omission
+from benchsite.regressions.detection.window import SeriesHistory, Window
+from benchsite.regressions.models import Quarantine
 from benchsite.results.models import Run
-from benchsite.results.pending import mark_for_analysis
+from benchsite.results.pending import request_analysis
 from benchsite.storage import bulk
 from benchsite.storage.leases import LeaseLostError
 
 log = logging.getLogger(__name__)
 
 RETRY_AFTER = timedelta(minutes=15)
-NO_FAULT_OF_A_SERIES = (LeaseLostError, OperationalError, InterfaceError)
+INFRASTRUCTURE_ERRORS = (LeaseLostError, OperationalError, InterfaceError)
 
 
-def culprits(window: Window, rehearse: Callable[[Window], None]) -> set[int]:
-    """The series for which `rehearse` fails by themselves, found by halving. It must pass with none."""
-    rehearse(replace(window, tracks=[]))
+def failing_series(window: Window, dry_run: Callable[[Window], None]) -> set[int]:
+    """The series for which `dry_run` fails by themselves, found by halving. It must pass with none."""
+    dry_run(replace(window, histories=[]))
 
-    def among(tracks: list[Track]) -> set[int]:
+    def among(histories: list[SeriesHistory]) -> set[int]:
         try:
-            rehearse(replace(window, tracks=tracks))
-        except NO_FAULT_OF_A_SERIES:
+            dry_run(replace(window, histories=histories))
+        except INFRASTRUCTURE_ERRORS:
             raise
         except Exception:
-            if len(tracks) > 1:
-                return among(tracks[: len(tracks) // 2]) | among(tracks[len(tracks) // 2 :])
+            if len(histories) > 1:
+                return among(histories[: len(histories) // 2]) | among(histories[len(histories) // 2 :])
             log.exception(
-                "analysis of series %s failed and will be retried; the others go on", tracks[0].series.id
+                "analysis of series %s failed and will be retried; the others go on", histories[0].series.id
             )
-            return {tracks[0].series.id}
+            return {histories[0].series.id}
         return set()
 
-    return among(window.tracks)
+    return among(window.histories)
 
 
 def record(run_ids: Collection[int], series_ids: Collection[int]) -> None:
-    Omission.objects.filter(run__in=bulk.among(run_ids)).delete()
+    Quarantine.objects.filter(run__in=bulk.among(run_ids)).delete()
     if series_ids:
         rest = sorted(series_ids), timezone.now() + RETRY_AFTER
-        bulk.insert(Omission, ["run", "series_ids", "retry_at"], ((run_id, *rest) for run_id in run_ids))
+        bulk.insert(Quarantine, ["run", "series_ids", "retry_at"], ((run_id, *rest) for run_id in run_ids))
 
 
 def retry_due() -> None:
-    due = Omission.objects.filter(retry_at__lte=timezone.now())
+    due = Quarantine.objects.filter(retry_at__lte=timezone.now())
     if due.exists():
         with transaction.atomic():
-            mark_for_analysis(Run.objects.filter(id__in=due.values("run")))
+            request_analysis(Run.objects.filter(id__in=due.values("run")))
             due.update(retry_at=timezone.now() + RETRY_AFTER)
 
 
-def series_in(omissions: QuerySet[Omission]) -> list[int]:
+def series_in(records: QuerySet[Quarantine]) -> list[int]:
     return sorted(
-        {one for listed in omissions.values_list("series_ids", flat=True).distinct() for one in listed}
+        {one for listed in records.values_list("series_ids", flat=True).distinct() for one in listed}
     )
 
 
 def series_of(project: Project) -> list[int]:
-    return series_in(Omission.objects.filter(run__project=project))
+    return series_in(Quarantine.objects.filter(run__project=project))

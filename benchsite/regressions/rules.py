@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from django.db import transaction
 
+from benchsite.errors import InputError
 from benchsite.projects.models import Project
 from benchsite.regressions.models import BenchmarkRule
-from benchsite.results.pending import mark_for_analysis
-from benchsite.runs import DocumentError
+from benchsite.results.pending import request_analysis
 
 
 class Threshold(NamedTuple):
@@ -54,18 +54,18 @@ def set_rule(
     project: Project, benchmark: str, muted: bool = False, least_effect: float | None = None
 ) -> BenchmarkRule:
     if least_effect is None and not muted:
-        raise DocumentError("give a least effect, or mute it", "least_effect")
+        raise InputError("give a least effect, or mute it", "least_effect")
     rule, _ = project.rules.update_or_create(
         benchmark=benchmark, defaults={"muted": muted, "least_effect": least_effect}
     )
-    mark_for_analysis(project.runs.all())
+    request_analysis(project.runs.all())
     return rule
 
 
 @transaction.atomic
 def delete_rule(rule: BenchmarkRule) -> None:
     rule.delete()
-    mark_for_analysis(rule.project.runs.all())
+    request_analysis(rule.project.runs.all())
 
 
 @transaction.atomic
@@ -75,4 +75,4 @@ def save_settings(project: Project) -> None:
     project.save()
     terms = ("least_effect", "default_branch", "tracked_branches")
     if any(getattr(stored, name) != getattr(project, name) for name in terms):
-        mark_for_analysis(project.runs.all())
+        request_analysis(project.runs.all())

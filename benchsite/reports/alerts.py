@@ -24,7 +24,7 @@ def alert_detail(alert: Alert, with_commands: bool) -> contract.AlertDetail:
 
 def reproduction(alert: Alert, with_commands: bool) -> list[str]:
     """The collector on each side's commit, then `with_commands` the command that its result recorded."""
-    if (change := alert.headliner) is None:
+    if (change := alert.title_change) is None:
         return []
     series = change.series
     options = ["--filter", str(Case.of(series.benchmark, series.params, "")), "--purpose", "confirm"]
@@ -33,7 +33,7 @@ def reproduction(alert: Alert, with_commands: bool) -> list[str]:
     # In a pool the alert's range draws on all the models, and is narrower than that of one change.
     step = (
         alert
-        if alert.clearest and alert.clearest.series_id == change.series_id and change.hardware
+        if alert.primary_change and alert.primary_change.series_id == change.series_id and change.hardware
         else change
     )
     sides = Run.objects.filter(id__in=[step.last_good_id, step.first_bad_id]).order_by("position")

@@ -34,10 +34,10 @@ class Resume(NamedTuple):
 class Export:
     """Points come testbed by testbed, oldest run first. Making one checks the query; nothing is read yet."""
 
-    def __init__(self, project: Project, asked: PointFilter) -> None:
-        self._series = find_series(project, asked)
-        self._history = in_history(project, asked)
-        self._branch = project.branches.get(name=asked["branch"]) if "branch" in asked else None
+    def __init__(self, project: Project, params: PointFilter) -> None:
+        self._series = find_series(project, params)
+        self._history = in_history(project, params)
+        self._branch = project.branches.get(name=params["branch"]) if "branch" in params else None
 
     def points(self, after: Resume | None = None) -> Iterator[LabelledPoint]:
         testbeds = Testbed.objects.filter(id__in=self._series.values("testbed"))

@@ -5,9 +5,9 @@ from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
 from msgspec.structs import asdict
 
 from benchsite.contract import results as contract
-from benchsite.regressions.models import Outline, Overall
+from benchsite.regressions.models import Overall, SeriesSummary
 from benchsite.results import samples
-from benchsite.results.models import AnalysisMark, Machine, Note, Result, Run, Series, Testbed
+from benchsite.results.models import Machine, Note, PendingAnalysis, Result, Run, Series, Testbed
 from benchsite.results.search import results_of
 from benchsite.results.setups import is_known
 from benchsite.storage import bulk
@@ -15,7 +15,7 @@ from benchsite.storage import bulk
 
 def with_progress(runs: QuerySet[Run]) -> QuerySet[Run]:
     """What `run_reply` takes."""
-    return runs.annotate(waiting=Exists(AnalysisMark.objects.filter(run=OuterRef("id"))))
+    return runs.annotate(waiting=Exists(PendingAnalysis.objects.filter(run=OuterRef("id"))))
 
 
 def run_reply(run: Run, just_stored: bool = False) -> contract.Run:
@@ -80,7 +80,7 @@ def run_detail(run: Run) -> contract.RunDetail:
 
 def series_reply(series: Series) -> contract.Series:
     testbed = series.testbed
-    outline: Outline | None = getattr(series, "outline", None)
+    summary: SeriesSummary | None = getattr(series, "summary", None)
     return contract.Series(
         id=series.id,
         label=series.label,
@@ -98,10 +98,10 @@ def series_reply(series: Series) -> contract.Series:
         variant=testbed.variant,
         archived=series.archived,
         advice=testbed.advice or None,
-        latest=outline.latest if outline else None,
-        change=outline.change if outline else None,
-        noise=outline.noise if outline else None,
-        measured_at=outline.measured_at if outline else None,
+        latest=summary.latest if summary else None,
+        change=summary.change if summary else None,
+        noise=summary.noise if summary else None,
+        measured_at=summary.measured_at if summary else None,
     )
 
 

@@ -19,10 +19,10 @@ def rooflines(testbeds: Sequence[Testbed]) -> list[Roofline]:
         benchmark__in=[_KERNELS, "Peak", "StreamMemory"],
         metric__in=["bandwidth", "throughput"],
         archived=False,
-        outline__latest__gt=0,
+        summary__latest__gt=0,
     )
     by_testbed = defaultdict(list)
-    for series in measured.select_related("outline").defer("outline__values").order_by("id"):
+    for series in measured.select_related("summary").defer("summary__values").order_by("id"):
         by_testbed[series.testbed_id].append(series)
     return [_roofline(testbed, by_testbed[testbed.id]) for testbed in testbeds]
 
@@ -52,7 +52,7 @@ def _size(series: Series) -> float:
 def _latest(series: Series, unit: str) -> float | None:
     """None for a benchmark of someone else's that only shares the name."""
     try:
-        return (series.outline.latest or 0) * units.factor(series.unit, unit)
+        return (series.summary.latest or 0) * units.factor(series.unit, unit)
     except units.UnitError:
         return None
 

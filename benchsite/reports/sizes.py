@@ -5,8 +5,9 @@ from collections import defaultdict
 from contextlib import suppress
 
 from benchsite.contract.charts import SizeLine, SizePoint, Sizes
+from benchsite.errors import InputError
 from benchsite.results.models import Result, Run, Series
-from benchsite.runs import DocumentError, units
+from benchsite.runs import units
 
 MOST_LINES = 8
 _SIZE = re.compile(r"(\d{1,18}(?:\.\d{1,18})?(?:e\+?\d\d?)?) ?(?:([KMGT])i?)?(?:B|bytes?)?", re.IGNORECASE)
@@ -31,15 +32,15 @@ def sizes(run: Run, series: Series, param: str | None) -> Sizes:
     options = {name: lines for name, lines in options.items() if lines and lines[0].points[-1].size > 1}
     choices = sorted(options, key=lambda name: (-len(options[name][0].points), name))
     if param and param not in choices:
-        raise DocumentError("this run has no results at several sizes of that parameter", "param")
+        raise InputError("this run has no results at several sizes of that parameter", "param")
     param = param or next(iter(choices), None)
     return Sizes(
         param, choices, series.unit, series.better or None, options[param][:MOST_LINES] if param else []
     )
 
 
-def _lines(results: list[Result], asked: Series, param: str) -> list[SizeLine]:
-    """The asked series' own line first, then those whose other params are most like its."""
+def _lines(results: list[Result], chosen: Series, param: str) -> list[SizeLine]:
+    """The chosen series' own line first, then those whose other params are most like its."""
 
     def others(series: Series) -> frozenset[tuple[str, str]]:
         return frozenset(pair for pair in series.params.items() if pair[0] != param)
@@ -49,9 +50,9 @@ def _lines(results: list[Result], asked: Series, param: str) -> list[SizeLine]:
         spelt = result.series.params.get(param, "")
         if (size := size_of(spelt)) is not None and result.value is not None:
             with suppress(units.UnitError):
-                value = result.value * units.factor(result.series.unit, asked.unit)
+                value = result.value * units.factor(result.series.unit, chosen.unit)
                 points[others(result.series)].append(SizePoint(result.series_id, size, spelt, value))
-    own = others(asked)
+    own = others(chosen)
     if len(points[own]) < 2:
         return []
     drawn = sorted(

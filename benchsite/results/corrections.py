@@ -2,18 +2,18 @@
 
 from django.db import transaction
 
+from benchsite.errors import InputError
 from benchsite.projects.models import Project
 from benchsite.results.models import Run, Series
-from benchsite.results.pending import mark_for_analysis
+from benchsite.results.pending import request_analysis
 from benchsite.results.search import resolve_series
-from benchsite.runs import DocumentError
 
 
 @transaction.atomic
 def set_validity(run: Run, invalid: bool, reason: str = "") -> None:
     run.invalid, run.invalid_reason = invalid, reason if invalid else ""
     run.save(update_fields=["invalid", "invalid_reason"])
-    mark_for_analysis(Run.objects.filter(id=run.id))
+    request_analysis(Run.objects.filter(id=run.id))
 
 
 @transaction.atomic
@@ -25,11 +25,9 @@ def correct_series(
     series = resolve_series(project, series_id)
     successor = series.testbed.series.filter(case=series.case, archived=False).exclude(id=series.id).first()
     if archived is False and successor:
-        raise DocumentError(
-            f"series {successor.id} has this identity now: archive that one first", "archived"
-        )
+        raise InputError(f"series {successor.id} has this identity now: archive that one first", "archived")
     series.better = better or series.better
     series.archived = series.archived if archived is None else archived
     series.save(update_fields=["better", "archived"])
-    mark_for_analysis(Run.objects.filter(results__series=series))
+    request_analysis(Run.objects.filter(results__series=series))
     return series

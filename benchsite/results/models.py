@@ -279,15 +279,15 @@ class Note(models.Model):
         return self.text
 
 
-class AnalysisMark(models.Model):
+class PendingAnalysis(models.Model):
     """The trend around this run needs analysis.
 
     Marks are only added and deleted, so one that is made during an analysis outlives that analysis.
     """
 
     id = models.BigAutoField(primary_key=True)
-    project = models.ForeignKey(Project, models.CASCADE, related_name="analysis_marks")
-    run = models.ForeignKey(Run, models.CASCADE, related_name="analysis_marks")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="pending_analyses")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="pending_analyses")
     due_at = models.DateTimeField(help_text="When it was made, or when to try again after an error.")
 
     def __str__(self) -> str:

@@ -5,10 +5,10 @@ import re
 from django.db.models import Case, Q, QuerySet, When
 
 from benchsite.contract.queries import LARGEST_ID, HistoryFilter, RunFilter, SeriesFilter, TestbedFilter
+from benchsite.errors import InputError
 from benchsite.projects.models import Project
 from benchsite.results.commits import hashes
 from benchsite.results.models import Note, Result, Run, Series, Testbed
-from benchsite.runs import DocumentError
 from benchsite.storage import bulk
 from benchsite.storage.fixed import FixedQuery
 
@@ -27,15 +27,15 @@ def containing(field: str, word: str) -> Q:
     return Q(**{f"{field}__regex": "".join(f"(?:{spellings})" for spellings in letters)})
 
 
-def find_testbeds(project: Project, asked: TestbedFilter) -> QuerySet[Testbed]:
+def find_testbeds(project: Project, params: TestbedFilter) -> QuerySet[Testbed]:
     lookups = {
-        "device__machine__name": asked.get("machine"),
-        "driver": asked.get("driver"),
-        "variant": asked.get("variant"),
-        "id": asked.get("testbed"),
+        "device__machine__name": params.get("machine"),
+        "driver": params.get("driver"),
+        "variant": params.get("variant"),
+        "id": params.get("testbed"),
     }
     found = project.testbeds.filter(**{name: value for name, value in lookups.items() if value is not None})
-    if device := asked.get("device"):
+    if device := params.get("device"):
         found = found.filter(Q(device__key=device) | Q(device__model=device))
     return found.select_related("device__machine").order_by("device__machine__name", "device__key", "id")
 
@@ -50,27 +50,27 @@ def resolve_series(project: Project, series_id: int) -> Series:
     return own[0] if own else series_of(project).get(aliases__id=series_id)
 
 
-def find_series(project: Project, asked: SeriesFilter) -> QuerySet[Series]:
+def find_series(project: Project, params: SeriesFilter) -> QuerySet[Series]:
     """Archived series are left out, unless they are asked for as such or by id."""
-    found = Series.objects.filter(testbed__in=find_testbeds(project, asked).values("id"))
-    if ids := asked.get("series"):
+    found = Series.objects.filter(testbed__in=find_testbeds(project, params).values("id"))
+    if ids := params.get("series"):
         merged = Series.objects.filter(aliases__id__in=bulk.among(ids)).values("id")
         found = found.filter(Q(id__in=bulk.among(ids)) | Q(id__in=merged))
-    if "archived" in asked or not ids:
-        found = found.filter(archived=asked.get("archived", False))
+    if "archived" in params or not ids:
+        found = found.filter(archived=params.get("archived", False))
     for name in ("benchmark", "metric"):
-        found = found.filter(**{name: asked.get(name)}) if name in asked else found
-    for word in asked.get("q", "").split()[:MOST_WORDS]:
+        found = found.filter(**{name: params.get(name)}) if name in params else found
+    for word in params.get("q", "").split()[:MOST_WORDS]:
         in_place = Q(*(containing(field, word) for field in _PLACE_NAMES), _connector=Q.OR)
         found = found.filter(containing("label", word) | Q(testbed__in=project.testbeds.filter(in_place)))
-    return _with_params(found, asked["param"]) if asked.get("param") else found
+    return _with_params(found, params["param"]) if params.get("param") else found
 
 
 def _with_params(series: QuerySet[Series], wanted: list[str]) -> QuerySet[Series]:
     """The databases disagree on JSON keys and values that look like numbers, so SQL only narrows it."""
     for pair in wanted:
         if "=" not in pair:
-            raise DocumentError("expected NAME=VALUE", "param")
+            raise InputError("expected NAME=VALUE", "param")
         series = series.filter(label__contains=pair)
     holding = (
         series_id
@@ -80,30 +80,30 @@ def _with_params(series: QuerySet[Series], wanted: list[str]) -> QuerySet[Series
     return Series.objects.filter(id__in=bulk.among(holding))
 
 
-def in_history(project: Project, asked: HistoryFilter) -> Q:
+def in_history(project: Project, params: HistoryFilter) -> Q:
     """The runs that a query allows. It leaves `branch` to the caller, as a trend inherits from another."""
     lookups = {
-        "setup__driver_version": asked.get("driver_version"),
-        "started_at__gte": asked.get("since"),
-        "started_at__lt": asked.get("until"),
+        "setup__driver_version": params.get("driver_version"),
+        "started_at__gte": params.get("since"),
+        "started_at__lt": params.get("until"),
     }
     chosen = Q(**{name: value for name, value in lookups.items() if value is not None})
-    if "commit" in asked:
-        chosen &= Q(commit__in=bulk.among(commit.id for commit in hashes.named(project, asked["commit"])))
+    if "commit" in params:
+        chosen &= Q(commit__in=bulk.among(commit.id for commit in hashes.named(project, params["commit"])))
     return chosen
 
 
-def find_runs(project: Project, asked: RunFilter) -> QuerySet[Run]:
+def find_runs(project: Project, params: RunFilter) -> QuerySet[Run]:
     lookups = {
-        "branch__name": asked.get("branch"),
-        "purpose": asked.get("purpose"),
-        "pull_request": asked.get("pull_request"),
+        "branch__name": params.get("branch"),
+        "purpose": params.get("purpose"),
+        "pull_request": params.get("pull_request"),
     }
     found = project.runs.filter(
-        in_history(project, asked), **{k: v for k, v in lookups.items() if v is not None}
+        in_history(project, params), **{k: v for k, v in lookups.items() if v is not None}
     )
-    if asked.keys() & TestbedFilter.__optional_keys__:
-        found = found.filter(testbed__in=find_testbeds(project, asked).values("id"))
+    if params.keys() & TestbedFilter.__optional_keys__:
+        found = found.filter(testbed__in=find_testbeds(project, params).values("id"))
     return found.select_related("testbed__device__machine", "setup", "commit", "branch")
 
 

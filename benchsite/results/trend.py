@@ -101,15 +101,15 @@ def measured_out_of_their_time(runs: Sequence[Run], alike: Callable[[Run, Run], 
     if len(late) == len(runs):
         return set()
 
-    strangers = set(late)
+    mismatched = set(late)
     for direction in (runs, reversed(runs)):
         neighbour = None
         for run in direction:
             if run.id not in late:
                 neighbour = run
             elif neighbour and alike(neighbour, run):
-                strangers.discard(run.id)
-    return strangers
+                mismatched.discard(run.id)
+    return mismatched
 
 
 def superseded(runs: Sequence[Run]) -> set[int]:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
+from benchsite.errors import InputError
 from benchsite.runs import limits
 from benchsite.runs.document import RunDocument
 
@@ -22,13 +23,8 @@ _PLAIN_CAUSES = {
 }
 
 
-class DocumentError(ValueError):
-    """Input that cannot be accepted. `field` is a path such as `results[3].unit`, or empty."""
-
-    def __init__(self, cause: str, field: str = "") -> None:
-        super().__init__(f"{field}: {cause}" if field else cause)
-        self.cause = cause
-        self.field = field
+class DocumentError(InputError):
+    """A JSON document that is malformed, or that does not fit what the site has stored."""
 
 
 def decode(data: bytes, shape: type[T]) -> T:

@@ -13,12 +13,12 @@ log = logging.getLogger(__name__)
 # A burst of uploads shares its messages, each of which costs about as much as a small upload.
 _SPACING_SECONDS = 0.2
 
-_publisher = ThreadPoolExecutor(max_workers=1, thread_name_prefix="hurry")
+_publisher = ThreadPoolExecutor(max_workers=1, thread_name_prefix="enqueue")
 _queued: set[int] = set()
 _queued_lock = threading.Lock()
 
 
-def hurry(project: Project) -> None:
+def enqueue(project: Project) -> None:
     """Call after the work is committed."""
     with _queued_lock:
         if project.id not in _queued:

@@ -13,7 +13,7 @@ from benchsite.projects import attempts
 from benchsite.projects.models import Project
 from benchsite.regressions import analysis, quarantine
 from benchsite.regressions.models import Alert
-from benchsite.results.models import AnalysisMark
+from benchsite.results.models import PendingAnalysis
 from benchsite.scheduling import senders
 from benchsite.storage import leases
 
@@ -40,7 +40,7 @@ def sweep() -> None:
     outbox.queue_digests()
     silence.watch()
     quarantine.retry_due()
-    marked = AnalysisMark.objects.filter(due_at__lte=timezone.now()).values_list("project", flat=True)
+    marked = PendingAnalysis.objects.filter(due_at__lte=timezone.now()).values_list("project", flat=True)
     unreviewed = review.behind().values_list("id", flat=True)
     unannounced = Alert.objects.filter(notification_due=True).values_list("project", flat=True)
     unsent = sending.channels_with_mail().values_list("project", flat=True)
@@ -61,7 +61,7 @@ def tidy() -> None:
 
 def pending(project: Project) -> int:
     """Counted in the order that work flows, so that work being handed on is never missed."""
-    unanalysed = project.analysis_marks.values("run").distinct().count()
+    unanalysed = project.pending_analyses.values("run").distinct().count()
     unreviewed = review.behind().filter(id=project.id).count()
     unannounced = project.alerts.filter(notification_due=True).count()
     unreported = outbox.behind_on_pull_requests().filter(project=project).count()

@@ -2,13 +2,13 @@
 
 from benchsite.stats.changepoints.detector import detect_changes, detect_together
 from benchsite.stats.comparison import Comparison, Measurement, Verdict, compare, compare_many
-from benchsite.stats.types import Change, Line
+from benchsite.stats.types import Change, Series
 
 __all__ = [
     "Change",
     "Comparison",
-    "Line",
     "Measurement",
+    "Series",
     "Verdict",
     "compare",
     "compare_many",

@@ -13,7 +13,7 @@ import numpy as np
 from benchsite.stats.types import Floats
 
 CERTAINTY = 0.99
-# In log odds. However clear a reading looks, it may be a fluke, so none decides alone.
+# In log odds. However clear a reading looks, it may be an outlier, so none decides alone.
 _MOST_WEIGHT = math.log(100)
 _ENDS_DIFFER, _ENDS_ALIKE = 4.5, -9.0
 # A step of this many standard deviations shows in one reading of each side.
@@ -25,7 +25,7 @@ _WEIGHT_OF_HISTORY = 5
 
 # A commit and its value, oldest first.
 History = Sequence[tuple[int, float]]
-Readings = Mapping[int, Sequence[float]]
+Values = Mapping[int, Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def _checked(step: Step, found: Found, history: History) -> Probe | Found:
     return found if since and step.weights(since[-1:])[0] < 0 else Probe(found.good)
 
 
-def _by_commit(history: Iterable[tuple[int, float]]) -> Readings:
+def _by_commit(history: Iterable[tuple[int, float]]) -> Values:
     readings = defaultdict(list)
     for commit, value in history:
         readings[commit].append(value)
@@ -188,7 +188,7 @@ def _todays_step(step: Step, goods: Sequence[float], bads: Sequence[float]) -> S
     return step if before == after else Step(before, after, step.noise * _scale(step, goods, bads))
 
 
-def _chance_to_build(commits: np.ndarray, readings: Readings, unmeasurable: Collection[int]) -> Floats:
+def _chance_to_build(commits: np.ndarray, readings: Values, unmeasurable: Collection[int]) -> Floats:
     """A broken build tends to stay broken for a while, and the more have failed, the longer."""
     if not unmeasurable:
         return np.ones(len(commits))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchsite.stats.noise import neighbour_noise
-from benchsite.stats.types import Floats, Line
+from benchsite.stats.types import Floats, Series
 
 # The ends of a stretch are each the median of this many points, so that one outlier is no change.
 _END = 3
@@ -42,16 +42,16 @@ def recent_figures(stretches: Sequence[Floats]) -> Figures:
     )
 
 
-def overall_index(lines: Sequence[Line], lapsed: Sequence[bool], run_count: int) -> Floats:
+def overall_index(inputs: Sequence[Series], stale: Sequence[bool], run_count: int) -> Floats:
     """The geometric mean of the series' speed at each run, from 100.
 
     Each run moves it only by how series moved since their own last point, so one that is new or gone moves
-    nothing. A series that a run leaves out counts as unchanged, until its last point if it has `lapsed`.
+    nothing. A series that a run leaves out counts as unchanged, until its last point if it has `stale`.
     """
     moves, members = np.zeros(run_count), np.zeros(run_count)
-    for line, gone in zip(lines, lapsed, strict=True):
-        positions, values = np.asarray(line.slots), np.asarray(line.values)
+    for one, gone in zip(inputs, stale, strict=True):
+        positions, values = np.asarray(one.slots), np.asarray(one.values)
         if len(values) > 1 and values.min() > 0:
-            moves[positions[1:]] += np.diff(np.log(values)) * (1 if line.higher_is_better else -1)
+            moves[positions[1:]] += np.diff(np.log(values)) * (1 if one.higher_is_better else -1)
             members[positions[0] + 1 : positions[-1] + 1 if gone else None] += 1
     return 100 * np.exp(np.clip(np.cumsum(moves / np.maximum(members, 1)), -200, 200))

@@ -18,7 +18,7 @@ def percent_change(before: float, after: float) -> float | None:
 
 
 @dataclass(frozen=True)
-class Line:
+class Series:
     """One series among those measured in the same runs."""
 
     slots: Ints
@@ -49,7 +49,7 @@ class Change:
     pooled: bool = False
     """Too weak alone: it stands because other series stepped in the same run."""
     gradual: bool = False
-    """Slow creep. `index` is where it left the noise, and no single run is to blame."""
+    """Slow drift. `index` is where it left the noise, and no single run is to blame."""
 
     @property
     def percent(self) -> float | None:

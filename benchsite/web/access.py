@@ -13,10 +13,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from benchsite.contract.queries import read_query
+from benchsite.errors import InputError
 from benchsite.projects.access import Right, may_read_logs, right_of
 from benchsite.projects.models import Project
-from benchsite.runs import DocumentError
-from benchsite.scheduling.enqueue import hurry
+from benchsite.scheduling.enqueue import enqueue
 
 View = Callable[..., HttpResponse]
 
@@ -40,10 +40,10 @@ def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> C
                 response = view(request, project, **arguments)
             except ObjectDoesNotExist:
                 raise Http404 from None
-            except DocumentError as error:
+            except InputError as error:
                 response = TemplateResponse(request, "400.html", {"problem": str(error)}, status=400)
             if not reading:
-                hurry(project)
+                enqueue(project)
             if isinstance(response, TemplateResponse):
                 shared = {
                     "project": project,
@@ -61,7 +61,7 @@ def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> C
     return decorate
 
 
-def asked(request: HttpRequest, shape: type[T]) -> T:
+def params(request: HttpRequest, shape: type[T]) -> T:
     return read_query(request.GET.lists(), shape, strict=False)
 
 

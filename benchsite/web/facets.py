@@ -20,14 +20,14 @@ class Facet(NamedTuple):
     chosen: str
 
 
-def facet(name: str, values: Iterable[str], asked: Mapping[str, object]) -> Facet:
+def facet(name: str, values: Iterable[str], params: Mapping[str, object]) -> Facet:
     """A chosen value is always offered, so that the form shows it and can take it back."""
-    chosen = str(asked.get(name, ""))
+    chosen = str(params.get(name, ""))
     options = [(value, value) for value in dict.fromkeys([*values, chosen]) if value]
     return Facet(name, name.replace("_", " "), options, chosen)
 
 
-def testbed_facets(testbeds: Sequence[Testbed], asked: Mapping[str, object]) -> list[Facet]:
+def testbed_facets(testbeds: Sequence[Testbed], params: Mapping[str, object]) -> list[Facet]:
     values = {
         "machine": {one.device.machine.name for one in testbeds},
         "device": {str(one.device) for one in testbeds},
@@ -35,11 +35,13 @@ def testbed_facets(testbeds: Sequence[Testbed], asked: Mapping[str, object]) -> 
         "variant": {one.variant for one in testbeds},
     }
     facets = [
-        facet(name, sorted(known), asked) for name, known in values.items() if len(known) > 1 or name in asked
+        facet(name, sorted(known), params)
+        for name, known in values.items()
+        if len(known) > 1 or name in params
     ]
-    if "testbed" not in asked:
+    if "testbed" not in params:
         return facets
-    chosen = str(asked["testbed"])
+    chosen = str(params["testbed"])
     labels = {chosen: chosen} | {str(one.id): str(one) for one in testbeds}
     return [Facet("testbed", "testbed", sorted(labels.items(), key=lambda pair: pair[1]), chosen), *facets]
 

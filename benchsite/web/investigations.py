@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from benchsite.lab.investigations import evidence, lifecycle, planning, ranges
-from benchsite.lab.investigations.evidence import Reading
+from benchsite.lab.investigations.evidence import JobResult
 from benchsite.lab.models import Investigation, Job
 from benchsite.regressions.models import Alert
 from benchsite.results.models import Commit
@@ -18,7 +18,7 @@ class Row(NamedTuple):
     commit: Commit | None
     variant: str | None
     verdict: str
-    readings: list[Reading]
+    job_results: list[JobResult]
     skipped: int
     at_fault: bool
 
@@ -47,10 +47,10 @@ def offered(alert: Alert) -> dict[str, bool]:
 
 
 def _inquiry(investigation: Investigation) -> Inquiry:
-    taken = [one for one in evidence.readings(investigation) if one.job.state != Job.State.CANCELLED]
+    taken = [one for one in evidence.job_results(investigation) if one.job.state != Job.State.CANCELLED]
     by_place = defaultdict(list)
-    for reading in taken:
-        by_place[reading.job.revision, reading.job.run_as].append(reading)
+    for job_result in taken:
+        by_place[job_result.job.revision, job_result.job.run_as].append(job_result)
     commits = investigation.project.commits.filter(hash__in={one.job.revision for one in taken})
     by_hash = {commit.hash: commit for commit in commits}
     whole = ranges.span(investigation.good, investigation.bad) if investigation.kind == "bisect" else []
@@ -58,11 +58,11 @@ def _inquiry(investigation: Investigation) -> Inquiry:
     at_fault, step = set(investigation.commits.all()), evidence.step_of(investigation)
     rows, last = [], 0
     for revision, variant in sorted(by_place, key=lambda place: numbers.get(place[0] or "", 0)):
-        readings, commit = by_place[revision, variant], by_hash.get(revision or "")
-        values = [one.value for one in readings if one.value is not None]
+        job_results, commit = by_place[revision, variant], by_hash.get(revision or "")
+        values = [one.value for one in job_results if one.value is not None]
         verdict = ("bad" if step.shows_in(values) else "good") if values else "skipped"
         number = numbers.get(revision or "", 0)
-        rows.append(Row(commit, variant, verdict, readings, max(number - last - 1, 0), commit in at_fault))
+        rows.append(Row(commit, variant, verdict, job_results, max(number - last - 1, 0), commit in at_fault))
         last = number
     return Inquiry(
         investigation, rows, len(taken), investigation.jobs.filter(state__in=Job.UNFINISHED).first()

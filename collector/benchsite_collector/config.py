@@ -127,8 +127,10 @@ class Config(Section):
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"two {kind} are named {repeated[0]!r}")
         lines = [(external.title, external.device, external.driver) for external in self.external]
-        if twins := [line for line in lines if lines.count(line) > 1]:
-            raise ValueError(f"two externals go by {twins[0][0]!r} on one device and driver: `name` each")
+        if repeated_keys := [line for line in lines if lines.count(line) > 1]:
+            raise ValueError(
+                f"two externals go by {repeated_keys[0][0]!r} on one device and driver: `name` each"
+            )
 
     @property
     def machine_name(self) -> str:

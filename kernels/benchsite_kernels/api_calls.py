@@ -8,13 +8,13 @@ import pyopencl as cl
 
 from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid
 from benchsite_kernels.harness import loops
-from benchsite_kernels.harness.declaration import Case
+from benchsite_kernels.harness.declaration import DeclaredCase
 from benchsite_kernels.harness.programs import Program
 
 HOST_TIME = Metric("time", "us", clock="host")
 DEVICE_TIME = Metric("time", "us")
 LONG_TIME = Metric("time", "ms", clock="host")
-ONE_CASE = [Case({})]
+ONE_CASE = [DeclaredCase({})]
 AFTER = "{} in Intel's compute-benchmarks."
 _SLOTS = 100
 

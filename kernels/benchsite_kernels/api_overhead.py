@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid
 from benchsite_kernels.harness import loops
 from benchsite_kernels.harness.arrays import page_aligned
-from benchsite_kernels.harness.declaration import Case
+from benchsite_kernels.harness.declaration import DeclaredCase
 
 TIME = Metric("time", "us", clock="host")
 QUEUES = ["in-order", "out-of-order"]
@@ -16,7 +16,7 @@ BOTH = [False, True]
 AFTER = "The test of that name in Intel's compute-benchmarks."
 
 
-def _placements(**others: int | list[int] | list[str]) -> list[Case]:
+def _placements(**others: int | list[int] | list[str]) -> list[DeclaredCase]:
     routes = [("host", "device"), ("device", "host"), ("device", "device")]
     return [case for start, end in routes for case in grid(source=start, destination=end, **others)]
 

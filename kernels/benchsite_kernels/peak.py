@@ -16,7 +16,7 @@ from benchsite_kernels import (
     on_gpu,
 )
 from benchsite_kernels.harness.arrays import repeated
-from benchsite_kernels.harness.declaration import Case
+from benchsite_kernels.harness.declaration import DeclaredCase
 
 CHAINS = 8
 WIDTHS = [1, 2, 4, 8, 16]
@@ -27,7 +27,7 @@ _SEEDS = 251
 _MOST_ROUNDING = 0.01
 
 
-def _cases(**choices: str | list[str] | list[int]) -> list[Case]:
+def _cases(**choices: str | list[str] | list[int]) -> list[DeclaredCase]:
     return [
         *on_cpu(grid(**choices, elements=2**13, steps=2048)),
         *on_gpu(grid(**choices, elements=2**23, steps=2048)),

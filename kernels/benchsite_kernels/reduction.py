@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from benchsite_kernels import Bench, Metric, UnsupportedError, benchmark, grid, on_gpu
 from benchsite_kernels.harness import loops
 from benchsite_kernels.harness.arrays import PERIOD, DeviceArray, repeated
-from benchsite_kernels.harness.declaration import Case
+from benchsite_kernels.harness.declaration import DeclaredCase
 from benchsite_kernels.harness.layout import streaming
 from benchsite_kernels.harness.programs import Argument, Launch
 
@@ -38,7 +38,7 @@ _USUAL: dict[str, Any] = {
 }
 
 
-def _cases(**others: Any) -> list[Case]:
+def _cases(**others: Any) -> list[DeclaredCase]:
     return grid(**_USUAL | others)
 
 

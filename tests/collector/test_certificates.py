@@ -91,8 +91,8 @@ def test_an_authority_in_ssl_cert_file_is_trusted(config, certificate, monkeypat
 def test_an_unknown_authority_is_explained_at_once_and_the_document_is_kept(config, down_site, capsys):
     assert send(config) == Exit.STILL_QUEUED
     assert down_site.requests == []
-    (finding,) = checkup.findings(config)
-    for message in (capsys.readouterr().err, str(client_error(config)), finding.text):
+    (check,) = checkup.checks(config)
+    for message in (capsys.readouterr().err, str(client_error(config)), check.text):
         assert "its certificate is not trusted" in message
         assert "add that authority's certificate to the system's store" in message
 

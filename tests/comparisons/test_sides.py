@@ -186,7 +186,7 @@ def test_a_rate_that_falls_to_a_tenth_is_worse_than_a_time_that_doubles(lab):
 
 
 @pytest.mark.parametrize(
-    "strays",
+    "odd_runs",
     [
         [run(2, {"launch": 10}, version="3.0", purpose="confirm", at=99)],
         [
@@ -201,8 +201,8 @@ def test_a_rate_that_falls_to_a_tenth_is_worse_than_a_time_that_doubles(lab):
     ],
     ids=["an old commit measured again", "another branch", "no commit"],
 )
-def test_stray_runs_do_not_stand_for_a_driver_version(lab, strays):
-    lab.upload([*history(15, setup=versions(5, 10)), *strays])
+def test_odd_runs_do_not_stand_for_a_driver_version(lab, odd_runs):
+    lab.upload([*history(15, setup=versions(5, 10)), *odd_runs])
     (pair,) = lab.get("compare/?by=driver&base=2.0&head=3.0")["pairs"]
     assert pair["base"] + pair["head"] == [f"lab-1-{n}" for n in range(7, 13)]
 

@@ -19,7 +19,7 @@ def test_a_web_server_killed_in_mid_upload_stores_nothing_and_the_other_takes_th
     team.upload(team.runs[:20])
     settle(team.api)
     # The mark is the last thing that an upload writes.
-    with ThreadPoolExecutor() as pool, deployment.blocking_writes_to("results_analysismark") as stuck:
+    with ThreadPoolExecutor() as pool, deployment.blocking_writes_to("results_pendinganalysis") as stuck:
         attempt = pool.submit(team.upload, team.runs[20:21])
         (killed := stuck()).kill()
         with pytest.raises(httpx.TransportError):
@@ -150,7 +150,7 @@ def test_a_series_whose_analysis_fails_holds_up_no_other(deployment, team):
             assert team.api.get("status/").json() == {"pending": 0, "unanalysed_series": [broken["id"]]}
         finally:
             database.execute("ALTER TABLE regressions_change DROP CONSTRAINT fault")
-        database.execute("UPDATE regressions_omission SET retry_at = now()")
+        database.execute("UPDATE regressions_quarantine SET retry_at = now()")
     wait_for(lambda: team.api.get("status/").json() == {"pending": 0}, "the retry", pause=0.2)
     team.ends_well()
 

@@ -116,7 +116,7 @@ def test_what_is_no_measurement_is_a_status(value, status):
         ("610.2", ("unknown", "610.2")),
     ],
 )
-def test_a_version_in_the_driver_column_does_not_start_a_new_line(cell, driver):
+def test_a_version_in_the_driver_column_does_not_start_a_new_series(cell, driver):
     (run,) = runs_of(f"name,value,unit,driver\na,1,ms,{cell}")
     assert (run.driver.name, run.driver.version) == driver
 

@@ -27,7 +27,7 @@ def test_only_the_affected_benchmarks_are_rerun_and_a_real_step_is_announced(lab
     assert (blames(alert, 19, 20), len(slack)) == (True, 1)
 
 
-def test_a_fluke_is_withdrawn_and_nobody_hears_of_it(lab, slack, provisional):
+def test_an_outlier_is_withdrawn_and_nobody_hears_of_it(lab, slack, provisional):
     assert Agent(lab, levels(lambda _: 10)).work() == [19, 20]
     assert (lab.alerts(), lab.alerts("improvement"), slack) == ([], [], [])
     assert investigations(lab, provisional)[0]["conclusion"] == "The change did not show again."

@@ -60,7 +60,7 @@ def test_an_alert_that_is_already_fixed_when_found_tells_nobody(lab, slack):
 def test_a_digest_is_one_message_a_day_and_none_on_a_quiet_day(lab, hook):
     def a_day_passes():
         Channel.objects.update(digested_until=F("digested_until") - timedelta(days=1))
-        lab.project.alerts.update(news_at=F("news_at") - timedelta(days=1))
+        lab.project.alerts.update(notifiable_at=F("notifiable_at") - timedelta(days=1))
         for _ in range(2):
             outbox.queue_digests()
             lab.settle()

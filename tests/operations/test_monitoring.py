@@ -6,7 +6,7 @@ from django.db.models import F
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchsite.lab.agents import silence
-from benchsite.results.models import AnalysisMark
+from benchsite.results.models import PendingAnalysis
 from benchsite.storage import schema
 from tests.support.documents import history, step
 
@@ -30,7 +30,7 @@ def test_metrics_follow_work_from_the_queue_to_a_failed_message(lab, slack, hook
     uploads = metrics().get("upload_seconds_count 201", 0)
     for document in history(24, step(20)):
         lab.ok("POST", "runs/", document)
-    AnalysisMark.objects.update(due_at=F("due_at") - timedelta(hours=1))
+    PendingAnalysis.objects.update(due_at=F("due_at") - timedelta(hours=1))
     waiting = metrics()
     assert (waiting["queue_length analysis"], waiting["queue_age_seconds analysis"] // 3600) == (24, 1)
     assert (waiting["upload_seconds_count 201"], waiting["failed_notifications"]) == (uploads + 24, 0)

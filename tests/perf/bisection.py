@@ -43,7 +43,7 @@ if __name__ == "__main__":
         )
         ready_site()
         # There is no worker to hurry.
-        with patch("benchsite.api.base.hurry"):
+        with patch("benchsite.api.base.enqueue"):
             outcomes = [trial(seed, sigmas) for seed in range(trials)]
     print(
         dict(Counter(outcome for outcome, _ in outcomes)),

@@ -1,6 +1,6 @@
 """Measures the detector's accuracy and cost on generated series.
 
-Usage: python -m tests.perf.detector [single] [creep] [together] [compare] [cost]
+Usage: python -m tests.perf.detector [single] [drift] [together] [compare] [cost]
 """
 
 import sys
@@ -11,7 +11,7 @@ from statistics import median
 import numpy as np
 from numpy.random import default_rng
 
-from benchsite.stats import Line, Measurement, compare_many, detect_changes, detect_together
+from benchsite.stats import Measurement, Series, compare_many, detect_changes, detect_together
 from benchsite.stats.types import Floats
 from tests.support.noises import NOISES, SHARED_NOISES
 
@@ -21,8 +21,8 @@ PANEL = (500, 60)
 PANEL_SEEDS = 10
 
 
-def lines(table: Floats) -> list[Line]:
-    return [Line(np.arange(len(row)), row, higher_is_better=False) for row in table]
+def lines(table: Floats) -> list[Series]:
+    return [Series(np.arange(len(row)), row, higher_is_better=False) for row in table]
 
 
 def count_places(indices: list[int], margin: int) -> int:
@@ -62,7 +62,7 @@ def single() -> None:
         print(f"  {name:14} {alarms:4.1f} |", *(f"{share:4.0%}" for share in found), "|", *delays)
 
 
-def creep() -> None:
+def drift() -> None:
     print(
         "Creep of 0.2% a run from run 30 to 150 | changes at the end | places ever reported live (mean, most)"
     )
@@ -157,6 +157,6 @@ def cost() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (single, creep, together, compare, cost)}
+    parts = {part.__name__: part for part in (single, drift, together, compare, cost)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -49,7 +49,7 @@ def report(folder):
         agreeing = sum(span <= AGREEMENT for span in found)
         print(f"{clock} clock: all runs lie within {AGREEMENT:.0%} in {agreeing} of {len(found)} series")
     lines = [
-        stats.Line(
+        stats.Series(
             np.arange(len(results)), np.array([one.number for one in results]), results[0].better == "higher"
         )
         for results in series.values()

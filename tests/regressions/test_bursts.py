@@ -22,7 +22,7 @@ def test_analysis_waits_only_while_uploads_keep_coming(lab, monkeypatch, seconds
     lab.store(history(len(seconds_ago)))
     now = timezone.now()
     monkeypatch.setattr(timezone, "now", lambda: now)
-    for mark, age in zip(lab.project.analysis_marks.all(), seconds_ago, strict=True):
+    for mark, age in zip(lab.project.pending_analyses.all(), seconds_ago, strict=True):
         mark.due_at = now - timedelta(seconds=age)
         mark.save()
     assert analysis.under_way(lab.project.id) == waits

@@ -7,8 +7,9 @@ from django.apps import apps
 
 from benchsite.regressions.alerts import regroup
 from benchsite.regressions.models import Change
-from benchsite.results.pending import mark_for_analysis
+from benchsite.results.pending import request_analysis
 from tests.support.documents import history, noisy, run, step
+from tests.support.migrations import run_again
 
 
 def dismiss(lab, state="expected", kind="regression"):
@@ -26,7 +27,7 @@ def words(slack):
 
 
 def analyse_again(lab):
-    mark_for_analysis(lab.project.runs.all())
+    request_analysis(lab.project.runs.all())
     Change.objects.update(regroup=True)
     lab.settle()
 
@@ -235,6 +236,7 @@ def test_an_upgrade_offers_a_relapse_that_went_untold_and_does_not_send_it(lab, 
     assert words(slack) == ["Back again"]
 
 
+@pytest.mark.django_db(transaction=True)
 def test_an_upgrade_keeps_dismissals_and_frees_what_joined_them_unseen(lab, slack):
     lab.upload(first_gpu("driver"))
     dismissed = dismiss(lab)
@@ -245,7 +247,7 @@ def test_an_upgrade_keeps_dismissals_and_frees_what_joined_them_unseen(lab, slac
     lab.project.alerts.update(triage="expected")
     Change.objects.update(dismissed_levels=None)
     assert states(lab) == [("expected", ["gemm", "launch"])]
-    import_module("benchsite.regressions.migrations.0008_what_dismissals_cover").record(apps, None)
+    run_again("benchsite.regressions.migrations.0008_what_dismissals_cover", "record")
     analyse_again(lab)
     assert states(lab) == [("expected", ["launch"]), ("open", ["gemm"])]
     assert lab.all("alerts/?state=expected")[0]["id"] == dismissed

@@ -59,7 +59,7 @@ def test_impossible_numbers_and_skips_are_no_step(lab):
 
 @pytest.mark.parametrize("noise", [0, 0.0005, 0.005])
 @pytest.mark.sampled
-def test_slow_creep_is_noticed_as_a_few_alerts(lab, slack, noise):
+def test_slow_drift_is_noticed_as_a_few_alerts(lab, slack, noise):
     runs = [run(n, {"launch": noisy(10 * 1.002 ** max(0, n - 20), n, noise=noise)}) for n in range(80)]
     lab.upload(runs[:20])
     lab.upload_live(runs[20:])

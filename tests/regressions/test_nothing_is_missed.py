@@ -59,7 +59,7 @@ def test_a_step_soon_after_invalid_runs_does_not_inherit_their_dismissal(lab, sl
 
 
 @pytest.mark.parametrize("level", [None, 13])
-def test_a_like_fault_long_after_a_force_push_is_news(lab, slack, level):
+def test_a_like_fault_long_after_a_force_push_is_announced(lab, slack, level):
     lab.upload(history(23, step(20, level)))
     lab.ok("POST", "commits/", {"branch": "main", "head": sha(19)})
     lab.settle()

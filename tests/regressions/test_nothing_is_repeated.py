@@ -37,7 +37,7 @@ def test_machines_share_an_alert_when_commit_times_are_equal(lab):
     assert lab.only_alert()["change_count"] == 2
 
 
-def test_a_rebase_whose_runs_come_before_its_head_is_neither_a_fix_nor_news(lab, slack):
+def test_a_rebase_whose_runs_come_before_its_head_is_neither_a_fix_nor_announced(lab, slack):
     lab.upload(history(26, step(20)))
     before = lab.only_alert()["id"]
     rebased = history(126, step(120), start=112)

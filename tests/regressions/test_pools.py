@@ -117,9 +117,9 @@ def test_models_with_a_driver_version_each_need_no_variants(lab):
 
 def test_the_figures_of_a_series_and_of_its_testbed_compare_like_with_like(lab):
     lab.upload(pool(["A"] * 3 + random.Random(3).choices("AB", k=30) + ["B"] * 3, slower(20)))
-    outline = lab.project.testbeds.get().series.get(benchmark="launch").outline
-    assert outline.change == pytest.approx(15, abs=1.5)
-    assert outline.noise < 1
+    summary = lab.project.testbeds.get().series.get(benchmark="launch").summary
+    assert summary.change == pytest.approx(15, abs=1.5)
+    assert summary.noise < 1
     assert lab.project.testbeds.get().overall.change == pytest.approx(100 / 1.15 - 100, abs=1.5)
 
 

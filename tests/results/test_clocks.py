@@ -1,20 +1,19 @@
 """No wrong clock drops history or stops an alert."""
 
 from datetime import datetime, timedelta
-from importlib import import_module
 
 import pytest
-from django.apps import apps
 from django.db.models import F
 from django.utils import timezone
 
 from benchsite.results.models import Commit, Device, Run
 from tests.support.documents import commit, history, minute, run, sha, step
 from tests.support.lab import blames
+from tests.support.migrations import run_again
 
 DAY = 24 * 60
 NEXT_YEAR, YESTERDAY, UNSET = minute(365 * DAY), minute(DAY), "1970-01-01T00:03:00Z"
-upgrade = import_module("benchsite.results.migrations.0008_correct_clocks_and_heads")
+UPGRADE = "benchsite.results.migrations.0008_correct_clocks_and_heads"
 
 
 def values(lab):
@@ -95,6 +94,7 @@ def test_a_clock_header_that_is_no_time_is_refused(lab, header):
 
 
 @pytest.mark.parametrize("commits", [False, True])
+@pytest.mark.django_db(transaction=True)
 def test_an_upgrade_corrects_the_future_dates_that_are_stored(lab, commits):
     lab.upload(run(n, {"launch": n}, commit=commit(n) if commits else None) for n in (1, 3, 5))
     future = {"position": 2**52}
@@ -104,16 +104,17 @@ def test_an_upgrade_corrects_the_future_dates_that_are_stored(lab, commits):
     Commit.objects.filter(hash=sha(3)).update(time=ahead, first_run_at=ahead, **future)
     Device.objects.update(last_run_at=ahead)
     assert values(lab) == [1, 5, 3]
-    upgrade.cap_times(apps, None)
+    run_again(UPGRADE, "cap_times")
     assert values(lab) == [1, 3, 5]
     assert Device.objects.get().last_run_at == datetime.fromisoformat(minute(5.5))
     assert lab.get("runs/lab-1-3/")["analysed"] is False
 
 
+@pytest.mark.django_db(transaction=True)
 def test_after_an_upgrade_the_true_head_restores_what_a_stale_clone_dropped(lab):
     lab.store(run(n, {"launch": n}) for n in range(5))
     lab.ok("POST", "commits/", {"branch": "main", "head": sha(9), "commits": [commit(9, parent=sha(1))]})
-    upgrade.doubt_drops(apps, None)
+    run_again(UPGRADE, "doubt_drops")
     assert values(lab) == [0, 1]
     lab.ok("POST", "commits/", {"branch": "main", "head": sha(4), "may_lag": True})
     assert values(lab) == [0, 1, 2, 3, 4]

@@ -64,7 +64,7 @@ def test_a_suspect_number_is_kept_and_shown(lab):
     assert [(point["status"], point["value"]) for point in lab.points()] == [("suspect", -7)]
 
 
-def test_a_driver_upgrade_stays_on_one_line(lab):
+def test_a_driver_upgrade_stays_in_one_series(lab):
     lab.store([run(1, {"launch": 1}), run(2, {"launch": 1}, version="2.0", model="Other name")])
     assert [point["driver_version"] for point in lab.points()] == ["1.0", "2.0"]
 

@@ -22,14 +22,14 @@ def search(measure, step, last=64, broken=()):
     return move, asked
 
 
-def trial(seed, sigmas=3, flukes=0.0, scale=1.0):
+def trial(seed, sigmas=3, outliers=0.0, scale=1.0):
     """As on the site, the levels and the noise are themselves estimates, from ten runs on either side."""
     rng = np.random.default_rng(seed)
     culprit, old, new = int(rng.integers(1, 65)), rng.normal(100, 1, 10), rng.normal(100 + sigmas, 1, 10)
     noise = float(np.sqrt((old.var(ddof=1) + new.var(ddof=1)) / 2))
 
     def measure(commit):
-        return scale * (rng.normal(100 + sigmas * (commit >= culprit)) + 50 * (rng.random() < flukes))
+        return scale * (rng.normal(100 + sigmas * (commit >= culprit)) + 50 * (rng.random() < outliers))
 
     outcome, asked = search(measure, Step(np.median(old), np.median(new), noise))
     return outcome == Found(culprit - 1, culprit), len(asked)
@@ -44,7 +44,7 @@ def test_it_still_mostly_is_on_a_setup_twice_as_slow():
 
 
 def test_one_reading_in_twenty_far_off_rarely_misleads_it():
-    assert sum(trial(seed, sigmas=20, flukes=0.05)[0] for seed in range(100)) >= 95
+    assert sum(trial(seed, sigmas=20, outliers=0.05)[0] for seed in range(100)) >= 95
 
 
 @pytest.mark.parametrize("step", [Step(10, 13, 0.05), Step(10, 7, 0.05), Step(0, 1, 0), Step(-4, 4, 0.1)])

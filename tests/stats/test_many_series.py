@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from benchsite.stats import Line, detect_changes, detect_together
+from benchsite.stats import Series, detect_changes, detect_together
 
 
 def lab(series, runs, seed=0):
@@ -14,7 +14,7 @@ def lab(series, runs, seed=0):
 
 def detect(table, higher_is_better=False):
     return detect_together(
-        [Line(np.arange(len(row)), np.array(row, float), higher_is_better) for row in table]
+        [Series(np.arange(len(row)), np.array(row, float), higher_is_better) for row in table]
     )
 
 
@@ -99,7 +99,7 @@ def test_slower_times_and_lower_bandwidths_add_up():
     table = lab(200, 40)
     table[:100, 25:] += 1
     table[100:, 25:] -= 1
-    found = detect_together([Line(np.arange(40), row, number >= 100) for number, row in enumerate(table)])
+    found = detect_together([Series(np.arange(40), row, number >= 100) for number, row in enumerate(table)])
     assert confirmed_places(found) == {25}
     assert sum(map(bool, found[:100])) > 20
     assert sum(map(bool, found[100:])) > 20
@@ -123,7 +123,7 @@ def test_series_with_gaps_and_different_lengths_meet_at_the_same_run():
     rng, lines = default_rng(3), []
     for number, row in enumerate(lab(60, 90)):
         slots = np.flatnonzero((rng.random(90) < 0.8) & (np.arange(90) >= number % 15))
-        lines.append(Line(1000 + 7 * slots, row[slots] + 3 * (slots >= 50), higher_is_better=False))
+        lines.append(Series(1000 + 7 * slots, row[slots] + 3 * (slots >= 50), higher_is_better=False))
     for line, changes in zip(lines, detect_together(lines), strict=True):
         assert [change.index for change in changes] == [line.slots.searchsorted(1000 + 7 * 50)]
 
@@ -165,7 +165,7 @@ def test_a_series_that_often_spikes_is_not_provisional_at_each_spike():
     assert detect(table) == [[]]
 
 
-def test_no_lines_and_empty_lines_have_no_changes():
+def test_no_series_and_empty_series_have_no_changes():
     assert detect_together([]) == []
     assert detect([[], [1.0], []]) == [[], [], []]
 
@@ -174,15 +174,15 @@ def test_no_lines_and_empty_lines_have_no_changes():
     ("slots", "values", "complaint"),
     [([0, 1], [1, np.nan], "finite"), ([0], [1, 2], "1 slots for 2 values"), ([4, 4], [1, 2], "increasing")],
 )
-def test_a_malformed_line_is_refused_by_number(slots, values, complaint):
-    good = Line(np.arange(3), np.ones(3), higher_is_better=False)
-    with pytest.raises(ValueError, match=rf"lines\[1\].*{complaint}"):
-        detect_together([good, Line(np.array(slots), np.array(values, float), higher_is_better=False)])
+def test_a_malformed_series_is_refused_by_number(slots, values, complaint):
+    good = Series(np.arange(3), np.ones(3), higher_is_better=False)
+    with pytest.raises(ValueError, match=rf"inputs\[1\].*{complaint}"):
+        detect_together([good, Series(np.array(slots), np.array(values, float), higher_is_better=False)])
 
 
 @pytest.mark.parametrize("jumping", [1, 2, 3, 4])
 def test_series_that_jump_in_the_newest_run_are_provisional_however_few_they_are(jumping):
     values = np.random.default_rng(0).normal(10, 0.04, (5, 21))
     values[:jumping, -1] = 13
-    found = detect_together([Line(np.arange(21), row, False) for row in values])
+    found = detect_together([Series(np.arange(21), row, False) for row in values])
     assert [[change.provisional for change in changes] for changes in found[:jumping]] == [[True]] * jumping

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from benchsite.stats import Line, Measurement, compare, compare_many, detect_changes, detect_together
+from benchsite.stats import Measurement, Series, compare, compare_many, detect_changes, detect_together
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 RUNS = 90
@@ -24,12 +24,12 @@ def awkward(rng, shared_step=45):
     return [values, np.round(values / 5), values - 100, -values, np.maximum(values - 105, 0)][rng.integers(5)]
 
 
-def awkward_lines(seed):
+def awkward_series(seed):
     rng, lines = default_rng(seed), []
     shared_step = rng.integers(RUNS)
     for _ in range(rng.choice([2, 5, 30])):
         slots = np.flatnonzero(rng.random(RUNS) < rng.choice([1, 1, 0.7, 0.05]))
-        lines.append(Line(slots, awkward(rng, shared_step)[slots], bool(rng.integers(2))))
+        lines.append(Series(slots, awkward(rng, shared_step)[slots], bool(rng.integers(2))))
     return lines
 
 
@@ -47,8 +47,8 @@ def assert_well_formed(changes, size):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_changes_are_well_formed_whatever_the_order_of_the_lines(seed):
-    lines = awkward_lines(seed)
+def test_changes_are_well_formed_whatever_the_order_of_the_series(seed):
+    lines = awkward_series(seed)
     found = detect_together(lines)
     for line, changes in zip(lines, found, strict=True):
         assert_well_formed(changes, len(line.values))
@@ -56,10 +56,10 @@ def test_changes_are_well_formed_whatever_the_order_of_the_lines(seed):
     assert detect_together([lines[number] for number in order]) == [found[number] for number in order]
 
 
-def test_a_single_line_agrees_with_the_series_judged_alone():
+def test_a_single_input_agrees_with_the_series_judged_alone():
     for seed in range(200):
         values = awkward(default_rng(seed))
-        (together,) = detect_together([Line(3 * np.arange(RUNS), values, higher_is_better=seed % 2 == 0)])
+        (together,) = detect_together([Series(3 * np.arange(RUNS), values, higher_is_better=seed % 2 == 0)])
         assert [change for change in together if not change.provisional] == detect_changes(values)
 
 
@@ -76,7 +76,7 @@ def test_the_extremes_of_a_float_give_finite_answers():
     for seed in range(100):
         rng = default_rng(seed)
         table = np.repeat(rng.choice(extremes, (5, 6)), rng.integers(1, 9, 6), axis=1)
-        found = detect_together([Line(np.arange(len(row)), row, higher_is_better=False) for row in table])
+        found = detect_together([Series(np.arange(len(row)), row, higher_is_better=False) for row in table])
         for changes in found:
             assert_well_formed(changes, table.shape[1])
         pairs = [(Measurement(r[-1], r[:3], r), Measurement(r[0]), False, 0.01) for r in table.tolist()]
@@ -85,7 +85,7 @@ def test_the_extremes_of_a_float_give_finite_answers():
 
 
 def test_the_caller_s_arrays_are_left_alone():
-    lines = awkward_lines(1)
+    lines = awkward_series(1)
     copies = [line.values.copy() for line in lines]
     detect_together(lines)
     assert all((line.values == copy).all() for line, copy in zip(lines, copies, strict=True))

@@ -13,7 +13,7 @@ ROOT = "/projects/lab/"
 def test_a_maintainer_starts_follows_and_cancels_a_bisection_on_the_alerts_page(lab, client):
     with_gap(lab, history(46, step(27)), 10, 42)
     # The lab bisects recent news by itself.
-    lab.project.alerts.update(news_at=timezone.now() - timedelta(days=8))
+    lab.project.alerts.update(notifiable_at=timezone.now() - timedelta(days=8))
     member(client, lab, "maintainer")
     alert, agent = lab.only_alert(), Agent(lab, lambda n: BROKEN if n == 26 else step(27)(n))
     page = f"{ROOT}alerts/{alert['id']}/"

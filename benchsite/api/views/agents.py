@@ -21,7 +21,7 @@ class Agents(ProjectView):
     @route("List the agents", query=Paged, reply=Page[contract.Agent])
     def get(self, request: Request, slug: str) -> Response:
         found = Agent.objects.filter(machine__project=self.project).select_related("machine")
-        return self.page(found.order_by("id"), self.asked(Paged), agent_reply)
+        return self.page(found.order_by("id"), self.params(Paged), agent_reply)
 
 
 class AgentHeartbeat(ProjectView):

@@ -39,8 +39,8 @@ class Alerts(ProjectView):
 
     @route("List alerts", query=AlertPage, reply=Page[Alert])
     def get(self, request: Request, slug: str) -> Response:
-        asked = self.asked(AlertPage)
-        return self.page(queries.listed_alerts(self.project, asked), asked, alert_reply)
+        params = self.params(AlertPage)
+        return self.page(queries.listed_alerts(self.project, params), params, alert_reply)
 
     @route("Triage all of some alerts, or none", body=BulkTriage, reply=Page[Alert])
     def patch(self, request: Request, slug: str) -> Response:

@@ -81,7 +81,7 @@ def _channel_json(channel: Channel, new_secret: str = "") -> dict[str, Any]:
 class Channels(ProjectView):
     @route("List the channels", query=Paged, reply=page_of(ChannelFields))
     def get(self, request: Request, slug: str) -> Response:
-        return self.page(self.project.channels.order_by("id"), self.asked(Paged), _channel_json)
+        return self.page(self.project.channels.order_by("id"), self.params(Paged), _channel_json)
 
     @route("Add a channel", body=ChannelFields, reply=NewChannel, statuses=(201,))
     def post(self, request: Request, slug: str) -> Response:

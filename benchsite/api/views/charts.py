@@ -16,7 +16,7 @@ class Timelines(ProjectView):
 
     @route("Read series with their levels, marks and notes, thinned", query=TimelineQuery, reply=Timeline)
     def get(self, request: Request, slug: str) -> Response:
-        return Response(timeline(self.project, self.asked(TimelineQuery)))
+        return Response(timeline(self.project, self.params(TimelineQuery)))
 
 
 class RunSizes(ProjectView):
@@ -24,6 +24,6 @@ class RunSizes(ProjectView):
 
     @route("Read a run's results of one benchmark against a size", query=SizesQuery, reply=Sizes)
     def get(self, request: Request, slug: str, key: str) -> Response:
-        asked = self.asked(SizesQuery)
-        series = resolve_series(self.project, asked["series"])
-        return Response(sizes(self.project.runs.get(key=key), series, asked.get("param")))
+        params = self.params(SizesQuery)
+        series = resolve_series(self.project, params["series"])
+        return Response(sizes(self.project.runs.get(key=key), series, params.get("param")))

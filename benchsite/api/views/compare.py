@@ -17,11 +17,11 @@ class Compare(ProjectView):
 
     @route("Compare two runs, commits, driver versions or devices", query=ComparisonPage, reply=Comparison)
     def get(self, request: Request, slug: str) -> Response:
-        asked = self.asked(ComparisonPage)
-        whole = comparison(self.project, asked)
-        if wanted := asked.get("verdict"):
+        params = self.params(ComparisonPage)
+        whole = comparison(self.project, params)
+        if wanted := params.get("verdict"):
             whole.results = [row for row in whole.results if row.verdict in wanted]
-        return self.sliced(whole, asked)
+        return self.sliced(whole, params)
 
 
 class CompareMarkdown(ProjectView):
@@ -29,7 +29,7 @@ class CompareMarkdown(ProjectView):
 
     @route("The same comparison as Markdown", query=Sided, reply=str, media="text/markdown")
     def get(self, request: Request, slug: str) -> HttpResponse:
-        text = comparison_markdown(comparison(self.project, self.asked(Sided)))
+        text = comparison_markdown(comparison(self.project, self.params(Sided)))
         return HttpResponse(text, "text/markdown; charset=utf-8")
 
 
@@ -38,5 +38,5 @@ class DriverMatrix(ProjectView):
 
     @route("Compare a testbed's driver versions, benchmark by benchmark", query=MatrixPage, reply=Matrix)
     def get(self, request: Request, slug: str) -> Response:
-        asked = self.asked(MatrixPage)
-        return self.sliced(matrix(self.project, asked), asked)
+        params = self.params(MatrixPage)
+        return self.sliced(matrix(self.project, params), params)

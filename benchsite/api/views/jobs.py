@@ -32,10 +32,10 @@ class Jobs(ProjectView):
 
     @route("List jobs, newest first", query=JobPage, reply=Page[contract.Job])
     def get(self, request: Request, slug: str) -> Response:
-        asked = self.asked(JobPage)
-        jobs = queue.find_jobs(self.project, asked).prefetch_related("runs")
+        params = self.params(JobPage)
+        jobs = queue.find_jobs(self.project, params).prefetch_related("runs")
         return self.page(
-            jobs, asked, job_reply if self.reads_logs else lambda job: public_job(job_reply(job))
+            jobs, params, job_reply if self.reads_logs else lambda job: public_job(job_reply(job))
         )
 
     @route("Have a commit or a pull request measured", body=NewJob, reply=Page[contract.Job], statuses=(201,))
@@ -63,10 +63,10 @@ class OneJob(ProjectView):
 
     @route("Cancel a job, or change its priority", body=JobEdit, reply=contract.JobDetail)
     def patch(self, request: Request, slug: str, job_id: int) -> Response:
-        said = self.valid(JobEdit)
-        if "priority" in said:
-            queue.jobs_of(self.project).filter(id=job_id).update(priority=said["priority"])
-        if "state" in said:
+        validated_data = self.valid(JobEdit)
+        if "priority" in validated_data:
+            queue.jobs_of(self.project).filter(id=job_id).update(priority=validated_data["priority"])
+        if "state" in validated_data:
             requests.cancel_job(self.project, job_id, self.actor)
         return self.get(request, slug, job_id)
 
@@ -81,7 +81,7 @@ class Investigations(ProjectView):
     @route("List an alert's reruns and bisections", query=Paged, reply=Page[contract.Investigation])
     def get(self, request: Request, slug: str, alert_id: int) -> Response:
         found = lifecycle.of_alert(queries.resolve(self.project, alert_id))
-        return self.page(found, self.asked(Paged), investigation_reply)
+        return self.page(found, self.params(Paged), investigation_reply)
 
     @route(
         "Start a rerun or a bisection", body=NewInvestigation, reply=contract.Investigation, statuses=(201,)

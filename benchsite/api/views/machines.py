@@ -7,13 +7,13 @@ from benchsite.api.schema import route
 from benchsite.contract.charts import Roofline
 from benchsite.contract.queries import Paged, TestbedPage
 from benchsite.contract.results import LabMachine, Page, Testbed, TestbedDetail
+from benchsite.errors import InputError
 from benchsite.lab.agents.silence import set_retired
 from benchsite.projects.access import Right
 from benchsite.reports.records import machine_reply, testbed_details, testbed_reply
 from benchsite.reports.roofline import rooflines
 from benchsite.results.ingest.testbeds import known_machine
 from benchsite.results.search import find_testbeds
-from benchsite.runs import DocumentError
 
 
 class Retirement(Strict):
@@ -27,15 +27,15 @@ class Machines(ProjectView):
     @route("List machines and their devices", query=Paged, reply=Page[LabMachine])
     def get(self, request: Request, slug: str) -> Response:
         machines = self.project.machines.prefetch_related("aliases", "devices").order_by("name")
-        return self.page(machines, self.asked(Paged), machine_reply)
+        return self.page(machines, self.params(Paged), machine_reply)
 
     @route("Retire a machine, or take it back", body=Retirement, reply=LabMachine)
     def patch(self, request: Request, slug: str) -> Response:
-        said = self.valid(Retirement)
-        machine = known_machine(self.project, said["name"])
+        validated_data = self.valid(Retirement)
+        machine = known_machine(self.project, validated_data["name"])
         if machine is None:
-            raise DocumentError("this project has no such machine", "name")
-        set_retired(machine, said["retired"], self.actor)
+            raise InputError("this project has no such machine", "name")
+        set_retired(machine, validated_data["retired"], self.actor)
         return Response(machine_reply(machine))
 
 
@@ -44,9 +44,9 @@ class Testbeds(ProjectView):
 
     @route("List each device, driver and variant that has run", query=TestbedPage, reply=Page[Testbed])
     def get(self, request: Request, slug: str) -> Response:
-        asked = self.asked(TestbedPage)
-        found = find_testbeds(self.project, asked).select_related("overall")
-        return self.page(found.order_by("id"), asked, testbed_reply)
+        params = self.params(TestbedPage)
+        found = find_testbeds(self.project, params).select_related("overall")
+        return self.page(found.order_by("id"), params, testbed_reply)
 
 
 class OneTestbed(ProjectView):

@@ -28,7 +28,7 @@ class Members(ProjectView):
     @route("List the members", query=Paged, reply=page_of(Member))
     def get(self, request: Request, slug: str) -> Response:
         listed = self.project.memberships.select_related("user").order_by("id")
-        return self.page(listed, self.asked(Paged), _member_json)
+        return self.page(listed, self.params(Paged), _member_json)
 
     @route("Add a user to the project, or change their role", body=Member, reply=Member)
     def post(self, request: Request, slug: str) -> Response:
@@ -42,5 +42,5 @@ class OneMember(ProjectView):
         statuses=(204,),
     )
     def delete(self, request: Request, slug: str, username: str) -> Response:
-        accounts.remove(self.project, username, **self.asked(Removal))
+        accounts.remove(self.project, username, **self.params(Removal))
         return Response(status=status.HTTP_204_NO_CONTENT)

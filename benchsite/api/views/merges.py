@@ -27,7 +27,7 @@ class Alias(Struct):
 class MachineMerge(ProjectView):
     needs = {"POST": Right.MAINTAIN}
 
-    @route("Merge one machine into another", body=MachineRequest, reply=merges.Report)
+    @route("Merge one machine into another", body=MachineRequest, reply=merges.MergeReport)
     def post(self, request: Request, slug: str) -> Response:
         return Response(merges.merge_machine(self.project, runs.decode(read_body(request), MachineRequest)))
 
@@ -35,7 +35,7 @@ class MachineMerge(ProjectView):
 class DriverMerge(ProjectView):
     needs = {"POST": Right.MAINTAIN}
 
-    @route("Merge a driver's former name into its new one", body=DriverRequest, reply=merges.Report)
+    @route("Merge a driver's former name into its new one", body=DriverRequest, reply=merges.MergeReport)
     def post(self, request: Request, slug: str) -> Response:
         return Response(merges.merge_driver(self.project, runs.decode(read_body(request), DriverRequest)))
 
@@ -43,7 +43,7 @@ class DriverMerge(ProjectView):
 class BenchmarkMerge(ProjectView):
     needs = {"POST": Right.MAINTAIN}
 
-    @route("Merge one benchmark into another", body=BenchmarkRequest, reply=merges.Report)
+    @route("Merge one benchmark into another", body=BenchmarkRequest, reply=merges.MergeReport)
     def post(self, request: Request, slug: str) -> Response:
         return Response(
             merges.merge_benchmark(self.project, runs.decode(read_body(request), BenchmarkRequest))
@@ -56,7 +56,7 @@ class MachineAliases(ProjectView):
     @route("List the old names of machines", query=Paged, reply=Page[Alias])
     def get(self, request: Request, slug: str) -> Response:
         aliases = self.project.machine_aliases.select_related("machine").order_by("id")
-        return self.page(aliases, self.asked(Paged), lambda one: Alias(one.id, one.name, one.machine.name))
+        return self.page(aliases, self.params(Paged), lambda one: Alias(one.id, one.name, one.machine.name))
 
 
 class OneMachineAlias(ProjectView):
@@ -74,7 +74,7 @@ class DriverAliases(ProjectView):
     @route("List the old names of drivers", query=Paged, reply=Page[Alias])
     def get(self, request: Request, slug: str) -> Response:
         aliases = self.project.driver_aliases.order_by("id")
-        return self.page(aliases, self.asked(Paged), lambda one: Alias(one.id, one.old, one.new))
+        return self.page(aliases, self.params(Paged), lambda one: Alias(one.id, one.old, one.new))
 
 
 class OneDriverAlias(ProjectView):
@@ -92,7 +92,7 @@ class BenchmarkAliases(ProjectView):
     @route("List the old names of benchmarks", query=Paged, reply=Page[Alias])
     def get(self, request: Request, slug: str) -> Response:
         aliases = self.project.benchmark_aliases.order_by("id")
-        return self.page(aliases, self.asked(Paged), lambda one: Alias(one.id, one.old, one.new))
+        return self.page(aliases, self.params(Paged), lambda one: Alias(one.id, one.old, one.new))
 
 
 class OneBenchmarkAlias(ProjectView):

@@ -25,12 +25,14 @@ class Notes(ProjectView):
 
     @route("List the notes on timelines", query=Paged, reply=contract.Page[contract.Note])
     def get(self, request: Request, slug: str) -> Response:
-        return self.page(notes_of(self.project).order_by("-id"), self.asked(Paged), note_reply)
+        return self.page(notes_of(self.project).order_by("-id"), self.params(Paged), note_reply)
 
     @route("Put a note at a run's place", body=NewNote, reply=contract.Note, statuses=(201,))
     def post(self, request: Request, slug: str) -> Response:
-        said = self.valid(NewNote)
-        note = self.project.runs.get(key=said.pop("run")).notes.create(author=self.actor, **said)
+        validated_data = self.valid(NewNote)
+        note = self.project.runs.get(key=validated_data.pop("run")).notes.create(
+            author=self.actor, **validated_data
+        )
         return Response(note_reply(note), status.HTTP_201_CREATED)
 
 

@@ -67,7 +67,7 @@ class Rules(ProjectView):
     @route("List the thresholds of benchmarks", query=Paged, reply=page_of(RuleFields))
     def get(self, request: Request, slug: str) -> Response:
         return self.page(
-            self.project.rules.order_by("id"), self.asked(Paged), lambda rule: RuleFields(rule).data
+            self.project.rules.order_by("id"), self.params(Paged), lambda rule: RuleFields(rule).data
         )
 
     @route("Mute benchmarks, or set their least effect", body=RuleFields, reply=RuleFields, statuses=(201,))
@@ -121,14 +121,14 @@ def _token_json(token: Token) -> dict[str, Any]:
 class Tokens(ProjectView):
     @route("List the tokens", query=TokenPage, reply=page_of(TokenFields))
     def get(self, request: Request, slug: str) -> Response:
-        params, listed = self.asked(TokenPage), self.project.tokens.select_related("created_by")
+        params, listed = self.params(TokenPage), self.project.tokens.select_related("created_by")
         if "created_by" in params:
             listed = listed.filter(created_by__username=params["created_by"])
         return self.page(listed.order_by("id"), params, _token_json)
 
     @route("Revoke every token that a user made", query=TokenMaker, statuses=(204,))
     def delete(self, request: Request, slug: str) -> Response:
-        tokens.revoke_made_by(self.project, self.asked(TokenMaker)["created_by"])
+        tokens.revoke_made_by(self.project, self.params(TokenMaker)["created_by"])
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     @route("Issue a token, which is shown only now", body=TokenFields, reply=NewToken, statuses=(201,))

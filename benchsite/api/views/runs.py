@@ -24,9 +24,9 @@ class Runs(ProjectView):
 
     @route("List runs, newest first", query=RunPage, reply=Page[Run])
     def get(self, request: Request, slug: str) -> Response:
-        asked = self.asked(RunPage)
-        found = with_progress(find_runs(self.project, asked))
-        return self.page(found.order_by("-started_at", "-id"), asked, run_reply)
+        params = self.params(RunPage)
+        found = with_progress(find_runs(self.project, params))
+        return self.page(found.order_by("-started_at", "-id"), params, run_reply)
 
     @route(
         "Store a run: 200 for the same again, 409 for another under its id",
@@ -58,8 +58,10 @@ class OneRun(ProjectView):
 
     @route("Take a run off the trend, or put it back", body=Validity, reply=RunDetail)
     def patch(self, request: Request, slug: str, key: str) -> Response:
-        said = self.valid(Validity)
-        corrections.set_validity(self.project.runs.get(key=key), said["invalid"], said["invalid_reason"])
+        validated_data = self.valid(Validity)
+        corrections.set_validity(
+            self.project.runs.get(key=key), validated_data["invalid"], validated_data["invalid_reason"]
+        )
         return self.get(request, slug, key)
 
 

@@ -23,8 +23,8 @@ class SeriesList(ProjectView):
 
     @route("List series", query=SeriesPage, reply=contract.Page[contract.Series])
     def get(self, request: Request, slug: str) -> Response:
-        asked = self.asked(SeriesPage)
-        return self.page(listed_series(self.project, asked), asked, series_reply)
+        params = self.params(SeriesPage)
+        return self.page(listed_series(self.project, params), params, series_reply)
 
 
 class Correction(Strict):
@@ -54,11 +54,11 @@ class Points(ProjectView):
         reply=contract.SeriesPoints,
     )
     def get(self, request: Request, slug: str, series_id: int) -> Response:
-        series, asked = resolve_series(self.project, series_id), self.asked(HistoryPage)
-        line = trend.chosen_trend(self.project, series, asked.get("branch", ""))
-        chosen, limit = in_history(self.project, asked), asked.get("limit", MOST_PER_PAGE)
-        if "before" in asked:
-            chosen &= trend.earlier_than(self.project.runs.get(key=asked["before"]))
+        series, params = resolve_series(self.project, series_id), self.params(HistoryPage)
+        line = trend.chosen_trend(self.project, series, params.get("branch", ""))
+        chosen, limit = in_history(self.project, params), params.get("limit", MOST_PER_PAGE)
+        if "before" in params:
+            chosen &= trend.earlier_than(self.project.runs.get(key=params["before"]))
         points = trend.points(series, line, limit + 1, chosen)
         shown = points[-limit:]
         older = self.link("before", shown[0].run) if len(points) > limit else None
@@ -70,9 +70,9 @@ class ManyPoints(ProjectView):
 
     @route("Read the points of many series", query=PointPage, reply=contract.Page[contract.LabelledPoint])
     def get(self, request: Request, slug: str) -> Response:
-        asked = self.asked(PointPage)
-        limit, after = asked.get("limit", MOST_PER_PAGE), self._resume(asked.get("cursor"))
-        points = list(islice(Export(self.project, asked).points(after), limit + 1))
+        params = self.params(PointPage)
+        limit, after = params.get("limit", MOST_PER_PAGE), self._resume(params.get("cursor"))
+        points = list(islice(Export(self.project, params).points(after), limit + 1))
         shown = points[:limit]
         more = self.link("cursor", f"{shown[-1].series}:{shown[-1].run}") if len(points) > limit else None
         return Response(contract.Page(shown, more))
@@ -91,7 +91,7 @@ class PointsCsv(ProjectView):
     @route("Stream the points of many series as CSV", query=PointFilter, reply=str, media="text/csv")
     def get(self, request: Request, slug: str) -> StreamingHttpResponse:
         return StreamingHttpResponse(
-            Export(self.project, self.asked(PointFilter)).csv(),
+            Export(self.project, self.params(PointFilter)).csv(),
             content_type="text/csv; charset=utf-8",
             headers={"Content-Disposition": f'attachment; filename="{self.project.slug}.csv"'},
         )

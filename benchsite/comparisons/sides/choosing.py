@@ -55,23 +55,25 @@ def commit_pairs(
     bases, heads = (runs_of(commit, testbeds) for commit in (base, head))
     likeness.read([*bases, *heads])
     ancestors, pairs = Ancestors(project, base.parent_id), []
-    for news in _by_hardware(heads, likeness):
-        olds = [run for run in bases if run.testbed == news[0].testbed]
-        like = [run for run in olds if likeness.same_hardware(run, news[0])]
-        if not olds:
+    for in_head in _by_hardware(heads, likeness):
+        in_base = [run for run in bases if run.testbed == in_head[0].testbed]
+        like = [run for run in in_base if likeness.same_hardware(run, in_head[0])]
+        if not in_base:
             continue
         shared = (
-            new for new in news if not new.partial and any(likeness.same_setup(old, new) for old in olds)
+            new
+            for new in in_head
+            if not new.partial and any(likeness.same_setup(old, new) for old in in_base)
         )
-        model = next(shared, news[0])
+        model = next(shared, in_head[0])
         found = refs(
             ancestors.runs().filter(testbed=model.testbed).order_by(*trend.NEWEST_FIRST)[:FURTHEST_RUNS]
         )
         likeness.read(found)
         earlier = [run for run in found if likeness.same_hardware(run, model) and run.commit != head.id]
-        own = _on_setup_of(model, _without_experiments(like or olds), likeness)
+        own = _on_setup_of(model, _without_experiments(like or in_base), likeness)
         further = nearest_first(earlier, model, likeness).groups if like else []
-        sides = replace(own, groups=own.groups + further), _on_setup_of(model, news, likeness)
+        sides = replace(own, groups=own.groups + further), _on_setup_of(model, in_head, likeness)
         pairs.append(Pair(*sides, guessed=not like))
     # A pool may have measured the head on several models. One that the base lacks is then not needed.
     sound = {pair.head.main[0].testbed for pair in pairs if not pair.guessed}
@@ -123,13 +125,14 @@ def device_pair(base: Testbed, head: Testbed, likeness: Likeness) -> Pair | None
 
     The default branch comes first, as a release branch's newest run holds old code.
     """
-    olds, news = _standing_for(base), _standing_for(head)
+    in_base, in_head = _standing_for(base), _standing_for(head)
     elsewhere = Case(When(branch__name=head.project.default_branch, then=0), default=1)
     order: tuple[Case | str, ...] = (elsewhere, *trend.NEWEST_FIRST)
-    shared = news.filter(commit__in=olds.values("commit")).order_by(*order)
+    shared = in_head.filter(commit__in=in_base.values("commit")).order_by(*order)
     on_it = Q(commit=commit) if (commit := shared.values_list("commit", flat=True).first()) else Q()
     sides = [
-        refs(side.filter(on_it).order_by(*order)[: FURTHEST_RUNS if commit else 1]) for side in (olds, news)
+        refs(side.filter(on_it).order_by(*order)[: FURTHEST_RUNS if commit else 1])
+        for side in (in_base, in_head)
     ]
     if not all(sides):
         return None

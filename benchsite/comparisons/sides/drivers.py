@@ -54,8 +54,10 @@ def driver_pairs(testbeds: QuerySet[Testbed], base: str, head: str, likeness: Li
             runs[version, run.testbed].append(run)
     pairs = []
     for ids in installs.values():
-        olds, news = ([one for one in ids if (version, one) in runs] for version in (base, head))
-        matches = [(one, one) for one in olds if one in news] or list(zip(olds[:1], news[:1], strict=False))
+        in_base, in_head = ([one for one in ids if (version, one) in runs] for version in (base, head))
+        matches = [(one, one) for one in in_base if one in in_head] or list(
+            zip(in_base[:1], in_head[:1], strict=False)
+        )
         pairs += [closest(runs[base, old], runs[head, new], likeness) for old, new in matches]
     return pairs
 
@@ -63,9 +65,9 @@ def driver_pairs(testbeds: QuerySet[Testbed], base: str, head: str, likeness: Li
 def closest(base: list[RunRef], head: list[RunRef], likeness: Likeness) -> Pair:
     """The runs of two versions that differ least in anything else: on one commit, or else next in time."""
     likeness.read([*base, *head])
-    olds, news = _on_shared_hardware(base, head, likeness)
-    guessed = not olds
-    base, head = olds or base, news or head
+    in_base, in_head = _on_shared_hardware(base, head, likeness)
+    guessed = not in_base
+    base, head = in_base or base, in_head or head
     matched = _on_shared_commits(base, head, likeness)
     if matched:
         old, new = (Selection.of(*groups) for groups in zip(*matched, strict=True))
@@ -89,8 +91,8 @@ def _on_shared_hardware(
         )
         for one in _distinct_hardware(newest_first(samples), likeness)
     ]
-    olds, news = max(choices, key=lambda sides: min(map(len, sides)))
-    return (olds, news) if olds and news else ([], [])
+    in_base, in_head = max(choices, key=lambda sides: min(map(len, sides)))
+    return (in_base, in_head) if in_base and in_head else ([], [])
 
 
 def _distinct_hardware(runs: list[RunRef], likeness: Likeness) -> list[RunRef]:
@@ -105,10 +107,10 @@ def _on_shared_commits(
     base: list[RunRef], head: list[RunRef], likeness: Likeness
 ) -> list[tuple[list[RunRef], list[RunRef]]]:
     """For the commits that both versions measured, their most alike runs. The best evidence comes first."""
-    olds, news = _by_commit(base), _by_commit(head)
-    shared = olds.keys() & news.keys()
+    in_base, in_head = _by_commit(base), _by_commit(head)
+    shared = in_base.keys() & in_head.keys()
     # Runs without a commit measure the same code only if nothing else does.
-    if shared != {None} or (olds.keys() != {None} and news.keys() != {None}):
+    if shared != {None} or (in_base.keys() != {None} and in_head.keys() != {None}):
         shared.discard(None)
 
     def merit(sides: tuple[list[RunRef], list[RunRef]]) -> tuple[bool, int, RunRef]:
@@ -117,7 +119,8 @@ def _on_shared_commits(
         return alike, old[0].experiment + new[0].experiment, max(old[0], new[0])
 
     best = [
-        max(product(_alike(olds[one], likeness), _alike(news[one], likeness)), key=merit) for one in shared
+        max(product(_alike(in_base[one], likeness), _alike(in_head[one], likeness)), key=merit)
+        for one in shared
     ]
     return sorted(best, key=merit, reverse=True)[:_MOST_SHARED_COMMITS]
 

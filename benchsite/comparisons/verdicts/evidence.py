@@ -71,12 +71,14 @@ def gather(project: Project, pair: Pair, likeness: Likeness) -> tuple[SideEviden
     near = {run.id for run in (*pair.head.runs, *pair.base.main, *_nearest(pair.base))}
     near |= {run.id for one in histories for run in one.runs}
     (results := Results()).read(near)
-    olds, news = _rows(pair, results)
+    base_rows, head_rows = _rows(pair, results)
 
     # A series that the nearest runs lack is sought further back on its own testbed.
     if pair.base.main and pair.head.main and pair.base.main[0].testbed == pair.head.main[0].testbed:
-        olds = [old or new for old, new in zip(olds, news, strict=True)]
-    old_ids, new_ids = (np.array([one.id if one else 0 for one in side], np.int64) for side in (olds, news))
+        base_rows = [old or new for old, new in zip(base_rows, head_rows, strict=True)]
+    old_ids, new_ids = (
+        np.array([one.id if one else 0 for one in side], np.int64) for side in (base_rows, head_rows)
+    )
     if further := {run.id for run in pair.base.runs} - near:
         lacking = ~results.grid(old_ids, _nearest(pair.base)).passed.any(axis=1) & (old_ids > 0)
         results.read(further, old_ids[lacking].tolist())
@@ -92,7 +94,7 @@ def gather(project: Project, pair: Pair, likeness: Likeness) -> tuple[SideEviden
     )
     base, head = (
         _side(pair, *parts, results, likeness)
-        for parts in zip((olds, news), (old_ids, new_ids), picks, histories, strict=True)
+        for parts in zip((base_rows, head_rows), (old_ids, new_ids), picks, histories, strict=True)
     )
     return base, head
 
@@ -116,10 +118,13 @@ def _rows(pair: Pair, results: Results) -> tuple[list[SeriesRef | None], list[Se
     found = Series.objects.filter(id__in=bulk.among(in_head | in_base)).values_list(*SeriesRef._fields)
     # Where a case has an archived series and a live one, the later entry wins.
     series = sorted(map(SeriesRef._make, bulk.raw_rows(found)), key=lambda one: (one.id in in_head, one.id))
-    news = {one.case: one for one in series if one.id in in_head}
-    olds = {one.case: one for one in series if one.id in in_base}
-    cases = [*news, *(case for case, one in olds.items() if one.id in expected and case not in news)]
-    return [olds.get(case) for case in cases], [news.get(case) for case in cases]
+    head_rows = {one.case: one for one in series if one.id in in_head}
+    base_rows = {one.case: one for one in series if one.id in in_base}
+    cases = [
+        *head_rows,
+        *(case for case, one in base_rows.items() if one.id in expected and case not in head_rows),
+    ]
+    return [base_rows.get(case) for case in cases], [head_rows.get(case) for case in cases]
 
 
 def _side(

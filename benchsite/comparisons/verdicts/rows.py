@@ -64,16 +64,18 @@ def judge(
 
 def _table(project: Project, pair: Pair, likeness: Likeness, rules: Rules, risk: float) -> Table:
     base, head = gather(project, pair, likeness)
-    olds, news = _used(base, pair.base.main), _used(head, pair.head.main)
+    in_base, in_head = _used(base, pair.base.main), _used(head, pair.head.main)
     related = "testbed__device__machine", "setup", "commit"
-    stored = Run.objects.filter(id__in=bulk.among(run.id for run in olds + news)).select_related(*related)
+    stored = Run.objects.filter(id__in=bulk.among(run.id for run in in_base + in_head)).select_related(
+        *related
+    )
     runs = stored.defer("telemetry", "testbed__device__properties").in_bulk()
     table = Table(
         rows=[_row(old, new) for old, new in zip(base.series, head.series, strict=True)],
-        base=[runs[run.id] for run in sorted(olds)],
-        head=[runs[run.id] for run in sorted(news)],
-        main_base=runs[olds[0].id] if olds else None,
-        main_head=runs[news[0].id] if news else None,
+        base=[runs[run.id] for run in sorted(in_base)],
+        head=[runs[run.id] for run in sorted(in_head)],
+        main_base=runs[in_base[0].id] if in_base else None,
+        main_head=runs[in_head[0].id] if in_head else None,
         guessed=pair.guessed,
     )
     if not table.rows:
@@ -121,9 +123,9 @@ def _row(old: SeriesRef | None, new: SeriesRef | None) -> ComparedRow:
 def _fill_in_values(rows: list[ComparedRow], base: SideEvidence, head: SideEvidence) -> Floats:
     """Sets each side's value, or what is missing. Returns the factors for the heads' units, or NaN."""
     factors = np.full(len(rows), np.nan)
-    olds, news = (middle_values(side.numbers.values).tolist() for side in (base, head))
+    in_base, in_head = (middle_values(side.numbers.values).tolist() for side in (base, head))
     old_tried, new_tried = (side.picked.tried.sum(axis=1).tolist() for side in (base, head))
-    for at, (row, old, new, series) in enumerate(zip(rows, olds, news, head.series, strict=True)):
+    for at, (row, old, new, series) in enumerate(zip(rows, in_base, in_head, head.series, strict=True)):
         # NaN is the one value that differs from itself.
         row.base, row.head = old if old == old else None, new if new == new else None
         if not new_tried[at]:

@@ -11,7 +11,7 @@ import msgspec
 
 from benchsite.formats.assembly.overrides import UNKNOWN
 from benchsite.formats.assembly.report import Report
-from benchsite.formats.parsing.context import Reading, quoted
+from benchsite.formats.parsing.context import ReadContext, quoted
 from benchsite.runs import Device, Driver, Machine, Result, RunDocument, limits
 from benchsite.runs.document import Facts, Scalar
 
@@ -21,19 +21,19 @@ UNDATED = "undated"
 _PREFIX = "import-"
 
 
-def documents(reports: Sequence[Report], undated_at: datetime, reading: Reading) -> list[RunDocument]:
+def documents(reports: Sequence[Report], undated_at: datetime, context: ReadContext) -> list[RunDocument]:
     """The ids are left for `ids.derived_id`. Undated runs keep their order, just after `undated_at`."""
     for report in reports:
         for result in report.results:
             _fit(result)
-        _number_namesakes(report.results, reading)
+        _number_namesakes(report.results, context)
     return [
         _document(report, undated_at + timedelta(microseconds=number))
         for number, report in enumerate(_joined(_without_echoes(reports)))
     ]
 
 
-def _number_namesakes(results: list[Result], reading: Reading) -> None:
+def _number_namesakes(results: list[Result], context: ReadContext) -> None:
     seen: Counter[object] = Counter()
     for result in results:
         identity = result.identity
@@ -41,7 +41,7 @@ def _number_namesakes(results: list[Result], reading: Reading) -> None:
         if (nth := seen[identity]) > 1:
             result.params = {**result.params, "occurrence": nth}
         if nth == 2:
-            reading.warn(
+            context.warn(
                 f"{quoted(result.benchmark)} is a duplicate name in one run. "
                 "All are kept, the later ones with the parameter `occurrence`"
             )

@@ -29,7 +29,7 @@ class Hints:
 
 
 @dataclass
-class Reading:
+class ReadContext:
     """The reading of one file."""
 
     hints: Hints = field(default_factory=Hints)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from benchsite.formats.parsing.context import FormatError, Reading
+from benchsite.formats.parsing.context import FormatError, ReadContext
 from benchsite.formats.parsing.logs import Log
 
 _ASSIGNMENT = r"(?:(?:var|let|const) )?(?:window\.BENCHMARK_DATA|benchmarkRuns)\s*=\s*"
@@ -46,7 +46,7 @@ def whole(text: str) -> Piece | None:
     return None if text[end:].strip("; \t\r\n") else Piece(data, text.count("\n", 0, start.end()) + 1)
 
 
-def pieces(log: Log, reading: Reading) -> Iterator[Piece]:
+def pieces(log: Log, context: ReadContext) -> Iterator[Piece]:
     """Each document that begins a line."""
     text = _with_standard_numbers(log.text)
     line, counted_to, position, faults = 1, 0, 0, 0
@@ -64,11 +64,11 @@ def pieces(log: Log, reading: Reading) -> Iterator[Piece]:
             cut_short = not text[error.pos :].strip() or error.msg.startswith("Unterminated")
             fault = error.msg.removesuffix(" at")
             cause = "is cut short" if cut_short else f"is broken at column {error.colno}: {fault}"
-            reading.missed(f"the JSON that begins on line {line} {cause}", error.lineno)
+            context.missed(f"the JSON that begins on line {line} {cause}", error.lineno)
             # Indented objects after the fault are the rest of that document, not documents of their own.
             position = _next_unindented(text, max(error.pos, start.end() + 1))
         except RecursionError:
-            reading.missed("the JSON is nested too deeply", line)
+            context.missed("the JSON is nested too deeply", line)
             return
         else:
             yield Piece(data, line)

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from benchsite.formats.parsing.context import Reading, quoted
+from benchsite.formats.parsing.context import ReadContext, quoted
 
 _OTHER_SPELLINGS = (
     "%Y/%m/%d %H:%M:%S",
@@ -38,11 +38,11 @@ def moment_of(text: object) -> datetime | None:
     return None
 
 
-def stated_moment(text: object, reading: Reading) -> datetime | None:
+def stated_moment(text: object, context: ReadContext) -> datetime | None:
     """For a field that places a run in the history, whose loss must not pass in silence."""
     moment = moment_of(text)
     if text and not moment:
-        reading.warn(f"the time {quoted(str(text))} is ignored: write it like 2026-03-09T01:30:00")
+        context.warn(f"the time {quoted(str(text))} is ignored: write it like 2026-03-09T01:30:00")
     return moment
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from benchsite.formats.assembly.report import Report
-from benchsite.formats.parsing.context import Reading
+from benchsite.formats.parsing.context import ReadContext
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.readers.harnesses import google_benchmark, google_text, hyperfine, pytest_benchmark
 from benchsite.formats.readers.histories import codespeed, github_action, lnt, unified_runtime
@@ -23,7 +23,7 @@ from benchsite.formats.readers.suites import (
 class JsonReader(NamedTuple):
     name: str
     recognises: Callable[[object], bool]
-    read: Callable[[object, Reading], Iterable[Report]]
+    read: Callable[[object, ReadContext], Iterable[Report]]
 
 
 # The first that recognises a document reads it.
@@ -40,7 +40,7 @@ JSON_READERS = [
 ]
 
 # Each sees every line of a log, and takes only what its own tool printed.
-TEXT_READERS: dict[str, Callable[[Log, Reading], Iterable[Report]]] = {
+TEXT_READERS: dict[str, Callable[[Log, ReadContext], Iterable[Report]]] = {
     "compute-benchmarks": compute_benchmarks.read,
     "Velocity-Bench": velocity_bench.read,
     "ocltst": ocltst.read,

@@ -20,29 +20,29 @@ _PLANS_APART = timedelta(seconds=30)
 
 
 @transaction.atomic
-def heartbeat(project: Project, told: Heartbeat) -> bool:
+def heartbeat(project: Project, beat: Heartbeat) -> bool:
     """Whether the agent's job, if it has one, is still its own."""
     project.lock()
-    _check_in(project, told.agent)
-    return told.lease is None or queue.renew(project, told.lease)
+    _check_in(project, beat.agent)
+    return beat.lease is None or queue.renew(project, beat.lease)
 
 
 @transaction.atomic
-def claim(project: Project, asked: Claim) -> tuple[Job | None, bool]:
+def claim(project: Project, request: Claim) -> tuple[Job | None, bool]:
     """A job, and whether the agent has anything left to wait for."""
     project.lock()
-    agent = _check_in(project, asked.agent)
+    agent = _check_in(project, request.agent)
     if agent.machine.retired:
         return None, False
-    following.follow(agent, asked.heads, asked.drivers)
+    following.follow(agent, request.heads, request.drivers)
     if _is_time_to_plan(project, agent):
         planning.plan(project)
         Agent.objects.filter(id=agent.id).update(planned_at=timezone.now())
     else:
         planning.reclaim(project)
-    job = queue.take(agent, asked.lease)
+    job = queue.take(agent, request.lease)
     # Marks are deleted under the project's lock, along with the writing of the alerts that they lead to.
-    unanalysed = project.analysis_marks.filter(run__testbed__device__machine=agent.machine)
+    unanalysed = project.pending_analyses.filter(run__testbed__device__machine=agent.machine)
     return job, bool(job or queue.unfinished_for(agent) or unanalysed.exists())
 
 

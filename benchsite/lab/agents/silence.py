@@ -10,7 +10,7 @@ from benchsite.lab.jobs import queue
 from benchsite.lab.models import Watch
 from benchsite.regressions.models import Alert, AlertEvent, Kind
 from benchsite.results.models import Machine, Run, Testbed
-from benchsite.results.pending import mark_for_analysis
+from benchsite.results.pending import request_analysis
 from benchsite.results.trend import NEWEST_FIRST, analysable_runs
 
 # After an outage of the site, agents get this long to call again.
@@ -59,7 +59,7 @@ def _raise(machine: Machine) -> None:
             "If the machine is gone for good, retire it.",
             reach=still.name,
             rank=RANK,
-            news_at=timezone.now(),
+            notifiable_at=timezone.now(),
             notification_due=True,
         )
 
@@ -86,7 +86,7 @@ def set_retired(machine: Machine, retired: bool, actor: str) -> None:
         end(machine, retired_by=actor)
         queue.cancel(machine.jobs.all(), f"{actor} retired the machine")
     testbeds = Testbed.objects.filter(device__machine=machine)
-    on_its_line = analysable_runs().filter(testbed=OuterRef("testbed"), branch=OuterRef("branch"))
-    lines = analysable_runs().filter(testbed__in=testbeds).values("testbed", "branch").distinct()
-    newest = lines.annotate(newest=Subquery(on_its_line.order_by(*NEWEST_FIRST).values("id")[:1]))
-    mark_for_analysis(Run.objects.filter(id__in=[line["newest"] for line in newest]))
+    on_its_trend = analysable_runs().filter(testbed=OuterRef("testbed"), branch=OuterRef("branch"))
+    trends = analysable_runs().filter(testbed__in=testbeds).values("testbed", "branch").distinct()
+    newest = trends.annotate(newest=Subquery(on_its_trend.order_by(*NEWEST_FIRST).values("id")[:1]))
+    request_analysis(Run.objects.filter(id__in=[trend["newest"] for trend in newest]))

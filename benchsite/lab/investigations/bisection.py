@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import median
 
 from benchsite.lab.investigations import evidence
-from benchsite.lab.investigations.evidence import Conclusion, Finding, Order, Reading
+from benchsite.lab.investigations.evidence import BisectedRuns, Conclusion, JobResult, NextJob
 from benchsite.lab.investigations.ranges import span
 from benchsite.lab.models import Investigation
 from benchsite.regressions.attribution.reasoning import COMMIT_CLEARED
@@ -22,19 +22,19 @@ _TRIES_OF_AN_END = 2
 _OVERSHOOT = 2.5
 
 
-def next_step(investigation: Investigation, taken: list[Reading]) -> Order | Conclusion:
+def next_step(investigation: Investigation, taken: list[JobResult]) -> NextJob | Conclusion:
     commits = span(investigation.good, investigation.bad)
     if not commits or investigation.bad.dropped:
         return Conclusion("The commits are no longer on the branch.", conclusive=False)
     step = _try_the_known_culprit(investigation, commits, taken) or _search(investigation, commits, taken)
-    if isinstance(step, Order) and len(taken) >= investigation.project.bisect_budget:
+    if isinstance(step, NextJob) and len(taken) >= investigation.project.bisect_budget:
         return Conclusion(f"The budget of {len(taken)} jobs was spent first.", conclusive=False)
     return step
 
 
 def _try_the_known_culprit(
-    investigation: Investigation, commits: list[Commit], taken: list[Reading]
-) -> Order | Conclusion | None:
+    investigation: Investigation, commits: list[Commit], taken: list[JobResult]
+) -> NextJob | Conclusion | None:
     """Where another change of the alert has been bisected, two jobs tell whether this one has its cause."""
     change = investigation.change
     others = Change.objects.filter(alert=change.alert_id, withdrawn=False, bisected=True).exclude(
@@ -47,13 +47,15 @@ def _try_the_known_culprit(
     if not found or found[0] not in commits or found[-1] not in commits:
         return None
     outcome = _both_sides(change, found[0], found[-1], taken)
-    if isinstance(outcome, Order):
+    if isinstance(outcome, NextJob):
         return outcome
     shares_it = any(one.change_id == change.id for one in outcome)
     return Conclusion(known.finding, True, found[1:], outcome) if shares_it else None
 
 
-def _search(investigation: Investigation, commits: list[Commit], taken: list[Reading]) -> Order | Conclusion:
+def _search(
+    investigation: Investigation, commits: list[Commit], taken: list[JobResult]
+) -> NextJob | Conclusion:
     own = evidence.on_the_present_setup([one for one in taken if one.job.run_as is None])
     numbers, last = {one.hash: at for at, one in enumerate(commits)}, len(commits) - 1
     placed = [(numbers[one.job.revision], one) for one in own if one.job.revision in numbers]
@@ -67,32 +69,34 @@ def _search(investigation: Investigation, commits: list[Commit], taken: list[Rea
     unmeasurable = failures.keys() - {0, last} - {at for at, _ in history}
     move = next_move(evidence.step_of(investigation), last, history, unmeasurable)
     if isinstance(move, Probe):
-        return Order(commits[move.commit])
+        return NextJob(commits[move.commit])
     measured = [(at, one.run) for at, one in placed if one.run and one.value is not None]
     if isinstance(move, NoStep):
         if not move.both_bad:
             return Conclusion("The change does not show any more, at either end.", conclusive=False)
         cleared = Conclusion(
-            COMMIT_CLEARED, findings=[Finding(investigation.change_id, dict(measured)[0], None)]
+            COMMIT_CLEARED, bisected=[BisectedRuns(investigation.change_id, dict(measured)[0], None)]
         )
         return _crossed(investigation, cleared, commits[-1], taken)
 
     change, good, bad = investigation.change, commits[move.good], commits[move.bad]
     others = _both_sides(change, good, bad, own) if companions(change) else []
-    if isinstance(others, Order):
+    if isinstance(others, NextJob):
         return others
-    finding = Finding(change.id, dict(measured)[move.good], dict(reversed(measured))[move.bad])
+    finding = BisectedRuns(change.id, dict(measured)[move.good], dict(reversed(measured))[move.bad])
     suspects = commits[move.good + 1 : move.bad + 1]
     text = _named(suspects) + _overshoot(investigation, move, history)
     return _crossed(investigation, Conclusion(text, True, suspects, [*others, finding]), bad, taken)
 
 
-def _both_sides(change: Change, good: Commit, bad: Commit, taken: list[Reading]) -> Order | list[Finding]:
+def _both_sides(
+    change: Change, good: Commit, bad: Commit, taken: list[JobResult]
+) -> NextJob | list[BisectedRuns]:
     """Measures all of the alert's benchmarks on the testbed. Some may have another culprit."""
     runs = {one.job.revision: one.run for one in taken if one.job.wide}
     for commit in (good, bad):
         if commit.hash not in runs:
-            return Order(commit, wide=True)
+            return NextJob(commit, wide=True)
     old, new = runs[good.hash], runs[bad.hash]
     changes = [change, *(one for one in companions(change) if not one.bisected)]
     return evidence.moved_between(changes, old, new) if old and new else []
@@ -126,8 +130,8 @@ def _named(suspects: list[Commit]) -> str:
 
 
 def _crossed(
-    investigation: Investigation, conclusion: Conclusion, bad: Commit, taken: list[Reading]
-) -> Order | Conclusion:
+    investigation: Investigation, conclusion: Conclusion, bad: Commit, taken: list[JobResult]
+) -> NextJob | Conclusion:
     """The good commit has run on the new driver. If the old one is at hand, the bad one runs on that."""
     old = investigation.good.setup.driver_version
     if (variant := _variant_with_the_old_driver(investigation)) is None:
@@ -142,7 +146,7 @@ def _crossed(
         return conclusion
     shows = evidence.step_of(investigation).has_happened(values)
     if shows is None:
-        return Order(bad, run_as=variant)
+        return NextJob(bad, run_as=variant)
     if conclusion.commits:
         remark = (
             "It shows on driver {} too." if shows else "It takes the new driver too: on {} it does not show."

@@ -17,7 +17,7 @@ from benchsite.storage import bulk
 FAILING = Step(0, 1, 0)
 
 
-class Reading(NamedTuple):
+class JobResult(NamedTuple):
     """One finished job. It has no value if the commit did not build, or the benchmark gave no number."""
 
     job: Job
@@ -31,7 +31,7 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Order:
+class NextJob:
     """The next job. It measures the clearest series, or if `wide` all that the alert has on that testbed."""
 
     commit: Commit | None
@@ -39,7 +39,7 @@ class Order:
     run_as: str | None = None
 
 
-class Finding(NamedTuple):
+class BisectedRuns(NamedTuple):
     """The runs of a change on either side of its commit. `good` alone is a run that clears the commit."""
 
     change_id: int
@@ -52,7 +52,7 @@ class Conclusion:
     text: str
     conclusive: bool = True
     commits: Sequence[Commit] = ()
-    findings: Sequence[Finding] = ()
+    bisected: Sequence[BisectedRuns] = ()
 
 
 def step_now(change: Change) -> Step:
@@ -65,7 +65,7 @@ def step_of(investigation: Investigation) -> Step:
     return Step(investigation.before, investigation.after, investigation.noise)
 
 
-def readings(investigation: Investigation) -> list[Reading]:
+def job_results(investigation: Investigation) -> list[JobResult]:
     """Oldest first."""
     change = investigation.change
     results = Result.objects.filter(series=change.series_id, run__invalid=False)
@@ -74,7 +74,7 @@ def readings(investigation: Investigation) -> list[Reading]:
     for result in results.select_related("run__setup", "run__commit"):
         found[result.job] = result.run, _value(change, result)
     jobs = investigation.jobs.exclude(state__in=Job.UNFINISHED).defer("log").order_by("id")
-    return [Reading(job, *found.get(job.id, (None, None))) for job in jobs]
+    return [JobResult(job, *found.get(job.id, (None, None))) for job in jobs]
 
 
 def is_on_its_hardware(change: Change, run: Run) -> bool:
@@ -90,23 +90,23 @@ def _value(change: Change, result: Result) -> float | None:
     return result.value if result.status == Result.Status.OK else None
 
 
-def moved_between(changes: Sequence[Change], good: Run, bad: Run) -> list[Finding]:
+def moved_between(changes: Sequence[Change], good: Run, bad: Run) -> list[BisectedRuns]:
     """Those of the changes that these two runs show beyond doubt."""
     results = Result.objects.filter(
         run__in=[good, bad], series__in=bulk.among({one.series_id for one in changes})
     )
     by_place = {(result.series_id, result.run_id): result for result in results.select_related("run__setup")}
-    findings = []
+    bisected = []
     for change in changes:
         sides = (by_place.get((change.series_id, run.id)) for run in (good, bad))
         old, new = (_value(change, result) if result else None for result in sides)
         step = step_now(change)
         if old is not None and new is not None and step.is_clear and step.share(new - old) > 0.5:
-            findings.append(Finding(change.id, good, bad))
-    return findings
+            bisected.append(BisectedRuns(change.id, good, bad))
+    return bisected
 
 
-def on_the_present_setup(taken: list[Reading]) -> list[Reading]:
+def on_the_present_setup(taken: list[JobResult]) -> list[JobResult]:
     """Without those from before an upgrade in mid-search.
 
     If the first two, which are of the ends, differ in their setup, then that comes of the commit.
@@ -117,11 +117,13 @@ def on_the_present_setup(taken: list[Reading]) -> list[Reading]:
     return [one for one in taken if one.run is None or one.on_other_hardware or same_setup(one.run, runs[-1])]
 
 
-def why_not(reading: Reading) -> str:
+def why_not(job_result: JobResult) -> str:
     """For one that has no value."""
-    if reading.job.state == Job.State.BUILD_FAILED:
+    if job_result.job.state == Job.State.BUILD_FAILED:
         return "does not build"
-    if reading.on_other_hardware:
+    if job_result.on_other_hardware:
         return "ran on another model of the pool"
     # A job's message is for members alone, and a conclusion may be public.
-    return f"could not be measured (see job {reading.job.id})" if reading.job.message else "gave no result"
+    return (
+        f"could not be measured (see job {job_result.job.id})" if job_result.job.message else "gave no result"
+    )

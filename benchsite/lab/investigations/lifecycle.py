@@ -5,17 +5,17 @@ from collections.abc import Iterable
 
 from django.db.models import Q, QuerySet
 
+from benchsite.errors import InputError
 from benchsite.lab.investigations import bisection, confirmation, evidence, ranges
-from benchsite.lab.investigations.evidence import Conclusion, Order
+from benchsite.lab.investigations.evidence import Conclusion, NextJob
 from benchsite.lab.jobs import queue
 from benchsite.lab.models import Agent, Investigation
-from benchsite.regressions.alerts.events import clearest_first
+from benchsite.regressions.alerts.events import primary_first
 from benchsite.regressions.models import Alert, Change, with_runs
 from benchsite.results.models import Run, Series
 from benchsite.results.names.aliases import Aliases
 from benchsite.results.names.identity import Case
-from benchsite.results.pending import mark_for_analysis
-from benchsite.runs import DocumentError
+from benchsite.results.pending import request_analysis
 from benchsite.storage import bulk
 
 _STRATEGIES = {"confirm": confirmation.next_step, "bisect": bisection.next_step}
@@ -34,12 +34,7 @@ def measurable(alert: Alert, agents: Iterable[Agent], among: Q | None = None) ->
         by_machine[agent.machine_id].append(agent)
     if not by_machine:
         return []
-    changes = alert.changes.filter(
-        among or Q(),
-        withdrawn=False,
-        provisional=alert.status == Alert.Status.PROVISIONAL,
-        series__testbed__device__machine__in=by_machine,
-    )
+    changes = alert.shown_changes().filter(among or Q(), series__testbed__device__machine__in=by_machine)
 
     def has_an_agent(change: Change) -> bool:
         commit, own = change.first_bad.commit, by_machine[change.series.testbed.device.machine_id]
@@ -47,7 +42,7 @@ def measurable(alert: Alert, agents: Iterable[Agent], among: Q | None = None) ->
 
     return sorted(
         filter(has_an_agent, with_runs(changes.select_related("series__testbed__device", "branch"))),
-        key=lambda one: (bool(one.recovered_by_id), one.id != alert.clearest_id, clearest_first(one)),
+        key=lambda one: (bool(one.recovered_by_id), one.id != alert.primary_change_id, primary_first(one)),
     )
 
 
@@ -59,7 +54,7 @@ def start(change: Change, kind: str, requested_by: str = "") -> Investigation:
     good, bad = change.last_good, change.first_bad
     if kind == Investigation.Kind.BISECT:
         if (ends := ranges.ends_to_search(change)) is None:
-            raise DocumentError("the site knows no commits between its last good and first bad run", "kind")
+            raise InputError("the site knows no commits between its last good and first bad run", "kind")
         good, bad = ends
     step = evidence.step_now(change)
     investigation = change.investigations.create(
@@ -71,27 +66,27 @@ def start(change: Change, kind: str, requested_by: str = "") -> Investigation:
 
 def advance(investigation: Investigation) -> None:
     """For one that has no job under way."""
-    match _STRATEGIES[investigation.kind](investigation, evidence.readings(investigation)):
-        case Order() as order:
-            _queue(investigation, order)
+    match _STRATEGIES[investigation.kind](investigation, evidence.job_results(investigation)):
+        case NextJob() as next_job:
+            _queue(investigation, next_job)
         case Conclusion() as conclusion:
             _conclude(investigation, conclusion)
 
 
-def _queue(investigation: Investigation, order: Order) -> None:
+def _queue(investigation: Investigation, next_job: NextJob) -> None:
     change, testbed = investigation.change, investigation.change.series.testbed
-    others = bisection.companions(change) if order.wide else []
+    others = bisection.companions(change) if next_job.wide else []
     investigation.jobs.create(
         machine=testbed.device.machine,
         purpose=investigation.kind,
-        revision=order.commit.hash if order.commit else None,
+        revision=next_job.commit.hash if next_job.commit else None,
         branch=change.branch.name,
         device=testbed.device.key,
         driver=testbed.driver,
         variant=testbed.variant,
-        run_as=order.run_as,
+        run_as=next_job.run_as,
         benchmarks=_filters([one.series for one in (change, *others)], Aliases.of(investigation.project)),
-        wide=order.wide,
+        wide=next_job.wide,
         reason=f"{investigation.get_kind_display().capitalize()} of alert {change.alert_id}",
         priority=queue.PRIORITIES[investigation.kind] + queue.ASKED_FOR * bool(investigation.requested_by),
     )
@@ -120,10 +115,10 @@ def _conclude(investigation: Investigation, conclusion: Conclusion) -> None:
         one.change_id: Change(
             id=one.change_id, finding=conclusion.text, bisected_good=one.good, bisected_bad=one.bad
         )
-        for one in conclusion.findings
+        for one in conclusion.bisected
     }
     bulk.update(Change, ["finding", "bisected_good", "bisected_bad"], found.values())
-    mark_for_analysis(Run.objects.filter(id__in={one.good.id for one in conclusion.findings}))
+    request_analysis(Run.objects.filter(id__in={one.good.id for one in conclusion.bisected}))
 
 
 def cancel(investigation: Investigation, why: str) -> None:

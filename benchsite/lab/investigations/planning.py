@@ -13,7 +13,7 @@ from benchsite.lab.models import Agent, Investigation, Job
 from benchsite.lab.stoppages import attempts
 from benchsite.projects.models import Project
 from benchsite.regressions.attribution.suspects import COMMIT
-from benchsite.regressions.detection.changes import NEWS_AGE
+from benchsite.regressions.detection.changes import NOTIFIABLE_AGE
 from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.results.commits.ordering import position_of
 from benchsite.results.models import Run
@@ -44,7 +44,7 @@ def plan(project: Project) -> None:
             _carry_on(investigation)
         agents = list(present_agents(project))
         for alert in _to_confirm(project):
-            if (change := lifecycle.subject(alert, agents)) and change.news:
+            if (change := lifecycle.subject(alert, agents)) and change.notifiable:
                 lifecycle.start(change, Investigation.Kind.CONFIRM)
         for alert in _to_bisect(project) if project.bisect_budget else ():
             if change := next(filter(_can_be_narrowed, _unexplained(alert, agents)), None):
@@ -65,7 +65,7 @@ def _carry_on(investigation: Investigation) -> None:
     newest = investigation.jobs.order_by("id").last()
     if newest and newest.state == Job.State.CANCELLED:
         lifecycle.cancel(investigation, newest.message)
-    elif state := _moot(investigation):
+    elif state := _obsolete_state(investigation):
         lifecycle.cancel(investigation, f"the alert is {state}")
     elif not (newest and newest.unfinished):
         try:
@@ -77,7 +77,7 @@ def _carry_on(investigation: Investigation) -> None:
             lifecycle.cancel(investigation, "an internal error; see the site's log")
 
 
-def _moot(investigation: Investigation) -> str:
+def _obsolete_state(investigation: Investigation) -> str:
     """A rerun goes on when its own first run has withdrawn the alert, so as to say why."""
     alert = investigation.change.alert
     if investigation.requested_by or alert is None:
@@ -86,7 +86,7 @@ def _moot(investigation: Investigation) -> str:
     return alert.state if over or alert.triage in Alert.DISMISSED else ""
 
 
-def _bad_news(project: Project) -> QuerySet[Alert]:
+def _uninvestigated(project: Project) -> QuerySet[Alert]:
     """Without those that the lab is at."""
     alerts = project.alerts.filter(kind__in=[Kind.REGRESSION, Kind.FAILURE]).exclude(
         triage__in=Alert.DISMISSED
@@ -97,25 +97,25 @@ def _bad_news(project: Project) -> QuerySet[Alert]:
 def _to_confirm(project: Project) -> QuerySet[Alert]:
     """A withdrawn alert may come back with a later run. The lab's own runs are not rerun."""
     done = project.investigations.filter(change__alert=OuterRef("id"), bad=OuterRef("first_bad"))
-    return _bad_news(project).filter(
+    return _uninvestigated(project).filter(
         ~Exists(done),
         status=Alert.Status.PROVISIONAL,
         first_bad__purpose=Run.Purpose.TREND,
-        first_bad__received_at__gt=timezone.now() - NEWS_AGE,
+        first_bad__received_at__gt=timezone.now() - NOTIFIABLE_AGE,
     )
 
 
 def _to_bisect(project: Project) -> list[Alert]:
     """Once analysed: a rerun may be about to clear the commit, or a finding to split the alert."""
-    unanalysed = project.analysis_marks.values("run__testbed")
+    unanalysed = project.pending_analyses.values("run__testbed")
     waiting = Change.objects.filter(alert=OuterRef("id"), series__testbed__in=unanalysed)
-    alerts = _bad_news(project).filter(
+    alerts = _uninvestigated(project).filter(
         ~Exists(waiting),
         status=Alert.Status.OPEN,
-        news_at__gt=timezone.now() - NEWS_AGE,
+        notifiable_at__gt=timezone.now() - NOTIFIABLE_AGE,
         first_bad__position__gt=position_of(timezone.now() - _OLDEST_BISECTED),
     )
-    runs = (f"clearest__{run}__commit" for run in ("earliest_good", "latest_bad"))
+    runs = (f"primary_change__{run}__commit" for run in ("earliest_good", "latest_bad"))
     return [alert for alert in alerts.select_related(*runs) if COMMIT in alert.suspects]
 
 
@@ -128,7 +128,11 @@ def _unexplained(alert: Alert, agents: list[Agent]) -> list[Change]:
     """At first its clearest change. After a finding, those that may have another culprit."""
     earlier = list(_bisections().filter(change__alert=alert).values_list("change", "state"))
     if not alert.finding:
-        candidates = len(ranges.plausible_span(alert.clearest)[1:]) if alert.clearest and not earlier else 0
+        candidates = (
+            len(ranges.plausible_span(alert.primary_change)[1:])
+            if alert.primary_change and not earlier
+            else 0
+        )
         in_doubt = candidates > (0 if len(alert.suspects) > 1 else 1)
         return lifecycle.measurable(alert, agents)[:1] if in_doubt else []
     if len(earlier) >= _MOST_OF_ONE_ALERT or any(

@@ -32,8 +32,8 @@ def ends_to_search(change: Change) -> tuple[Run, Run] | None:
 
 def _with_a_margin(change: Change) -> tuple[Run, Run]:
     """It stops short of the series' other changes."""
-    good, bad, line = change.earliest_good, change.latest_bad, trend.Trend.of(change.branch)
-    runs = line.runs().filter(results__series=change.series_id, results__status=Result.Status.OK)
+    good, bad, own_trend = change.earliest_good, change.latest_bad, trend.Trend.of(change.branch)
+    runs = own_trend.runs().filter(results__series=change.series_id, results__status=Result.Status.OK)
     for other in change.series.changes.filter(withdrawn=False).exclude(id=change.id):
         if other.first_bad.place < change.first_bad.place:
             runs = runs.filter(position__gte=other.latest_bad.position)

@@ -30,11 +30,11 @@ def jobs_of(project: Project) -> QuerySet[Job]:
     return Job.objects.filter(machine__project=project).select_related("machine__project")
 
 
-def find_jobs(project: Project, asked: JobFilter) -> QuerySet[Job]:
+def find_jobs(project: Project, params: JobFilter) -> QuerySet[Job]:
     """Newest first."""
     names = {"machine": "machine__name", "alert": "investigation__change__alert"}
     lookups = {
-        names.get(name, name): value for name, value in asked.items() if name in JobFilter.__annotations__
+        names.get(name, name): value for name, value in params.items() if name in JobFilter.__annotations__
     }
     return jobs_of(project).filter(**lookups).defer("log").order_by("-id")
 

@@ -36,7 +36,7 @@ def announce(stoppages: Sequence[Stoppage]) -> None:
         for one in group:
             if (alert := homes.get(one.subject) or homes.get(None)) is None:
                 alert = homes[None] = one.project.alerts.create(
-                    kind=Kind.SILENCE, status=Alert.Status.OPEN, rank=RANK, news_at=timezone.now()
+                    kind=Kind.SILENCE, status=Alert.Status.OPEN, rank=RANK, notifiable_at=timezone.now()
                 )
             one.alert = alert
             touched.add(alert)

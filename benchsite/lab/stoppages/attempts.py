@@ -83,8 +83,8 @@ def note_unread_upload(project: Project, error: str, occasion: str) -> None:
 
 def note_dead_token(token: Token) -> None:
     """Each token is told of once, so a forgotten CI job that still has it cannot flood."""
-    told = token.project.stoppages.filter(cause=Cause.TOKEN, subject=str(token.id)).exclude(alert=None)
-    if token.scope != Token.Scope.READ and not told.exists():
+    announced = token.project.stoppages.filter(cause=Cause.TOKEN, subject=str(token.id)).exclude(alert=None)
+    if token.scope != Token.Scope.READ and not announced.exists():
         fate = "was revoked" if token.revoked_at else "has expired"
         reason = (
             f"Uploads come with a token that {fate}, number {token.id} of this project, and with no other."

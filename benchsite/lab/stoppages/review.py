@@ -24,7 +24,7 @@ def review(project: Project) -> None:
     """It leaves a burst of uploads to whoever finishes analysing it, as half an import lacks a great deal."""
     reviewed = Review.objects.get_or_create(project=project)[0].run_id
     newest = project.runs.filter(id__gt=reviewed).aggregate(newest=Max("id"))["newest"] or reviewed
-    if project.analysis_marks.filter(due_at__lte=timezone.now()).exists():
+    if project.pending_analyses.filter(due_at__lte=timezone.now()).exists():
         return
     if newest == reviewed and not project.stoppages.filter(resumed=False).exists():
         return

@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 
 from benchsite.projects.models import Project
-from benchsite.regressions.detection.changes import NEWS_AGE
+from benchsite.regressions.detection.changes import NOTIFIABLE_AGE
 from benchsite.regressions.rules import glob
 from benchsite.results.models import Run
 from benchsite.results.trend import analysable_runs
@@ -27,4 +27,4 @@ def is_watched(project: Project, branch: str) -> bool:
 
 def is_current(received_at: datetime, *times: datetime | None) -> bool:
     """Whether a run or its commit was recent when it arrived, as opposed to imported history."""
-    return any(time and received_at - time < NEWS_AGE for time in times)
+    return any(time and received_at - time < NOTIFIABLE_AGE for time in times)

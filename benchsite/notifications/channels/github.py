@@ -143,21 +143,23 @@ def _follow_rename(channel: Channel) -> None:
 def _successful(channel: Channel, reply: httpx.Response, gone_is_final: bool = True) -> httpx.Response:
     if reply.is_success:
         return reply
-    error, said = http.failure(reply), _message(reply).replace(channel.secret, "…")
-    if reply.status_code in (403, 429) and (pause := _rate_limit_pause(reply, error, said)):
+    error, explanation = http.failure(reply), _message(reply).replace(channel.secret, "…")
+    if reply.status_code in (403, 429) and (pause := _rate_limit_pause(reply, error, explanation)):
         raise SendError("GitHub's rate limit was reached", retry_after=pause)
-    reason = ": ".join(filter(None, [str(error), _ADVICE.get(reply.status_code) or said]))
+    reason = ": ".join(filter(None, [str(error), _ADVICE.get(reply.status_code) or explanation]))
     final = error.final and (gone_is_final or reply.status_code != 404)
     raise SendError(reason, final=final, retry_after=error.retry_after)
 
 
-def _rate_limit_pause(reply: httpx.Response, error: SendError, said: str) -> float | None:
+def _rate_limit_pause(reply: httpx.Response, error: SendError, explanation: str) -> float | None:
     reset = reply.headers.get("x-ratelimit-reset", "")
     if error.retry_after:
         return error.retry_after
     if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return min(max(float(reset) - time.time(), 0) + 1, http.LONGEST_RETRY_AFTER)
-    return _SECONDARY_LIMIT_SECONDS if reply.status_code == 429 or "rate limit" in said.lower() else None
+    return (
+        _SECONDARY_LIMIT_SECONDS if reply.status_code == 429 or "rate limit" in explanation.lower() else None
+    )
 
 
 def _message(reply: httpx.Response) -> str:

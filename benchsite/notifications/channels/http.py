@@ -100,9 +100,9 @@ def failure(reply: httpx.Response, explanation: str = "") -> SendError:
     reason = f"HTTP {reply.status_code} {httpx.codes.get_reason_phrase(reply.status_code)}".strip()
     if reply.is_redirect:
         return SendError(f"{reason}: redirects are not followed, so give the final address", final=True)
-    asked = reply.headers.get("Retry-After", "")
+    retry_after = reply.headers.get("Retry-After", "")
     return SendError(
         f"{reason}: {explanation}" if explanation else reason,
         final=not reply.is_server_error and reply.status_code not in _WORTH_RETRYING,
-        retry_after=min(max(float(asked), 1), LONGEST_RETRY_AFTER) if asked.isdecimal() else None,
+        retry_after=min(max(float(retry_after), 1), LONGEST_RETRY_AFTER) if retry_after.isdecimal() else None,
     )

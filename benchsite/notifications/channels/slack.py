@@ -64,7 +64,7 @@ def _fallback(message: Message) -> str:
 
 
 def _row(row: Row) -> str:
-    return f"{_escaped(f'{row.lead} {row.what}', _ROW_PART)}\n{_escaped(row.detail, _ROW_PART)}"
+    return f"{_escaped(f'{row.label} {row.what}', _ROW_PART)}\n{_escaped(row.detail, _ROW_PART)}"
 
 
 def _plain(text: str) -> dict[str, Any]:

@@ -24,7 +24,7 @@ _LEAST_EXCESS = math.log(1.01)
 _AMPLE_EXCESS = math.log(1.25)
 
 
-class Parting(NamedTuple):
+class Split(NamedTuple):
     """`released` are the changes that leave a dismissed alert. `apart_from` is a closed alert's id."""
 
     closed: list[Group]
@@ -33,11 +33,11 @@ class Parting(NamedTuple):
     apart_from: int | None
 
 
-def part(group: Group, alerts: Mapping[int, Alert]) -> Parting:
+def part(group: Group, alerts: Mapping[int, Alert]) -> Split:
     """`alerts` holds the stored alerts of the group's changes, by id."""
     dismissed, fixed, rest = _by_closed_alert(group, alerts)
     if not dismissed and not fixed:
-        return Parting([], group, _of_dismissed(rest, alerts), None)
+        return Split([], group, _of_dismissed(rest, alerts), None)
     for alert_id, members in dismissed.items():
         # What people have been told of as an alert of its own stays one, however its figures move.
         free = [change for change in rest if not _has_own_alert(change, alerts)]
@@ -55,7 +55,7 @@ def part(group: Group, alerts: Mapping[int, Alert]) -> Parting:
         elif changes is not rest:
             parts.append(changes)
     closed = [group.part(changes) for changes in [*dismissed.values(), *parts]]
-    return Parting(closed, group.part(rest) if rest else None, released, min(dismissed | fixed))
+    return Split(closed, group.part(rest) if rest else None, released, min(dismissed | fixed))
 
 
 def outgrew_dismissal(change: Change) -> bool:
@@ -124,7 +124,7 @@ def _fix_covers(changes: list[Change], members: list[Change], alerts: Mapping[in
     return all(
         seen.covers(change)
         or change.pooled
-        or (bool(change.recovered_by_id or change.lapsed) and not _has_own_alert(change, alerts))
+        or (bool(change.recovered_by_id or change.stale) and not _has_own_alert(change, alerts))
         for change in changes
     )
 

@@ -19,14 +19,14 @@ class Evidence(Enum):
 
     SAME_COMMIT_ON_BOTH_SETUPS = auto()
     SAME_SETUP_ON_BOTH_COMMITS = auto()
-    TWIN_MOVED_WITH_THE_SETUP = auto()
-    TWIN_MOVED_WITH_THE_COMMIT = auto()
-    TWIN_PASSED_THE_COMMITS = auto()
+    CONTROL_MOVED_WITH_SETUP = auto()
+    CONTROL_MOVED_WITH_COMMIT = auto()
+    CONTROL_DID_NOT_MOVE = auto()
 
 
 @dataclass
 class Event:
-    lead: Change
+    primary: Change
     changes: list[Change]
     causes: list[Cause] = field(default_factory=list)
     evidence: Evidence | None = None
@@ -47,21 +47,21 @@ class Event:
     @property
     def on_other_models(self) -> list[Change]:
         """The lead's step on the other models of its pool, each of which sees only some of the commits."""
-        lead = self.lead
-        if not lead.hardware or lead.bisected or not sure_of_place(lead):
+        primary = self.primary
+        if not primary.hardware or primary.bisected or not sure_of_place(primary):
             return []
         return [
             change
             for change in self.changes
-            if change.series_id == lead.series_id
-            and change.hardware != lead.hardware
+            if change.series_id == primary.series_id
+            and change.hardware != primary.hardware
             and sure_of_place(change)
         ]
 
     @property
     def range(self) -> tuple[Run, Run]:
         """The last good and the first bad run: the lead's, narrowed by the other models of its pool."""
-        good, bad = self.lead.last_good, self.lead.first_bad
+        good, bad = self.primary.last_good, self.primary.first_bad
         for change in self.on_other_models:
             if change.last_good.place < bad.place and good.place < change.first_bad.place:
                 good = max(good, change.last_good, key=lambda run: run.place)
@@ -84,12 +84,12 @@ class Event:
                 own = (c for change in self.changes for c in change.causes if c.suspect == BENCHMARK)
                 keys |= {f"{c.fact}\n{c.after}" for c in own}
             elif cause.suspect != COMMIT:
-                driver = self.lead.series.testbed.driver if cause.suspect == "driver" else ""
+                driver = self.primary.series.testbed.driver if cause.suspect == "driver" else ""
                 keys.add(f"{cause.suspect}\n{driver}\n{cause.fact}\n{cause.after}")
         return keys
 
 
-def clearest_first(change: Change) -> tuple[object, ...]:
+def primary_first(change: Change) -> tuple[object, ...]:
     """Bisected ones, then by evidence and, among changes beyond doubt, by size."""
     clarity = -min(change.score, _BEYOND_DOUBT), -change.size
     return (
@@ -106,14 +106,14 @@ def sure_of_place(change: Change) -> bool:
     return (change.earliest_good_id, change.latest_bad_id) == (change.last_good_id, change.first_bad_id)
 
 
-def pins_down(change: Change, lead: Change) -> bool:
+def pins_down(change: Change, primary: Change) -> bool:
     """Whether a change is sure of its place, and that lies strictly within the lead's range."""
-    if lead.bisected or change.provisional or not sure_of_place(change):
+    if primary.bisected or change.provisional or not sure_of_place(change):
         return False
     # Times of day order the runs of one testbed, but say nothing across two.
-    depth = None if change.series.testbed_id == lead.series.testbed_id else 1
+    depth = None if change.series.testbed_id == primary.series.testbed_id else 1
     inner = change.last_good.place[:depth], change.first_bad.place[:depth]
-    outer = lead.last_good.place[:depth], lead.first_bad.place[:depth]
+    outer = primary.last_good.place[:depth], primary.first_bad.place[:depth]
     return inner != outer and outer[0] <= inner[0] and inner[1] <= outer[1]
 
 
@@ -133,19 +133,19 @@ def gather(changes: Sequence[Change]) -> list[Event]:
     crowd = Counter((change.kind, change.first_bad_id) for change in changes)
     ordered = sorted(
         changes,
-        key=lambda c: (c.provisional, not c.bisected, -crowd[c.kind, c.first_bad_id], clearest_first(c)),
+        key=lambda c: (c.provisional, not c.bisected, -crowd[c.kind, c.first_bad_id], primary_first(c)),
     )
-    lines: dict[tuple[object, ...], list[Event]] = defaultdict(list)
+    by_testbed: dict[tuple[object, ...], list[Event]] = defaultdict(list)
     for change in ordered:
         rewritten = bool(change.differences) and change.causes[0].suspect == BENCHMARK
-        events = lines[change.kind, change.branch_id, change.series.testbed_id, rewritten]
+        events = by_testbed[change.kind, change.branch_id, change.series.testbed_id, rewritten]
         if event := _event_for(change, events):
             event.changes.append(change)
-            if pins_down(change, event.lead):
-                event.lead = change
+            if pins_down(change, event.primary):
+                event.primary = change
         else:
             events.append(Event(change, [change]))
-    gathered = [event for events in lines.values() for event in events]
+    gathered = [event for events in by_testbed.values() for event in events]
     for event in gathered:
         _weigh_crossed_runs(event)
     return gathered
@@ -155,16 +155,16 @@ def _event_for(change: Change, events: list[Event]) -> Event | None:
     for good, bad in ((change.last_good, change.first_bad), (change.earliest_good, change.latest_bad)):
         start, end = good.place, bad.place
         for event in events:
-            overlap = start < event.lead.first_bad.place and event.lead.last_good.place < end
-            if overlap and not merely_overlap(change, event.lead):
+            overlap = start < event.primary.first_bad.place and event.primary.last_good.place < end
+            if overlap and not merely_overlap(change, event.primary):
                 return event
     return None
 
 
 def _weigh_crossed_runs(event: Event) -> None:
     elsewhere = [{cause.suspect for cause in change.causes} for change in event.on_other_models]
-    shared = [cause for cause in event.lead.causes if all(cause.suspect in one for one in elsewhere)]
-    event.causes = shared or event.lead.causes
+    shared = [cause for cause in event.primary.causes if all(cause.suspect in one for one in elsewhere)]
+    event.causes = shared or event.primary.causes
     votes = Counter(change.cleared for change in event.changes if change.cleared)
     if not event.undecided:
         return

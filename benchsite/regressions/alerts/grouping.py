@@ -9,10 +9,10 @@ from math import log, log1p
 from benchsite.regressions.alerts.events import (
     Event,
     Evidence,
-    clearest_first,
     gather,
     merely_overlap,
     pins_down,
+    primary_first,
     width,
 )
 from benchsite.regressions.attribution.suspects import COMMIT
@@ -42,7 +42,7 @@ class Group:
         whole = {change.id: event for event in self.events for change in event.changes}
         events = gather(changes)
         for event in events:
-            known = whole[event.lead.id]
+            known = whole[event.primary.id]
             if known.evidence and event.undecided:
                 (event.clear_setup if known.suspects == [COMMIT] else event.clear_commit)(known.evidence)
         return Group(sorted(events, key=_narrow_first), self.keys)
@@ -53,11 +53,11 @@ class Group:
         return [change for change in self.changes if not change.provisional] or self.changes
 
     @property
-    def lead_event(self) -> Event:
+    def primary_event(self) -> Event:
         """The clearest; but where a commit is sought, a narrower range is worth more."""
-        best, *others = sorted(self.events, key=lambda event: clearest_first(event.lead))
+        best, *others = sorted(self.events, key=lambda event: primary_first(event.primary))
         for event in others:
-            if best.suspects[:1] == [COMMIT] and pins_down(event.lead, best.lead):
+            if best.suspects[:1] == [COMMIT] and pins_down(event.primary, best.primary):
                 best = event
         return best
 
@@ -67,7 +67,7 @@ class Group:
         if counted[0].provisional:
             return Alert.Status.PROVISIONAL
         # What is no longer measured cannot be seen to recover.
-        judged = [change for change in counted if change.recovered_by_id or not change.lapsed] or counted
+        judged = [change for change in counted if change.recovered_by_id or not change.stale] or counted
         # Nor can a change that is too small to stand alone, except together with the others.
         if strong := [change for change in judged if not change.pooled]:
             fixed = all(change.recovered_by_id for change in strong)
@@ -82,12 +82,12 @@ class Group:
         return left if left and self.status != Alert.Status.FIXED else self.counted
 
     @property
-    def headliner(self) -> Change:
+    def title_change(self) -> Change:
         """The clearest change, unless it has recovered or a far larger one is as certain."""
-        lead, standing = self.lead_event.lead, self.standing
-        best = lead if lead in standing else min(standing, key=clearest_first)
+        primary, standing = self.primary_event.primary, self.standing
+        best = primary if primary in standing else min(standing, key=primary_first)
         larger = (one for one in standing if one.score >= CERTAIN and one.size > _FAR_LARGER * best.size)
-        return max(sorted(larger, key=clearest_first), key=lambda one: one.size, default=best)
+        return max(sorted(larger, key=primary_first), key=lambda one: one.size, default=best)
 
     @property
     def rank(self) -> float:
@@ -103,13 +103,13 @@ class Group:
 def group(changes: Iterable[Change]) -> list[Group]:
     by_kind = defaultdict(list)
     for event in gather(list(changes)):
-        by_kind[event.lead.kind].append(event)
+        by_kind[event.primary.kind].append(event)
     groups = [one for events in by_kind.values() for one in _group_events(events)]
-    return sorted(groups, key=lambda one: one.events[0].lead.first_bad.place)
+    return sorted(groups, key=lambda one: one.events[0].primary.first_bad.place)
 
 
 def _group_events(events: list[Event]) -> list[Group]:
-    _weigh_twins(events)
+    _weigh_control_devices(events)
     groups: list[Group] = []
     # Narrow ranges first, so that a weekly machine's wide range cannot tie two causes together.
     for event in sorted(events, key=_narrow_first):
@@ -125,7 +125,7 @@ def _group_events(events: list[Event]) -> list[Group]:
 
 
 def _narrow_first(event: Event) -> tuple[object, ...]:
-    return event.lead.provisional, width(event.lead), clearest_first(event.lead)
+    return event.primary.provisional, width(event.primary), primary_first(event.primary)
 
 
 def _shared_cases(event: Event, other: Group) -> int:
@@ -139,7 +139,9 @@ def _fit(event: Event, keys: set[str], other: Group) -> int:
     first = other.events[0]
     shared = _shared_cases(event, other)
     same_commits = (
-        COMMIT in event.suspects and COMMIT in first.suspects and _may_share_commits(event.lead, first.lead)
+        COMMIT in event.suspects
+        and COMMIT in first.suspects
+        and _may_share_commits(event.primary, first.primary)
     )
     if event.suspects[:1] != first.suspects[:1]:
         # Machines that run at different paces rank the same suspects differently.
@@ -147,12 +149,14 @@ def _fit(event: Event, keys: set[str], other: Group) -> int:
             same_commits and set(event.suspects) == set(first.suspects) and 2 * shared >= len(event.cases)
         )
     if event.suspects[:1] == [COMMIT]:
-        if not same_commits or (not shared and merely_overlap(event.lead, first.lead)):
+        if not same_commits or (not shared and merely_overlap(event.primary, first.primary)):
             return 0
-        apart = any(COMMIT in m.suspects and not _share_commits(event.lead, m.lead) for m in other.events)
+        apart = any(
+            COMMIT in m.suspects and not _share_commits(event.primary, m.primary) for m in other.events
+        )
         return 1 if apart else 2
     # Nightly drivers or a skipped night give two machines different versions for the same step.
-    ours, theirs = event.lead, first.lead
+    ours, theirs = event.primary, first.primary
     same_time = (
         ours.last_good.started_at < theirs.first_bad.started_at
         and theirs.last_good.started_at < ours.first_bad.started_at
@@ -181,25 +185,25 @@ def _may_share_commits(one: Change, other: Change) -> bool:
     )
 
 
-def _weigh_twins(events: list[Event]) -> None:
+def _weigh_control_devices(events: list[Event]) -> None:
     """Let the same benchmarks on other testbeds decide between the commit and the setup."""
-    confirmed = [event for event in events if not event.lead.provisional]
-    verdicts = [(event, _twin_evidence(event, confirmed)) for event in events if event.undecided]
+    confirmed = [event for event in events if not event.primary.provisional]
+    verdicts = [(event, _control_evidence(event, confirmed)) for event in events if event.undecided]
     for event, evidence in verdicts:
-        if evidence is Evidence.TWIN_MOVED_WITH_THE_SETUP:
+        if evidence is Evidence.CONTROL_MOVED_WITH_SETUP:
             event.clear_commit(evidence)
-        elif evidence is Evidence.TWIN_MOVED_WITH_THE_COMMIT:
+        elif evidence is Evidence.CONTROL_MOVED_WITH_COMMIT:
             event.clear_setup(evidence)
 
 
-def _twin_evidence(event: Event, others: list[Event]) -> Evidence | None:
+def _control_evidence(event: Event, others: list[Event]) -> Evidence | None:
     keys, evidence = event.keys(event.causes), None
-    for twin in others:
-        if twin is event or 2 * len(event.cases & twin.cases) < len(event.cases):
+    for control in others:
+        if control is event or 2 * len(event.cases & control.cases) < len(event.cases):
             continue
-        same_commits = COMMIT in twin.suspects and _may_share_commits(event.lead, twin.lead)
-        if not same_commits and keys & twin.keys(twin.causes):
-            return Evidence.TWIN_MOVED_WITH_THE_SETUP
-        if same_commits and set(twin.suspects) & set(event.suspects) == {COMMIT}:
-            evidence = Evidence.TWIN_MOVED_WITH_THE_COMMIT
+        same_commits = COMMIT in control.suspects and _may_share_commits(event.primary, control.primary)
+        if not same_commits and keys & control.keys(control.causes):
+            return Evidence.CONTROL_MOVED_WITH_SETUP
+        if same_commits and set(control.suspects) & set(event.suspects) == {COMMIT}:
+            evidence = Evidence.CONTROL_MOVED_WITH_COMMIT
     return evidence

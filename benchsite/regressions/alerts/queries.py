@@ -1,4 +1,4 @@
-"""Reading alerts and outlines, for pages, API and messages alike."""
+"""Listing alerts, their changes and series, for pages, API and messages alike."""
 
 from django.db.models import Case, F, Prefetch, Q, QuerySet, When
 from django.db.models.functions import Coalesce, Sign
@@ -16,9 +16,9 @@ STATES = [Alert.Status.PROVISIONAL, Alert.Status.OPEN, Alert.Status.FIXED, *Aler
 ALERT_ORDERS = {"rank": ("-rank", "-id"), "newest": ("-seen_at", "-id")}
 # The twin of `figures.magnitude`, positive for worse.
 _WORSENING = Case(
-    When(outline__change__lte=-100, then=Sign("outline__worsening") * (_NO_FIGURE / 2)),
-    When(outline__change__lt=0, then=100.0 * F("outline__worsening") / (100.0 + F("outline__change"))),
-    default=F("outline__worsening"),
+    When(summary__change__lte=-100, then=Sign("summary__worsening") * (_NO_FIGURE / 2)),
+    When(summary__change__lt=0, then=100.0 * F("summary__worsening") / (100.0 + F("summary__change"))),
+    default=F("summary__worsening"),
 )
 # Series with no figure come last in every order.
 SERIES_ORDERS: dict[str, tuple[F | Coalesce, bool]] = {
@@ -26,34 +26,34 @@ SERIES_ORDERS: dict[str, tuple[F | Coalesce, bool]] = {
     "name": (F("label"), False),
     "worse": (Coalesce(_WORSENING, -_NO_FIGURE), True),
     "better": (Coalesce(_WORSENING, _NO_FIGURE), False),
-    "noise": (Coalesce("outline__noise", -_NO_FIGURE), True),
+    "noise": (Coalesce("summary__noise", -_NO_FIGURE), True),
 }
 
 
 def _detailed(project: Project) -> QuerySet[Alert]:
     """Prefetched, because one join of a dozen tables is slow to build and to sort."""
     runs = Run.objects.select_related("commit", "setup", "branch").defer("telemetry")
-    headliners = Change.objects.select_related("series__testbed__device__machine")
+    title_changes = Change.objects.select_related("series__testbed__device__machine")
     return project.alerts.prefetch_related(
-        Prefetch("headliner", headliners), Prefetch("last_good", runs), Prefetch("first_bad", runs)
+        Prefetch("title_change", title_changes), Prefetch("last_good", runs), Prefetch("first_bad", runs)
     )
 
 
-def listed_alerts(project: Project, asked: AlertSearch) -> QuerySet[Alert]:
+def listed_alerts(project: Project, params: AlertSearch) -> QuerySet[Alert]:
     alerts = _detailed(project).exclude(status=Alert.Status.WITHDRAWN)
     lookups = {
-        "kind": asked.get("kind"),
-        "assignee": asked.get("assignee"),
-        "suspects__0": asked.get("suspect"),
+        "kind": params.get("kind"),
+        "assignee": params.get("assignee"),
+        "suspects__0": params.get("suspect"),
     }
     alerts = alerts.filter(**{name: value for name, value in lookups.items() if value})
-    if "state" in asked:
-        alerts = alerts.filter(in_state(asked["state"]))
-    if "q" in asked:
-        changes = Change.objects.filter(withdrawn=False, series__in=find_series(project, {"q": asked["q"]}))
+    if "state" in params:
+        alerts = alerts.filter(in_state(params["state"]))
+    if "q" in params:
+        changes = Change.objects.filter(withdrawn=False, series__in=find_series(project, {"q": params["q"]}))
         alerts = alerts.filter(id__in=changes.values("alert"))
     return alerts.annotate(seen_at=Coalesce("first_bad__started_at", "created_at")).order_by(
-        *ALERT_ORDERS[asked.get("order", "rank")]
+        *ALERT_ORDERS[params.get("order", "rank")]
     )
 
 
@@ -73,19 +73,20 @@ def resolve(project: Project, alert_id: int) -> Alert:
 
 def changes_of(alert: Alert) -> list[Change]:
     """Largest first. Provisional changes are left out once the alert has confirmed ones."""
-    changes = alert.changes.filter(withdrawn=False, provisional=alert.status == Alert.Status.PROVISIONAL)
     testbeds = Prefetch("series__testbed", Testbed.objects.select_related("device__machine"))
     runs = Run.objects.select_related("commit", "setup").defer("telemetry")
-    related = changes.select_related("series").prefetch_related(
-        "branch", testbeds, Prefetch("last_good", runs), Prefetch("first_bad", runs)
+    related = (
+        alert.shown_changes()
+        .select_related("series")
+        .prefetch_related("branch", testbeds, Prefetch("last_good", runs), Prefetch("first_bad", runs))
     )
     return sorted(related, key=lambda change: (-change.size, change.series.label, change.id))
 
 
-def listed_series(project: Project, asked: SeriesSearch, default_order: str = "id") -> QuerySet[Series]:
-    key, descending = SERIES_ORDERS[asked.get("order", default_order)]
+def listed_series(project: Project, params: SeriesSearch, default_order: str = "id") -> QuerySet[Series]:
+    key, descending = SERIES_ORDERS[params.get("order", default_order)]
     testbeds = Prefetch("testbed", Testbed.objects.select_related("device__machine"))
-    found = find_series(project, asked).select_related("outline").prefetch_related(testbeds)
+    found = find_series(project, params).select_related("summary").prefetch_related(testbeds)
     return found.annotate(sort_key=key).order_by("-sort_key" if descending else "sort_key", "id")
 
 

@@ -12,7 +12,7 @@ from benchsite.projects.models import Project
 from benchsite.regressions.alerts import closed, grouping
 from benchsite.regressions.attribution.reasoning import Explanation, explain
 from benchsite.regressions.models import Alert, Change, with_runs
-from benchsite.regressions.quarantine import NO_FAULT_OF_A_SERIES
+from benchsite.regressions.quarantine import INFRASTRUCTURE_ERRORS
 from benchsite.results.models import Testbed
 from benchsite.storage import bulk
 
@@ -61,7 +61,7 @@ def plan(project: Project, measured: Sequence[Span]) -> Plan:
         changes += relatives
         groups = grouping.group(change for change in changes if not change.withdrawn)
 
-    stirred = {change.alert_id for change in changes if change.regroup}
+    touched = {change.alert_id for change in changes if change.regroup}
     sizes = Counter(change.alert_id for change in changes if not change.withdrawn)
     stored = project.alerts.filter(id__in=bulk.among({one.alert_id for one in changes if one.alert_id}))
     alerts = stored.only("project", "status", "triage", "first_bad").in_bulk()
@@ -75,9 +75,9 @@ def plan(project: Project, measured: Sequence[Span]) -> Plan:
         sources = Counter(change.alert_id for change in group.counted)
         alert_ids = sorted(continued[number])
         intact = len(alert_ids) == 1 and all(change.alert_id == alert_ids[0] for change in group.changes)
-        intact = intact and sizes[alert_ids[0]] == len(group.changes) and alert_ids[0] not in stirred
-        intact = intact and alerts[alert_ids[0]].first_bad_id == group.lead_event.range[1].id
-        near = any(_overlaps(event.lead, span) for event in group.events for span in measured)
+        intact = intact and sizes[alert_ids[0]] == len(group.changes) and alert_ids[0] not in touched
+        intact = intact and alerts[alert_ids[0]].first_bad_id == group.primary_event.range[1].id
+        near = any(_overlaps(event.primary, span) for event in group.events for span in measured)
         explanation = None if intact and not near else _explained(group)
         placements.append(Placement(group, alert_ids, sources.most_common(1)[0][0], explanation, apart_from))
     return Plan(placements, set(alerts).difference(*continued.values()), changes, released, alerts)
@@ -96,12 +96,12 @@ def _parted(
     parts: list[tuple[grouping.Group, int | None]] = []
     released = []
     for group in groups:
-        parting = closed.part(group, alerts)
-        parts += [(one, None) for one in parting.closed]
-        if parting.rest:
-            left = (change.alert_id for change in parting.released)
-            parts.append((parting.rest, next(left, parting.apart_from)))
-        released += parting.released
+        split = closed.part(group, alerts)
+        parts += [(one, None) for one in split.closed]
+        if split.rest:
+            left = (change.alert_id for change in split.released)
+            parts.append((split.rest, next(left, split.apart_from)))
+        released += split.released
     return parts, released
 
 
@@ -109,10 +109,10 @@ def _explained(group: grouping.Group) -> Explanation:
     """An alert without its reasoning is better than a project without its alerts."""
     try:
         return explain(group)
-    except NO_FAULT_OF_A_SERIES:
+    except INFRASTRUCTURE_ERRORS:
         raise
     except Exception:
-        log.exception("the change of series %s could not be explained", group.lead_event.lead.series_id)
+        log.exception("the change of series %s could not be explained", group.primary_event.primary.series_id)
         return Explanation(
             suspects=[], reasoning="Working out its cause failed; see the site's log.", reach=""
         )
@@ -125,21 +125,21 @@ def _overlaps(change: Change, span: Span) -> bool:
 def _in_scope(project: Project, measured: Sequence[Span]) -> list[Change]:
     """Not all that a window covers: that would grow with the lab, and repeat for each machine's upload."""
     changes = Change.objects.filter(branch__in=project.branches.all())
-    stirred = changes.filter(regroup=True)
+    touched = changes.filter(regroup=True)
     ranges = "earliest_good__position", "latest_bad__position"
-    companions = changes.filter(withdrawn=False, alert__in=stirred.values("alert"))
-    spans = [*measured, *map(Span._make, stirred.values_list(*ranges).union(companions.values_list(*ranges)))]
+    companions = changes.filter(withdrawn=False, alert__in=touched.values("alert"))
+    spans = [*measured, *map(Span._make, touched.values_list(*ranges).union(companions.values_list(*ranges)))]
     # A change of setup ties changes together by the clock, whatever commits their machines are at.
-    times = stirred.aggregate(start=Min("last_good__started_at"), end=Max("first_bad__started_at"))
+    times = touched.aggregate(start=Min("last_good__started_at"), end=Max("first_bad__started_at"))
     near = Q(pk__in=[])
     if times["start"]:
         near = Q(first_bad__started_at__gt=times["start"], last_good__started_at__lt=times["end"])
     for start, end in _joined(spans):
         near |= Q(latest_bad__position__gte=start, earliest_good__position__lte=end)
     # An alert is always regrouped whole.
-    alerts = stirred.values_list("alert").union(changes.filter(near, withdrawn=False).values_list("alert"))
+    alerts = touched.values_list("alert").union(changes.filter(near, withdrawn=False).values_list("alert"))
     whole = changes.filter(withdrawn=False, alert__in=bulk.among(one for (one,) in alerts if one))
-    ids = stirred.values_list("id", flat=True).union(whole.values_list("id", flat=True))
+    ids = touched.values_list("id", flat=True).union(whole.values_list("id", flat=True))
     return _load(project, Change.objects.filter(id__in=bulk.among(ids)).order_by("id"))
 
 

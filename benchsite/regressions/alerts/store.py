@@ -10,8 +10,8 @@ from benchsite.storage import bulk
 
 _WRITTEN = [
     "status",
-    "clearest",
-    "headliner",
+    "primary_change",
+    "title_change",
     "last_good",
     "first_bad",
     "change_count",
@@ -22,7 +22,7 @@ _WRITTEN = [
     "reach",
     "cause_keys",
     "inherited",
-    "news_at",
+    "notifiable_at",
     "notification_due",
     *Alert.TRIAGE_FIELDS,
 ]
@@ -82,17 +82,17 @@ def _alert_for(project: Project, placement: Placement, alerts: dict[int, Alert])
     return alert
 
 
-def _inherit_triage(heir: Alert, other: Alert) -> None:
+def _inherit_triage(successor: Alert, other: Alert) -> None:
     for name in Alert.TRIAGE_FIELDS:
-        setattr(heir, name, getattr(heir, name) or getattr(other, name))
+        setattr(successor, name, getattr(successor, name) or getattr(other, name))
 
 
-def _inherit(heir: Alert, other: Alert) -> None:
+def _inherit(successor: Alert, other: Alert) -> None:
     """Gives the heir the other's triage and announcements."""
-    _inherit_triage(heir, other)
-    if other.news_at:
-        heir.inherited = sorted({*heir.inherited, *other.lineage} - {heir.id})
-        heir.news_at = min(other.news_at, heir.news_at or other.news_at)
+    _inherit_triage(successor, other)
+    if other.notifiable_at:
+        successor.inherited = sorted({*successor.inherited, *other.lineage} - {successor.id})
+        successor.notifiable_at = min(other.notifiable_at, successor.notifiable_at or other.notifiable_at)
 
 
 def _merge(absorbed: Alert, into: Alert) -> None:
@@ -106,19 +106,19 @@ def _merge(absorbed: Alert, into: Alert) -> None:
 
 def _describe(alert: Alert, placement: Placement) -> None:
     group = placement.group
-    lead = group.lead_event.lead
-    alert.clearest, (alert.last_good, alert.first_bad) = lead, group.lead_event.range
-    alert.headliner, alert.change_count, alert.rank = group.headliner, len(group.counted), group.rank
-    if (finding := lead.finding if lead.bisected else "") != alert.finding:
+    primary = group.primary_event.primary
+    alert.primary_change, (alert.last_good, alert.first_bad) = primary, group.primary_event.range
+    alert.title_change, alert.change_count, alert.rank = group.title_change, len(group.counted), group.rank
+    if (finding := primary.finding if primary.bisected else "") != alert.finding:
         alert.finding, alert.notification_due = finding, True
     alert.cause_keys = sorted({key for event in group.events for key in event.keys(event.causes)})
     if explanation := placement.explanation:
         alert.suspects, alert.reasoning = explanation.suspects, explanation.reasoning
         alert.reach = explanation.reach
     _set_status(alert, group.status)
-    is_news = any(change.news and not change.recovered_by_id for change in group.counted)
-    if alert.status == Alert.Status.OPEN and is_news:
-        alert.news_at = alert.news_at or timezone.now()
+    is_notifiable = any(change.notifiable and not change.recovered_by_id for change in group.counted)
+    if alert.status == Alert.Status.OPEN and is_notifiable:
+        alert.notifiable_at = alert.notifiable_at or timezone.now()
 
 
 def _set_status(alert: Alert, status: Alert.Status) -> None:

@@ -33,7 +33,7 @@ def headline(alert: Alert, change: Change | None = None, count: int | None = Non
     """Led by the alert's headliner, unless a channel sees only some of its changes."""
     if alert.kind == Kind.SILENCE:
         return alert.title or f"{alert.machine} has stopped reporting"
-    change = change or alert.headliner
+    change = change or alert.title_change
     if change is None:
         return f"Alert {alert.id}"
     others = (alert.change_count if count is None else count) - 1

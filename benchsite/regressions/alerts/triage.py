@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 
 from django.db import transaction
 
+from benchsite.errors import InputError
 from benchsite.projects.models import Project
 from benchsite.regressions.models import Alert, AlertEvent, Change
-from benchsite.runs import DocumentError
 from benchsite.storage import bulk
 
 # `open` takes a person's verdict back; the other states belong to the data.
@@ -20,7 +20,7 @@ def triage(project: Project, alert_ids: Collection[int], actor: str, edits: Mapp
     project.lock()
     merged_into = dict(project.alerts.filter(id__in=bulk.among(alert_ids)).values_list("id", "merged_into"))
     if unknown := sorted(set(alert_ids) - merged_into.keys()):
-        raise DocumentError(f"this project has no alert {unknown[0]}", "ids")
+        raise InputError(f"this project has no alert {unknown[0]}", "ids")
     ids = sorted({survivor or alert_id for alert_id, survivor in merged_into.items()})
 
     fields = {name: text for name, text in edits.items() if name != "state"}
@@ -30,11 +30,11 @@ def triage(project: Project, alert_ids: Collection[int], actor: str, edits: Mapp
         changed = {name: text for name, text in fields.items() if getattr(alert, name) != text}
         if changed:
             project.alerts.filter(id=alert.id).update(**changed)
-            said = {"state" if name == "triage" else name: text for name, text in changed.items()}
-            if "state" in said:
-                said["state"] = edits["state"]
+            detail = {"state" if name == "triage" else name: text for name, text in changed.items()}
+            if "state" in detail:
+                detail["state"] = edits["state"]
                 _record_what_was_seen(alert, changed["triage"])
-            AlertEvent.objects.create(alert=alert, actor=actor, action="triaged", detail=said)
+            AlertEvent.objects.create(alert=alert, actor=actor, action="triaged", detail=detail)
     return ids
 
 
@@ -44,9 +44,7 @@ def _record_what_was_seen(alert: Alert, verdict: str) -> None:
     provisional = alert.status == Alert.Status.PROVISIONAL
     # Calling one odd point noise says nothing about the lasting step that it may turn out to begin.
     if verdict == Alert.Triage.EXPECTED or (verdict == Alert.Triage.NOISE and not provisional):
-        seen = list(
-            alert.changes.filter(withdrawn=False, provisional=provisional).only("alert", "before", "after")
-        )
+        seen = list(alert.shown_changes().only("alert", "before", "after"))
         for change in seen:
             change.dismissed_levels = [change.before, change.after]
         bulk.update(Change, ["dismissed_levels"], seen)

@@ -25,7 +25,7 @@ Values = list[float | None]
 def unmoved(change: Change, affected: Collection[int]) -> list[Testbed]:
     """`affected` holds the ids of the testbeds that are known to have moved."""
     stayed = [
-        one for one, earlier, later in _twins_around(change, affected) if _stayed(earlier, later, change)
+        one for one, earlier, later in _control_results(change, affected) if _stayed(earlier, later, change)
     ]
     return (
         list(Testbed.objects.filter(id__in=bulk.among(stayed)).select_related("device__machine"))
@@ -45,15 +45,15 @@ def _stayed(earlier: Values, later: Values, change: Change) -> bool:
     return abs(median(after) - median(before)) < abs(median(before) * change.percent / 100) / 3
 
 
-def _twins_around(change: Change, affected: Collection[int]) -> Iterator[tuple[int, Values, Values]]:
+def _control_results(change: Change, affected: Collection[int]) -> Iterator[tuple[int, Values, Values]]:
     """Each testbed's results on either side, with None for a failure, in a few queries for the whole lab."""
     good, bad, runs = change.last_good.position, change.first_bad.position, trend.Trend(change.branch).runs()
     own = runs.filter(testbed=OuterRef("testbed")).values("position")
-    twins = Series.objects.filter(
+    controls = Series.objects.filter(
         testbed__project=change.series.testbed.project_id, case=change.series.case, archived=False
     )
     reaches = list(
-        twins.exclude(testbed__in=bulk.among(affected)).values_list(
+        controls.exclude(testbed__in=bulk.among(affected)).values_list(
             "id",
             "testbed",
             Subquery(own.filter(position__lte=good).order_by("-position")[_RUNS - 1 : _RUNS]),

@@ -16,9 +16,9 @@ _MOST_FACTS = 3
 _BECAUSE = {
     Evidence.SAME_COMMIT_ON_BOTH_SETUPS: "the result follows the setup whichever commit runs on it",
     Evidence.SAME_SETUP_ON_BOTH_COMMITS: "the result follows the commit whichever setup it runs on",
-    Evidence.TWIN_MOVED_WITH_THE_SETUP: "the same benchmarks moved with the same change at other commits",
-    Evidence.TWIN_MOVED_WITH_THE_COMMIT: "the same benchmarks moved at these commits on an unchanged setup",
-    Evidence.TWIN_PASSED_THE_COMMITS: "a twin device ran the same commits and did not move",
+    Evidence.CONTROL_MOVED_WITH_SETUP: "the same benchmarks moved with the same change at other commits",
+    Evidence.CONTROL_MOVED_WITH_COMMIT: "the same benchmarks moved at these commits on an unchanged setup",
+    Evidence.CONTROL_DID_NOT_MOVE: "a device of the same model ran the same commits and did not move",
 }
 
 
@@ -30,27 +30,35 @@ class Explanation:
 
 
 def explain(group: Group) -> Explanation:
-    event = group.lead_event
-    testbed = event.lead.series.testbed
-    unmoved = control_devices.unmoved(event.lead, {change.series.testbed_id for change in group.changes})
+    event = group.primary_event
+    testbed = event.primary.series.testbed
+    unmoved = control_devices.unmoved(event.primary, {change.series.testbed_id for change in group.changes})
 
-    others = [one for one in group.events if event.lead.provisional or not one.lead.provisional]
+    others = [one for one in group.events if event.primary.provisional or not one.primary.provisional]
     causes = [c for c in event.causes if all(c.suspect in one.suspects for one in others)] or event.causes
     evidence = event.evidence or next((one.evidence for one in others if one.evidence), None)
     setup = [cause for cause in causes if cause.suspect != COMMIT]
     undecided = 0 < len(setup) < len(causes)
-    if undecided and not event.lead.provisional and any(_twins(testbed, other) for other in unmoved):
-        causes, evidence = setup, Evidence.TWIN_PASSED_THE_COMMITS
+    if (
+        undecided
+        and not event.primary.provisional
+        and any(_is_control_for(testbed, other) for other in unmoved)
+    ):
+        causes, evidence = setup, Evidence.CONTROL_DID_NOT_MOVE
 
-    reasoning = _reasoning(causes, [cause for cause in event.lead.causes if cause not in causes], evidence)
-    if event.lead.bisected:
-        told = _what_changed(causes) if setup else ""
-        reasoning = f"{told[:1].upper()}{told[1:]}. {event.lead.finding}" if told else event.lead.finding
-    elif _cleared_by_a_rerun(event.lead):
-        reasoning = f"{COMMIT_CLEARED} {reasoning}"
-    elif event.lead.gradual:
+    reasoning = _reasoning(causes, [cause for cause in event.primary.causes if cause not in causes], evidence)
+    if event.primary.bisected:
+        sentence = _what_changed(causes) if setup else ""
         reasoning = (
-            "This crept in over many runs, so no single one is to blame; the range is where it showed."
+            f"{sentence[:1].upper()}{sentence[1:]}. {event.primary.finding}"
+            if sentence
+            else event.primary.finding
+        )
+    elif _cleared_by_a_rerun(event.primary):
+        reasoning = f"{COMMIT_CLEARED} {reasoning}"
+    elif event.primary.gradual:
+        reasoning = (
+            "This drifted in over many runs, so no single one is to blame; the range is where it showed."
         )
     reasoning = " ".join(filter(None, [reasoning, _models(group), testbed.advice]))
     suspects = list(dict.fromkeys(cause.suspect for cause in causes))
@@ -67,7 +75,7 @@ def _cleared_by_a_rerun(change: Change) -> bool:
     return bool(good.commit_id) and good.commit_id == bad.commit_id and bad.purpose == Run.Purpose.CONFIRM
 
 
-def _twins(one: Testbed, other: Testbed) -> bool:
+def _is_control_for(one: Testbed, other: Testbed) -> bool:
     return (one.device.model, one.driver, one.variant) == (other.device.model, other.driver, other.variant)
 
 

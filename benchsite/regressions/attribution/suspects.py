@@ -26,7 +26,7 @@ def between(good: Run, bad: Run) -> list[Cause]:
     return causes
 
 
-class Habits:
+class ChangeRates:
     """How often each fact changes from one run to the next."""
 
     def __init__(self, runs: Sequence[Run]) -> None:

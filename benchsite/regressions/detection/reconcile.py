@@ -10,7 +10,7 @@ from django.db.models import Q
 from benchsite.regressions.alerts.closed import outgrew_dismissal
 from benchsite.regressions.alerts.grouping import CERTAIN
 from benchsite.regressions.attribution import suspects
-from benchsite.regressions.detection.changes import Reading, recovery
+from benchsite.regressions.detection.changes import Detection, recovery
 from benchsite.regressions.detection.window import GUARD_AFTER, GUARD_BEFORE, Window
 from benchsite.regressions.models import Change, Kind, with_runs
 from benchsite.results.models import Place, Run
@@ -33,14 +33,12 @@ _STRUCTURE = [
     "cleared",
     "hardware",
     "bisected",
-    "provisional",
-    "pooled",
-    "gradual",
-    "lapsed",
+    "basis",
+    "stale",
     "withdrawn",
 ]
 _FIGURES = ["before", "after", "noise", "score", "values_before", "values_after"]
-_WRITTEN = [*_STRUCTURE, *_FIGURES, "ever_confirmed", "news", "regroup"]
+_WRITTEN = [*_STRUCTURE, *_FIGURES, "ever_confirmed", "notifiable", "regroup"]
 
 
 @dataclass
@@ -53,19 +51,19 @@ class Edits:
         bulk.update(Change, _WRITTEN, self.updated)
 
 
-def reconcile(window: Window, readings: list[Reading]) -> Edits:
-    stored = _stored_changes(window, readings)
+def reconcile(window: Window, detections: list[Detection]) -> Edits:
+    stored = _stored_changes(window, detections)
     edits = Edits()
-    for reading in readings:
-        if reading.changes or reading.track.series.id in stored:
-            _Series(window, reading, edits).reconcile(stored[reading.track.series.id])
+    for detection in detections:
+        if detection.changes or detection.history.series.id in stored:
+            _SeriesReconciler(window, detection, edits).reconcile(stored[detection.history.series.id])
     return edits
 
 
-def _stored_changes(window: Window, readings: list[Reading]) -> dict[int, list[Change]]:
+def _stored_changes(window: Window, detections: list[Detection]) -> dict[int, list[Change]]:
     """Those in the window, and older ones that something in the window may have fixed."""
     changes = Change.objects.filter(series__testbed=window.testbed, branch=window.trend.branch)
-    if readings and all(reading.track.cut_before for reading in readings):
+    if detections and all(detection.history.more_before for detection in detections):
         start = window.runs[0].position
         unsettled = Q(withdrawn=False) & (Q(recovered_by=None) | Q(recovered_by__position__gte=start))
         changes = changes.filter(Q(first_bad__position__gte=start) | unsettled)
@@ -79,18 +77,18 @@ def _values(change: Change, names: list[str]) -> list[object]:
     return [change.serializable_value(name) for name in names]
 
 
-class _Series:
-    def __init__(self, window: Window, reading: Reading, edits: Edits) -> None:
-        self.reading = reading
+class _SeriesReconciler:
+    def __init__(self, window: Window, detection: Detection, edits: Edits) -> None:
+        self.detection = detection
         self.edits = edits
         self.superseded = window.superseded
         self.pool = window.pool
-        slots = reading.track.slots[~reading.track.beside]
+        slots = detection.history.slots[~detection.history.beside]
         self.places: list[Place] = [window.runs[slot].place for slot in slots.tolist()]
         self.groups = window.groups[slots]
 
     def reconcile(self, stored: list[Change]) -> None:
-        unmatched = list(self.reading.changes)
+        unmatched = list(self.detection.changes)
         for old, new in self._pairs(stored):
             stored = [change for change in stored if change is not old]
             unmatched = [change for change in unmatched if change is not new]
@@ -105,7 +103,7 @@ class _Series:
         for old in stored:
             if old.withdrawn:
                 continue
-            if self._refuted(old) or self.reading.silenced:
+            if self._refuted(old) or self.detection.silenced:
                 old.withdrawn = old.regroup = True
                 self.edits.updated.append(old)
             else:
@@ -116,10 +114,10 @@ class _Series:
 
     def _judged(self, run: Run) -> bool:
         """Whether the window has enough context on both sides of this run to say what happened there."""
-        index, track = self._index(run), self.reading.track
-        if track.cut_before and index < GUARD_BEFORE:
+        index, history = self._index(run), self.detection.history
+        if history.more_before and index < GUARD_BEFORE:
             return False
-        return not (track.cut_after and index >= len(self.places) - GUARD_AFTER)
+        return not (history.more_after and index >= len(self.places) - GUARD_AFTER)
 
     def _group(self, change: Change) -> int | None:
         """Its hardware group, or None if the window has no run on its model."""
@@ -129,7 +127,7 @@ class _Series:
 
     def _refuted(self, old: Change) -> bool:
         """For a change that the window does not show: whether it would, if the change were there."""
-        if self.pool.mixed and self.reading.track.cut_before:
+        if self.pool.mixed and self.detection.history.more_before:
             earlier = self.groups[: self._index(old.first_bad)].tolist()
             if earlier.count(self._group(old)) < _OWN_CONTEXT:
                 return False
@@ -139,7 +137,7 @@ class _Series:
         options = [
             (distance, old.withdrawn, old.id, number, old, new)
             for old in stored
-            for number, new in enumerate(self.reading.changes)
+            for number, new in enumerate(self.detection.changes)
             if old.kind == new.kind and (distance := self._distance(old, new)) is not None
         ]
         pairs: list[tuple[Change, Change]] = []
@@ -173,7 +171,7 @@ class _Series:
             return 0
         if alike and (old.first_bad.dropped or old.first_bad_id in self.superseded):
             return _REBASE
-        # A backfill leaves a step's two levels as they were. Creep is dated anew once it is seen to be creep.
+        # A backfill leaves a step's two levels as they were. Drift is dated anew once it is seen to be drift.
         found_elsewhere = new.gradual or (alike and new.kind != Kind.FAILURE)
         return math.inf if found_elsewhere and not old.withdrawn and self._judged(old.first_bad) else _DRIFT
 
@@ -181,37 +179,39 @@ class _Series:
         before = _values(old, _WRITTEN)
         if old.recovered_by and not new.recovered_by and not self._judged(old.recovered_by):
             new.recovered_by = old.recovered_by
-        _take_in_finding(old, new)
+        _apply_bisection(old, new)
         old.regroup |= _values(old, _STRUCTURE) != _values(new, _STRUCTURE) or _ranks_otherwise(old, new)
         for name in _STRUCTURE + _FIGURES:
             setattr(old, name, getattr(new, name))
         old.ever_confirmed |= not new.provisional
         old.regroup |= outgrew_dismissal(old)
-        self._note_currency(old)
+        self._update_notifiable(old)
         if _values(old, _WRITTEN) != before:
             self.edits.updated.append(old)
 
     def _update_recovery(self, old: Change) -> None:
         if old.withdrawn or (old.recovered_by and not self._judged(old.recovered_by)):
             return
-        before, group = (old.recovered_by, old.lapsed, old.news), self._group(old)
+        before, group = (old.recovered_by, old.stale, old.notifiable), self._group(old)
         if group is None:
-            old.lapsed = True
+            old.stale = True
         else:
             own = [
-                one for one in self.reading.levels if one.hardware_group == group and self._judged(one.run)
+                one
+                for one in self.detection.segments
+                if one.hardware_group == group and self._judged(one.run)
             ]
-            old.recovered_by = recovery(old, own, self.reading.threshold.least_effect)
-            old.lapsed = self.reading.lapsed_in[group]
-        self._note_currency(old)
-        if (old.recovered_by, old.lapsed, old.news) != before:
+            old.recovered_by = recovery(old, own, self.detection.threshold.least_effect)
+            old.stale = self.detection.stale_in[group]
+        self._update_notifiable(old)
+        if (old.recovered_by, old.stale, old.notifiable) != before:
             old.regroup = True
             self.edits.updated.append(old)
 
-    def _note_currency(self, old: Change) -> None:
+    def _update_notifiable(self, old: Change) -> None:
         """A change from old history becomes notifiable if it still stands once its series is current."""
-        if self.reading.current and not (old.news or old.recovered_by or old.lapsed):
-            old.news = old.regroup = True
+        if self.detection.current and not (old.notifiable or old.recovered_by or old.stale):
+            old.notifiable = old.regroup = True
 
 
 def _ranks_otherwise(old: Change, new: Change) -> bool:
@@ -220,7 +220,7 @@ def _ranks_otherwise(old: Change, new: Change) -> bool:
     return surer_or_less or not math.isclose(old.size, new.size, rel_tol=0.03)
 
 
-def _take_in_finding(old: Change, new: Change) -> None:
+def _apply_bisection(old: Change, new: Change) -> None:
     """A bisection knows better than the detector, which does not see runs on a later setup."""
     good, bad = old.bisected_good, old.bisected_bad
     if good is None or any(run.invalid or run.dropped for run in (good, bad) if run):
@@ -234,7 +234,7 @@ def _take_in_finding(old: Change, new: Change) -> None:
     new.differences = [
         list(cause) for cause in suspects.between(good, bad) if cause.suspect == suspects.COMMIT
     ]
-    new.cleared, new.gradual = "", False
+    new.cleared, new.basis = "", Change.Basis.STEP if new.gradual else new.basis
 
 
 def _same_levels(old: Change, new: Change) -> bool:

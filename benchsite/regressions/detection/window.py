@@ -10,11 +10,11 @@ from django.db.models import Window as Over
 from django.db.models.functions import Coalesce, RowNumber
 from numpy.typing import NDArray
 
+from benchsite import stats
 from benchsite.regressions.detection import pools
 from benchsite.results import trend as trends
 from benchsite.results.models import Result, Run, Series, Setup, Testbed
 from benchsite.results.setups import hardware, same_setup
-from benchsite.stats import Line
 from benchsite.storage import bulk, columns
 
 # Runs loaded on either side of the marked ones, and the most that one window's marks may span.
@@ -36,7 +36,7 @@ FAILING = (Result.Status.FAILED.value, Result.Status.SUSPECT.value)
 
 
 @dataclass(frozen=True)
-class Track:
+class SeriesHistory:
     """One series' points in trend order. A slot is an index into the window's runs."""
 
     series: Series
@@ -46,20 +46,22 @@ class Track:
     versions: NDArray[np.int64]
     beside: NDArray[np.bool_]
     """Old commits measured on a later setup, or with a later version of the benchmark."""
-    cut_before: bool
-    cut_after: bool
+    more_before: bool
+    more_after: bool
 
     @property
     def failed(self) -> NDArray[np.bool_]:
         failed: NDArray[np.bool_] = (self.statuses == FAILING[0]) | (self.statuses == FAILING[1])
         return failed
 
-    def line(self, at: NDArray[np.intp]) -> Line:
+    def as_input(self, at: NDArray[np.intp]) -> stats.Series:
         """Those points, which are mostly all of them and then need no copy."""
         chosen = at if len(at) < len(self.slots) else slice(None)
-        return Line(self.slots[chosen], self.values[chosen], self.series.better == Series.Better.HIGHER)
+        return stats.Series(
+            self.slots[chosen], self.values[chosen], self.series.better == Series.Better.HIGHER
+        )
 
-    def sketch(self, at: NDArray[np.intp]) -> bytes:
+    def sparkline(self, at: NDArray[np.intp]) -> bytes:
         """Those points packed like samples, with NaN for each that did not pass."""
         return np.where(self.statuses[at] == _OK, self.values[at], np.nan).astype("<f8").tobytes()
 
@@ -71,7 +73,7 @@ class Window:
     testbed: Testbed
     trend: trends.Trend
     runs: list[Run]
-    tracks: list[Track]
+    histories: list[SeriesHistory]
     core: set[int]
     superseded: set[int]
     at_head: bool
@@ -80,15 +82,15 @@ class Window:
     """The hardware group of each run, or -1 for a late run on a model that the pool lacks."""
 
 
-def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Window:
+def load(testbed: Testbed, trend: trends.Trend, requested: Collection[Run]) -> Window:
     """The window around the earliest of the marked runs, which need not be on the trend any more."""
     candidates = trend.candidates().filter(testbed=testbed).defer("telemetry").select_related("commit")
-    first = min(marked, key=lambda run: run.place)
+    first = min(requested, key=lambda run: run.place)
     behind = candidates.filter(trends.earlier_than(first)).order_by(*trends.NEWEST_FIRST)
     ahead = candidates.filter(trends.not_earlier_than(first)).order_by(*trends.OLDEST_FIRST)
     before, after = list(behind[:CONTEXT])[::-1], list(ahead[: CORE + CONTEXT])
-    cut_before, cut_after = len(before) == CONTEXT, len(after) == CORE + CONTEXT
-    core = {run.id for run in marked if not cut_after or run.place < after[CORE].place}
+    more_before, more_after = len(before) == CONTEXT, len(after) == CORE + CONTEXT
+    core = {run.id for run in requested if not more_after or run.place < after[CORE].place}
 
     superseded = trends.superseded(before + after)
     runs = [run for run in before + after if run.id not in superseded]
@@ -97,10 +99,10 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
     touched = {series for (series,) in bulk.raw_rows(in_core)}
     whole_before: set[int] = set()
     whole_after: set[int] = set()
-    if cut_before:
+    if more_before:
         outside = trends.earlier_than(before[0])
         rows, whole_before = _extend(rows, touched, before, candidates.filter(outside), backwards=True)
-    if cut_after:
+    if more_after:
         outside = trends.not_earlier_than(runs[-1]) & ~Q(id=runs[-1].id)
         rows, whole_after = _extend(rows, touched, after[CORE:], candidates.filter(outside), backwards=False)
     if further := set(np.unique(rows["run"]).tolist()) - {run.id for run in runs}:
@@ -110,14 +112,14 @@ def load(testbed: Testbed, trend: trends.Trend, marked: Collection[Run]) -> Wind
     series = testbed.series.filter(id__in=bulk.among(touched.union(np.unique(rows["series"]).tolist())))
     off_setup = np.array([run.off_setup for run in runs], dtype=bool)
     any_late = bool(trends.measured_out_of_their_time(runs, alike=lambda *_: False))
-    tracks = []
+    histories = []
     for one, (slots, statuses, values, versions) in _by_series(
         rows, runs, series.defer("params").order_by("case", "id")
     ):
         beside = off_setup[slots] | (any_late and _rewritten_since(runs, slots, versions))
-        cuts = cut_before and one.id not in whole_before, cut_after and one.id not in whole_after
-        tracks.append(Track(one, slots, statuses, values, versions, beside, *cuts))
-    return Window(testbed, trend, runs, tracks, core, superseded, not cut_after, pool, groups)
+        cuts = more_before and one.id not in whole_before, more_after and one.id not in whole_after
+        histories.append(SeriesHistory(one, slots, statuses, values, versions, beside, *cuts))
+    return Window(testbed, trend, runs, histories, core, superseded, not more_after, pool, groups)
 
 
 def _rows(results: QuerySet[Result]) -> Rows:
@@ -181,10 +183,10 @@ def _rewritten_since(
         return np.zeros(len(slots), dtype=bool)
     own = [runs[slot] for slot in slots.tolist()]
     version = {run.id: known for run, known in zip(own, versions.tolist(), strict=True)}
-    strangers = trends.measured_out_of_their_time(
+    mismatched = trends.measured_out_of_their_time(
         own, alike=lambda one, other: len({version[one.id], version[other.id]} - {0}) < 2
     )
-    return np.array([run.id in strangers for run in own], dtype=bool)
+    return np.array([run.id in mismatched for run in own], dtype=bool)
 
 
 _Columns = tuple[NDArray[np.intp], NDArray[np.int16], NDArray[np.float64], NDArray[np.int64]]

@@ -30,11 +30,11 @@ _OK = Result.Status.OK.value
 Turn = tuple[int, int]
 
 
-def timeline(project: Project, asked: TimelineQuery) -> Timeline:
+def timeline(project: Project, params: TimelineQuery) -> Timeline:
     around, baseline = (
-        project.runs.get(key=key) if key else None for key in (asked.get("around"), asked.get("baseline"))
+        project.runs.get(key=key) if key else None for key in (params.get("around"), params.get("baseline"))
     )
-    stretches = [read(project, name, asked, around) for name in dict.fromkeys(asked["line"])]
+    stretches = [read(project, name, params, around) for name in dict.fromkeys(params["line"])]
     turns = [_turns(stretch.samples) for stretch in stretches]
     axis = sorted({turn for listed in turns for turn in listed})
     slot_of = {turn: slot for slot, turn in enumerate(axis)}

@@ -9,12 +9,12 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from benchsite.contract.queries import LARGEST_ID, TimelineQuery
+from benchsite.errors import InputError
 from benchsite.projects.models import Project
 from benchsite.results import trend
 from benchsite.results.commits.ordering import position_of
 from benchsite.results.models import Result, Run, Series
 from benchsite.results.search import resolve_series
-from benchsite.runs import DocumentError
 from benchsite.storage import bulk
 
 NEWEST = 1000
@@ -61,16 +61,16 @@ class Stretch:
 def named_line(project: Project, name: str) -> tuple[Series, trend.Trend]:
     parts = _LINE.fullmatch(name)
     if not parts or int(parts[1]) > LARGEST_ID:
-        raise DocumentError("expected a series' id, or ID@BRANCH", "line")
+        raise InputError("expected a series' id, or ID@BRANCH", "line")
     series = resolve_series(project, int(parts[1]))
     return series, trend.chosen_trend(project, series, parts[2] or "")
 
 
-def read(project: Project, name: str, asked: TimelineQuery, around: Run | None) -> Stretch:
+def read(project: Project, name: str, params: TimelineQuery, around: Run | None) -> Stretch:
     series, line = named_line(project, name)
     runs = line.runs().filter(testbed=series.testbed_id, results__series=series)
-    if "start" in asked or "end" in asked or asked.get("whole"):
-        bounds = {"position__gte": asked.get("start"), "position__lte": asked.get("end")}
+    if "start" in params or "end" in params or params.get("whole"):
+        bounds = {"position__gte": params.get("start"), "position__lte": params.get("end")}
         within = {lookup: position_of(moment) for lookup, moment in bounds.items() if moment}
         return Stretch(
             series, line, _samples(runs.filter(**within), trend.OLDEST_FIRST), partial=bool(within)

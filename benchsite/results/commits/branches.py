@@ -15,7 +15,7 @@ from benchsite.projects.models import Project
 from benchsite.results.commits import graph
 from benchsite.results.models import Branch, Commit, Run, Testbed
 from benchsite.results.names.spelling import branch_named, find_named
-from benchsite.results.pending import mark_for_analysis
+from benchsite.results.pending import request_analysis
 from benchsite.results.trend import NEWEST_FIRST, analysable_runs
 from benchsite.storage import bulk
 
@@ -32,7 +32,7 @@ def record(project: Project, document: runs.BranchDocument) -> BranchHead:
     if not (branch or document.head or document.merged):
         return BranchHead(document.branch, "", 0)
     branch = branch or branch_named(project, document.branch)
-    _mark_if_fork_may_have_moved(branch, changed)
+    _reanalyse_if_fork_moved(branch, changed)
     if document.head:
         _take_head(branch, known[document.head].id, document)
     if document.merged:
@@ -41,12 +41,12 @@ def record(project: Project, document: runs.BranchDocument) -> BranchHead:
     return BranchHead(document.branch, branch.head.hash if branch.head else "", left_out)
 
 
-def _mark_if_fork_may_have_moved(branch: Branch, changed: list[Commit]) -> None:
+def _reanalyse_if_fork_moved(branch: Branch, changed: list[Commit]) -> None:
     if not changed or branch.name == branch.project.default_branch:
         return
     oldest = min(commit.position for commit in changed)
     if not branch.runs.filter(pull_request=None, position__lt=oldest).exists():
-        mark_for_analysis(branch.runs.all())
+        request_analysis(branch.runs.all())
 
 
 def _take_head(branch: Branch, head_id: int, document: runs.BranchDocument) -> None:
@@ -103,7 +103,7 @@ def _restore_side_commits(branch: Branch, chain: Collection[int]) -> None:
 
 def _set_dropped(affected: QuerySet[Run], dropped: bool) -> None:
     changing = affected.filter(dropped=not dropped)
-    mark_for_analysis(changing)
+    request_analysis(changing)
     changing.update(dropped=dropped)
 
 

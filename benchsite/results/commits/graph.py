@@ -9,7 +9,7 @@ from benchsite.projects.models import Project
 from benchsite.results.commits import hashes, ordering
 from benchsite.results.ingest import clocks
 from benchsite.results.models import Commit, Run
-from benchsite.results.pending import mark_for_analysis
+from benchsite.results.pending import request_analysis
 from benchsite.storage import bulk
 
 _FACTS = ["parent", "time", "first_run_at", "subject", "position"]
@@ -18,18 +18,18 @@ ANCESTRY_DEPTH = 10_000
 
 def record_run_commits(project: Project, document: runs.RunDocument) -> tuple[Commit | None, Commit | None]:
     """The run's commit and its pull request's base. A run adds to what is known and overrules nothing."""
-    told = document.commit
+    stated = document.commit
     base = document.pull_request.base if document.pull_request else None
-    spellings = [told.hash, told.parent, base] if told else [base]
+    spellings = [stated.hash, stated.parent, base] if stated else [base]
     known, new = hashes.resolve(project, filter(None, spellings))
-    if told is None:
+    if stated is None:
         return None, known.get(base or "")
 
-    commit, parent = known[told.hash], known.get(told.parent or "")
+    commit, parent = known[stated.hash], known.get(stated.parent or "")
     before = _ordering_facts(commit)
     commit.parent_id = commit.parent_id or (parent.id if parent else None)
-    commit.time = commit.time or told.time
-    commit.subject = commit.subject or told.subject
+    commit.time = commit.time or stated.time
+    commit.subject = commit.subject or stated.subject
     commit.first_run_at = min(commit.first_run_at or document.started_at, document.started_at)
     settled = _ordering_facts(commit) == before or (commit.id in new and _place_leaf(commit, parent, new))
     commit.save(update_fields=_FACTS)
@@ -71,7 +71,7 @@ def _reorder(project: Project) -> dict[int, Commit]:
     bulk.update(Commit, ["position"], moved)
     moved_runs = Run.objects.filter(commit__in=bulk.among(commit.id for commit in moved))
     moved_runs.update(position=Subquery(Commit.objects.filter(id=OuterRef("commit")).values("position")))
-    mark_for_analysis(moved_runs)
+    request_analysis(moved_runs)
     return graph
 
 
@@ -91,19 +91,19 @@ def redate(project: Project, moved: list[Run]) -> None:
 
 def record_commits(project: Project, document: runs.BranchDocument) -> tuple[dict[str, Commit], list[Commit]]:
     """The commit for each spelling in the document, and the commits of which it says something new."""
-    spellings = [name for told in document.commits for name in (told.hash, told.parent)]
+    spellings = [name for stated in document.commits for name in (stated.hash, stated.parent)]
     known, new = hashes.resolve(project, filter(None, [document.head, *document.merged, *spellings]))
     head = known.get(document.head or "")
-    if head and head.id in new and all(known[told.hash] is not head for told in document.commits):
+    if head and head.id in new and all(known[stated.hash] is not head for stated in document.commits):
         raise runs.DocumentError(f"{document.head} is neither among `commits` nor known already", "head")
 
     changed, now = [], timezone.now()
-    for told in document.commits:
-        commit = known[told.hash]
+    for stated in document.commits:
+        commit = known[stated.hash]
         before = commit.parent_id, commit.time, commit.subject
-        commit.parent_id = known[told.parent].id if told.parent else commit.parent_id
-        commit.time = clocks.corrected_commit_time(commit, told.time, now)
-        commit.subject = told.subject or commit.subject
+        commit.parent_id = known[stated.parent].id if stated.parent else commit.parent_id
+        commit.time = clocks.corrected_commit_time(commit, stated.time, now)
+        commit.subject = stated.subject or commit.subject
         if (commit.parent_id, commit.time, commit.subject) != before:
             changed.append(commit)
     if not changed:

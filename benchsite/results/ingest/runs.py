@@ -16,7 +16,7 @@ from benchsite.results.models import Run, Setup, Testbed
 from benchsite.results.names.aliases import Aliases
 from benchsite.results.names.identity import fingerprint
 from benchsite.results.names.spelling import branch_named, trimmed_results
-from benchsite.results.pending import mark_for_analysis, mark_new_run
+from benchsite.results.pending import request_analysis, request_analysis_of_new_run
 from benchsite.runs.document import as_strings
 from benchsite.storage import bulk
 
@@ -50,7 +50,7 @@ def ingest(project: Project, document: runs.RunDocument, sent_at: datetime | Non
         results = spread(testbed, _under_stored_names(testbed, missing))
         run = _store_run(testbed, document, digest, results, misdated)
         store_results(run, results)
-        mark_new_run(run)
+        request_analysis_of_new_run(run)
     return run, True
 
 
@@ -103,7 +103,7 @@ def _redate_backlog(testbed: Testbed, before: datetime) -> None:
         run.position = run.position if run.commit_id else ordering.position_of(run.started_at)
     bulk.update(Run, ["started_at", "position"], backlog)
     graph.redate(testbed.project, backlog)
-    mark_for_analysis(Run.objects.filter(id__in=bulk.among(run.id for run in backlog)))
+    request_analysis(Run.objects.filter(id__in=bulk.among(run.id for run in backlog)))
 
 
 def _is_partial(testbed: Testbed, purpose: str, result_count: int) -> bool:

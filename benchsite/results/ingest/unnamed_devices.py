@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 
 from benchsite import runs
 from benchsite.results.models import Result, Run, Series, Testbed
-from benchsite.results.pending import mark_for_analysis
+from benchsite.results.pending import request_analysis
 from benchsite.runs import units
 from benchsite.storage import bulk
 
@@ -97,7 +97,7 @@ def _move(source: Testbed, testbed: Testbed, series: list[Series], run_ids: list
     Series.objects.filter(id__in=bulk.among(one.id for one in series)).update(testbed=testbed)
     moved = Run.objects.filter(id__in=bulk.among(run_ids))
     moved.update(testbed=testbed)
-    mark_for_analysis(moved)
+    request_analysis(moved)
     if not source.runs.exists():
         device = source.device
         source.delete()

@@ -4,14 +4,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from benchsite.stats.changepoints.scoring import FIRST_LEVEL, SHORTEST_LEVEL, WANDER
-from benchsite.stats.changepoints.series import Track, rescale
+from benchsite.stats.changepoints.scoring import FIRST_SEGMENT, SHORTEST_SEGMENT, WANDER
+from benchsite.stats.changepoints.series import ScaledSeries, rescale
 from benchsite.stats.noise import LEAST_NOISE, calm_noise, neighbour_noise
 from benchsite.stats.types import Floats, Ints
 
 # Points compared on each side of a place: few for brief large steps, many for lasting small ones.
 WINDOWS = np.array([2, 5, 14, 60])[:, None]
-# A proposal rests on rougher levels than the verdict does, so it needs this much less evidence.
+# A proposal rests on rougher segments than the verdict does, so it needs this much less evidence.
 LENIENCY = 0.9
 # A lone point is pulled to within this many sigmas of its neighbours.
 SPIKE = 2.0
@@ -21,39 +21,41 @@ PLAIN_JUMP = 8.0
 NEARBY = 15
 
 
-def propose(rows: Floats, required: float) -> list[Track]:
-    """A track for each of some equally long series, with its candidate cuts."""
+def propose(rows: Floats, required: float) -> list[ScaledSeries]:
+    """A scaled series for each of some equally long series, with its candidate change points."""
     points, units = rescale(rows)
     size = rows.shape[1]
-    if size < FIRST_LEVEL + SHORTEST_LEVEL:
+    if size < FIRST_SEGMENT + SHORTEST_SEGMENT:
         # Too short for a step or an estimate of noise. Calling it very noisy keeps it from swaying others.
-        return [Track(*row, noise=1.0, calm=1.0) for row in zip(rows, points, units.tolist(), strict=True)]
+        return [
+            ScaledSeries(*row, noise=1.0, calm=1.0) for row in zip(rows, points, units.tolist(), strict=True)
+        ]
     noise = np.maximum(neighbour_noise(points), LEAST_NOISE)
     calm = np.maximum(calm_noise(points), LEAST_NOISE)
     # The calm estimate is rough, so it counts only where it plainly differs.
     calm = np.where(calm < noise / 2, calm, noise)
-    tracks = list(map(Track, rows, points, units.tolist(), noise.tolist(), calm.tolist()))
+    all_series = list(map(ScaledSeries, rows, points, units.tolist(), noise.tolist(), calm.tolist()))
     smooth = _despike(points, noise[:, None])
     sums = _running_sums(smooth - smooth[:, :1])
     bar = (required - LENIENCY) * _nearby_noise(points, noise[:, None])
     strength = _contrast(sums, np.array([0, size])) / bar
     jumps = np.abs(smooth[:, 1:] - smooth[:, :-1]) > PLAIN_JUMP * noise[:, None]
     for row in np.flatnonzero(strength.max(axis=1) > 1).tolist():
-        track = tracks[row]
-        for cut in (np.flatnonzero(jumps[row]) + 1).tolist():
-            earliest = track.cuts[-1] + SHORTEST_LEVEL if track.cuts else FIRST_LEVEL
-            if earliest <= cut <= size - SHORTEST_LEVEL:
-                track.cuts.append(cut)
-        if not track.cuts:
-            track.cuts = [int(strength[row].argmax()) + 1]
-        _subdivide(track, sums[row : row + 1], bar[row])
-    return tracks
+        series = all_series[row]
+        for change_point in (np.flatnonzero(jumps[row]) + 1).tolist():
+            earliest = series.change_points[-1] + SHORTEST_SEGMENT if series.change_points else FIRST_SEGMENT
+            if earliest <= change_point <= size - SHORTEST_SEGMENT:
+                series.change_points.append(change_point)
+        if not series.change_points:
+            series.change_points = [int(strength[row].argmax()) + 1]
+        _subdivide(series, sums[row : row + 1], bar[row])
+    return all_series
 
 
-def _subdivide(track: Track, sums: Floats, bar: Floats) -> None:
-    """Cuts every stretch at its best place until none has one. No window reaches across a cut."""
+def _subdivide(series: ScaledSeries, sums: Floats, bar: Floats) -> None:
+    """Splits every segment at its best place until none has one. No window reaches across a change point."""
     while True:
-        edges = track.edges
+        edges = series.edges
         strength = _contrast(sums, np.array(edges))[0] / bar
         peaks = np.maximum.reduceat(strength, edges[:-1]).tolist()
         found = [
@@ -63,15 +65,17 @@ def _subdivide(track: Track, sums: Floats, bar: Floats) -> None:
         ]
         if not found:
             return
-        track.cuts = sorted(track.cuts + found)
+        series.change_points = sorted(series.change_points + found)
 
 
 def _contrast(sums: Floats, edges: Ints) -> Floats:
-    """For a cut before each point but the first: the largest difference of window means, standardised."""
+    """Splits every segment at its best place until none has one. No window crosses a change point."""
     place = np.arange(1, edges[-1])
     stretch = np.searchsorted(edges, place, side="right")
     start, stop = edges[stretch - 1], edges[stretch]
-    allowed = (place - start >= SHORTEST_LEVEL) & (stop - place >= SHORTEST_LEVEL) & (place >= FIRST_LEVEL)
+    allowed = (
+        (place - start >= SHORTEST_SEGMENT) & (stop - place >= SHORTEST_SEGMENT) & (place >= FIRST_SEGMENT)
+    )
     left = np.maximum(np.minimum(WINDOWS, place - start), 1)
     right = np.minimum(WINDOWS, stop - place)
     here = sums[:, None, 1:-1]

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchsite.stats.changepoints.candidates import propose
-from benchsite.stats.changepoints.drift import find_creep
-from benchsite.stats.changepoints.outliers import Flukes
-from benchsite.stats.changepoints.pooling import Member, pool
+from benchsite.stats.changepoints.drift import find_drift
+from benchsite.stats.changepoints.outliers import OutlierRecord
+from benchsite.stats.changepoints.pooling import PooledSeries, pool
 from benchsite.stats.changepoints.reporting import describe, provisional
-from benchsite.stats.changepoints.residuals import shared_memory
-from benchsite.stats.changepoints.segmentation import drop_flukes, settle
-from benchsite.stats.changepoints.series import Track
-from benchsite.stats.types import Change, Floats, Ints, Line
+from benchsite.stats.changepoints.residuals import shared_autocorrelation
+from benchsite.stats.changepoints.segmentation import drop_outlier_segments, settle
+from benchsite.stats.changepoints.series import ScaledSeries
+from benchsite.stats.types import Change, Floats, Ints, Series
 
 # The evidence, in sigmas, that confirms a step in a series judged alone.
 REQUIRED_SIGMAS = 4.7
@@ -27,77 +27,82 @@ def detect_changes(values: Sequence[float] | Floats) -> list[Change]:
     points = _finite(values, "values")
     if not len(points):
         return []
-    track = _alone(points)
-    return describe(track, find_creep(track), {})
+    series = _alone(points)
+    return describe(series, find_drift(series), {})
 
 
-def detect_together(lines: Sequence[Line]) -> list[list[Change]]:
+def detect_together(inputs: Sequence[Series]) -> list[list[Change]]:
     """The changes of series measured in the same runs: for each, the confirmed, then at most one provisional.
 
     The more series there are, the more evidence a step in just one of them needs, and the less
     a step needs in a run where others stepped too.
     """
-    checked = [_checked(line, number) for number, line in enumerate(lines)]
-    changes: list[list[Change]] = [[] for _ in lines]
+    checked = [_checked(one, number) for number, one in enumerate(inputs)]
+    changes: list[list[Change]] = [[] for _ in inputs]
     # Sums of floats depend on their order, so the order of work is taken from the data.
     order = sorted(
-        (number for number, line in enumerate(checked) if len(line.values)),
+        (number for number, one in enumerate(checked) if len(one.values)),
         key=lambda n: (checked[n].values.tobytes(), checked[n].slots.tobytes(), checked[n].higher_is_better),
     )
     if not order:
         return changes
     used = [checked[number] for number in order]
-    runs = np.unique(np.concatenate([line.slots for line in used]))
-    columns = [runs.searchsorted(line.slots) for line in used]
-    # The tail of a normal falls as exp(-z²/2), so this keeps the chance of any false step about level.
+    runs = np.unique(np.concatenate([one.slots for one in used]))
+    columns = [runs.searchsorted(one.slots) for one in used]
+    # The tail of a normal falls as exp(-z²/2), so this keeps the chance of any false step about constant.
     required = math.sqrt(REQUIRED_SIGMAS**2 + 2 * math.log(len(used)))
-    tracks = _candidates([line.values for line in used], required)
-    flukes = _doubt(tracks, columns, required)
-    creeps = [find_creep(track) for track in tracks]
+    all_series = _candidates([one.values for one in used], required)
+    outliers = _discount_outliers(all_series, columns, required)
+    drifts = [find_drift(series) for series in all_series]
     members = [
-        Member(track, where, line.higher_is_better, {cut for creep in found for cut in creep.stairs})
-        for track, where, line, found in zip(tracks, columns, used, creeps, strict=True)
+        PooledSeries(
+            series,
+            where,
+            one.higher_is_better,
+            {change_point for drift in found for change_point in drift.stairs},
+        )
+        for series, where, one, found in zip(all_series, columns, used, drifts, strict=True)
     ]
     if len(members) > 1:
-        pool(members, len(runs), _alone, flukes)
-    for number, member, found in zip(order, members, creeps, strict=True):
-        changes[number] = describe(member.track, found, member.placements)
-        changes[number] += provisional(member.track, required, flukes)
+        pool(members, len(runs), _alone, outliers)
+    for number, member, found in zip(order, members, drifts, strict=True):
+        changes[number] = describe(member.series, found, member.place_ranges)
+        changes[number] += provisional(member.series, required, outliers)
     return changes
 
 
-def _alone(values: Floats) -> Track:
-    tracks = _candidates([values], REQUIRED_SIGMAS)
-    if tracks[0].cuts:
-        _doubt(tracks, [np.arange(len(values))], REQUIRED_SIGMAS)
-    return tracks[0]
+def _alone(values: Floats) -> ScaledSeries:
+    all_series = _candidates([values], REQUIRED_SIGMAS)
+    if all_series[0].change_points:
+        _discount_outliers(all_series, [np.arange(len(values))], REQUIRED_SIGMAS)
+    return all_series[0]
 
 
-def _candidates(series: list[Floats], required: float) -> list[Track]:
-    """A track for each series, with the cuts that would stand if its noise were bell-shaped."""
+def _candidates(rows: list[Floats], required: float) -> list[ScaledSeries]:
+    """Scales each series, and finds the change points that would stand if its noise were normal."""
     by_length = defaultdict(list)
-    for number, values in enumerate(series):
+    for number, values in enumerate(rows):
         by_length[len(values)].append(number)
-    tracks: dict[int, Track] = {}
+    all_series: dict[int, ScaledSeries] = {}
     for length, numbers in by_length.items():
         count = max(BATCH_POINTS // length, 1)
         for batch in (numbers[at : at + count] for at in range(0, len(numbers), count)):
-            tracks.update(zip(batch, propose(np.array([series[n] for n in batch]), required), strict=True))
-    for track in tracks.values():
-        if track.cuts:
-            settle(track, required)
-    return [tracks[number] for number in range(len(series))]
+            all_series.update(zip(batch, propose(np.array([rows[n] for n in batch]), required), strict=True))
+    for series in all_series.values():
+        if series.change_points:
+            settle(series, required)
+    return [all_series[number] for number in range(len(rows))]
 
 
-def _doubt(tracks: list[Track], columns: list[Ints], required: float) -> Flukes:
-    # Strays and memory are only known once there are levels to measure them from, hence the second pass.
-    flukes = Flukes(tracks, columns)
-    memory = shared_memory(tracks, columns)
-    for track in tracks:
-        track.memory = memory
-        if track.cuts:
-            drop_flukes(track, required, flukes)
-    return flukes
+def _discount_outliers(all_series: list[ScaledSeries], columns: list[Ints], required: float) -> OutlierRecord:
+    # Both are measured from the segments of the first pass, which is why there are two passes.
+    outliers = OutlierRecord(all_series, columns)
+    autocorrelation = shared_autocorrelation(all_series, columns)
+    for series in all_series:
+        series.autocorrelation = autocorrelation
+        if series.change_points:
+            drop_outlier_segments(series, required, outliers)
+    return outliers
 
 
 def _finite(values: Sequence[float] | Floats, name: str) -> Floats:
@@ -110,10 +115,10 @@ def _finite(values: Sequence[float] | Floats, name: str) -> Floats:
     return points
 
 
-def _checked(line: Line, number: int) -> Line:
-    values, slots = _finite(line.values, f"lines[{number}].values"), np.asarray(line.slots, dtype=np.int64)
+def _checked(one: Series, number: int) -> Series:
+    values, slots = _finite(one.values, f"inputs[{number}].values"), np.asarray(one.slots, dtype=np.int64)
     if slots.shape != values.shape:
-        raise ValueError(f"lines[{number}] has {slots.size} slots for {values.size} values")
+        raise ValueError(f"inputs[{number}] has {slots.size} slots for {values.size} values")
     if (slots[1:] <= slots[:-1]).any():
-        raise ValueError(f"lines[{number}].slots must be strictly increasing")
-    return Line(slots, values, line.higher_is_better)
+        raise ValueError(f"inputs[{number}].slots must be strictly increasing")
+    return Series(slots, values, one.higher_is_better)

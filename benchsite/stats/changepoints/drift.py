@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchsite.stats.changepoints.scoring import FIRST_LEVEL, SHORTEST_LEVEL
-from benchsite.stats.changepoints.series import CLIP, Track
+from benchsite.stats.changepoints.scoring import FIRST_SEGMENT, SHORTEST_SEGMENT
+from benchsite.stats.changepoints.series import CLIP, ScaledSeries
 from benchsite.stats.types import Floats
 
 # A step is abrupt if it keeps this many sigmas once a slope is allowed for, over this many points each side.
@@ -15,20 +15,20 @@ ABRUPT_SIGMAS = 4.0
 ABRUPT_WINDOW = 20
 # It must also keep this share of its height: without noise, even the foot of a slope has the sigmas.
 ABRUPT_SHARE = 0.6
-# A few soft stairs may be separate small steps, so a ramp has to fit them as well. More are creep anyway.
+# A few soft stairs may be separate small steps, so a ramp has to fit them as well. More are drift anyway.
 FEW_STAIRS = 3
 # Each stair's place and height were chosen to fit, which gains about this many variances on a true ramp.
 STAIR_ADVANTAGE = 3.0
-# Creep is dated where it has moved this many sigmas, which is about where it is first found live.
+# Drift is dated where it has moved this many sigmas, which is about where it is first found live.
 VISIBLE = 2.0
 # The most onsets, and ends, that are tried for one ramp.
-MOST_KNOTS = 60
+MOST_ONSETS = 60
 
 
-class Creep(NamedTuple):
+class Drift(NamedTuple):
     stairs: list[int]
-    """The cuts that it replaces."""
-    cut: int
+    """The change points that it replaces."""
+    change_point: int
     earliest: int
     latest: int
 
@@ -39,69 +39,71 @@ class _Ramp(NamedTuple):
     explained: float
 
 
-def find_creep(track: Track) -> list[Creep]:
-    """Runs of two or more cuts that go the same way, none of them abruptly."""
-    if len(track.cuts) < 2:
+def find_drift(series: ScaledSeries) -> list[Drift]:
+    """Runs of two or more change points that go the same way, none of them abruptly."""
+    if len(series.change_points) < 2:
         return []
-    edges = track.edges
-    means = [track.level(start, stop).mean for start, stop in pairwise(edges)]
+    edges = series.edges
+    means = [series.segment(start, stop).mean for start, stop in pairwise(edges)]
     found = []
     for _, alike in groupby(range(1, len(means)), key=lambda at: means[at] > means[at - 1]):
         if len(run := list(alike)) < 2:
             continue
-        for abrupt, group in groupby(run, key=lambda at: _is_abrupt(track, *edges[at - 1 : at + 2])):
+        for abrupt, group in groupby(run, key=lambda at: _is_abrupt(series, *edges[at - 1 : at + 2])):
             stairs = list(group)
             if (
                 not abrupt
                 and len(stairs) > 1
-                and (creep := _date(track, edges[stairs[0] - 1 : stairs[-1] + 2]))
+                and (drift := _date(series, edges[stairs[0] - 1 : stairs[-1] + 2]))
             ):
-                found.append(creep)
+                found.append(drift)
     return found
 
 
-def _is_abrupt(track: Track, start: int, cut: int, stop: int) -> bool:
-    points, _ = _clipped(track, [start, cut, stop])
-    left, right = min(cut - start, ABRUPT_WINDOW), min(stop - cut, ABRUPT_WINDOW)
+def _is_abrupt(series: ScaledSeries, start: int, change_point: int, stop: int) -> bool:
+    points, _ = _clipped(series, [start, change_point, stop])
+    left, right = min(change_point - start, ABRUPT_WINDOW), min(stop - change_point, ABRUPT_WINDOW)
     time = np.arange(left + right) - (left + right - 1) / 2
     # What remains of a step once the mean and a straight line have taken their share of it.
     step = (time > time[left - 1]) - right / (left + right)
     step -= time * (step @ time) / (time @ time)
-    old, new = track.level(start, cut).mean, track.level(cut, stop).mean
+    old, new = series.segment(start, change_point).mean, series.segment(change_point, stop).mean
     weight = float(step @ step)
     height = (
-        float(step @ points[cut - start - left : cut - start + right]) / weight * math.copysign(1, new - old)
+        float(step @ points[change_point - start - left : change_point - start + right])
+        / weight
+        * math.copysign(1, new - old)
     )
-    return height > max(ABRUPT_SIGMAS * track.noise / math.sqrt(weight), ABRUPT_SHARE * abs(new - old))
+    return height > max(ABRUPT_SIGMAS * series.noise / math.sqrt(weight), ABRUPT_SHARE * abs(new - old))
 
 
-def _date(track: Track, edges: list[int]) -> Creep | None:
-    """The creep over the inner `edges`, or None if they are better taken as steps."""
+def _date(series: ScaledSeries, edges: list[int]) -> Drift | None:
+    """The drift over the inner `edges`, or None if they are better taken as steps."""
     stairs = edges[1:-1]
     # Only the start of a long slope is fitted, so that its date does not move as it grows.
-    points, levels = _clipped(track, edges[: FEW_STAIRS + 2])
+    points, segments = _clipped(series, edges[: FEW_STAIRS + 2])
     ramp = _fit_ramp(points, stairs[1] - edges[0])
-    advantage = float(levels.var()) * len(levels) - ramp.explained
-    if len(stairs) <= FEW_STAIRS and advantage > STAIR_ADVANTAGE * len(stairs) * track.noise**2:
+    advantage = float(segments.var()) * len(segments) - ramp.explained
+    if len(stairs) <= FEW_STAIRS and advantage > STAIR_ADVANTAGE * len(stairs) * series.noise**2:
         return None
-    lag = math.ceil(VISIBLE * track.noise / max(abs(ramp.slope), track.noise / track.size))
-    low, high = max(edges[0] + SHORTEST_LEVEL, FIRST_LEVEL), stairs[-1]
-    cut = min(max(edges[0] + ramp.onset + lag, low), high)
-    return Creep(stairs, cut, max(cut - lag, low), min(cut + lag, high))
+    lag = math.ceil(VISIBLE * series.noise / max(abs(ramp.slope), series.noise / series.size))
+    low, high = max(edges[0] + SHORTEST_SEGMENT, FIRST_SEGMENT), stairs[-1]
+    change_point = min(max(edges[0] + ramp.onset + lag, low), high)
+    return Drift(stairs, change_point, max(change_point - lag, low), min(change_point + lag, high))
 
 
-def _clipped(track: Track, edges: list[int]) -> tuple[Floats, Floats]:
-    """The points between the outer edges with outliers pulled in, and the level of each."""
-    levels = [track.level(start, stop) for start, stop in pairwise(edges)]
-    means = np.repeat([level.mean for level in levels], [level.size for level in levels])
-    reach = CLIP * math.sqrt(max(level.variance for level in levels))
-    return np.minimum(np.maximum(track.points[edges[0] : edges[-1]], means - reach), means + reach), means
+def _clipped(series: ScaledSeries, edges: list[int]) -> tuple[Floats, Floats]:
+    """The points between the outer edges with outliers pulled in, and the segment of each."""
+    segments = [series.segment(start, stop) for start, stop in pairwise(edges)]
+    means = np.repeat([segment.mean for segment in segments], [segment.size for segment in segments])
+    reach = CLIP * math.sqrt(max(segment.variance for segment in segments))
+    return np.minimum(np.maximum(series.points[edges[0] : edges[-1]], means - reach), means + reach), means
 
 
 def _fit_ramp(points: Floats, latest_onset: int) -> _Ramp:
     """The least-squares fit that is flat, then straight, then flat again."""
     size = len(points)
-    stride = size // MOST_KNOTS + 1
+    stride = size // MOST_ONSETS + 1
     onsets, ends = np.arange(0, latest_onset, stride)[:, None], np.arange(size - 1, 0, -stride)
     # A ramp is the difference of two hinges, whose products with the points are running sums of running sums.
     hinges = np.append((points - points.mean())[:0:-1].cumsum().cumsum()[::-1], 0)

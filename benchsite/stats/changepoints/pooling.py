@@ -8,12 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from benchsite.stats.changepoints.candidates import LENIENCY
-from benchsite.stats.changepoints.drift import find_creep
-from benchsite.stats.changepoints.outliers import Flukes
+from benchsite.stats.changepoints.drift import find_drift
+from benchsite.stats.changepoints.outliers import OutlierRecord
 from benchsite.stats.changepoints.residuals import residual_table
-from benchsite.stats.changepoints.scoring import FIRST_LEVEL, PLAUSIBLE, SHORTEST_LEVEL, WANDER, fit, weigh
-from benchsite.stats.changepoints.segmentation import expected_flukes
-from benchsite.stats.changepoints.series import Track
+from benchsite.stats.changepoints.scoring import (
+    FIRST_SEGMENT,
+    PLAUSIBLE,
+    SHORTEST_SEGMENT,
+    WANDER,
+    fit,
+    score_step,
+)
+from benchsite.stats.changepoints.segmentation import expected_by_chance
+from benchsite.stats.changepoints.series import ScaledSeries
 from benchsite.stats.noise import two_sided_sigmas
 from benchsite.stats.types import Floats, Ints
 
@@ -30,29 +37,29 @@ FALSE_JOINERS = 0.2
 LEAST_SIGMAS = 2.5
 
 
-class Placement(NamedTuple):
+class PlaceRange(NamedTuple):
     earliest: int
     latest: int
     pooled: bool = False
 
 
 @dataclass(frozen=True)
-class Member:
-    track: Track
+class PooledSeries:
+    series: ScaledSeries
     columns: Ints
     """For each point, the rank of its run among all runs."""
     higher_is_better: bool
     stairs: set[int]
-    """The cuts that are part of a slope, and so say nothing about any one run."""
-    placements: dict[int, Placement] = field(default_factory=dict)
-    """By cut, wherever more is known than the series says alone."""
+    """The change points that are part of a slope, and so say nothing about any one run."""
+    place_ranges: dict[int, PlaceRange] = field(default_factory=dict)
+    """By change point, wherever more is known than the series says alone."""
 
 
-class _Sighting(NamedTuple):
+class _StepEstimate(NamedTuple):
     """A step, with the log-likelihood of each run being its first. The runs' average has no member."""
 
-    member: Member | None
-    cut: int
+    member: PooledSeries | None
+    change_point: int
     worse: bool
     likelihood: Floats
 
@@ -61,88 +68,100 @@ class _Place(NamedTuple):
     column: int
     earliest: int
     latest: int
-    witnesses: int
+    series_count: int
     in_average: bool
     ways: set[bool]
     """Which ways the steps here go; True is worse. Only a step that goes one of them can join."""
 
 
 def pool(
-    members: Sequence[Member], run_count: int, segment: Callable[[Floats], Track], flukes: Flukes
+    members: Sequence[PooledSeries],
+    run_count: int,
+    segment: Callable[[Floats], ScaledSeries],
+    outliers: OutlierRecord,
 ) -> None:
-    """Moves and adds cuts in the members' tracks. `segment` is the detector for a single series."""
-    sightings = [
-        _sight(member, member.track, member.columns, cut, run_count)
+    """Moves and adds change points in the members' series. `segment` is the detector for a single series."""
+    estimates = [
+        _estimate(member, member.series, member.columns, change_point, run_count)
         for member in members
-        for cut in member.track.cuts
-        if cut not in member.stairs
+        for change_point in member.series.change_points
+        if change_point not in member.stairs
     ]
     signs = np.array([[-1 if member.higher_is_better else 1] for member in members])
-    residuals = signs * residual_table([m.track for m in members], [m.columns for m in members])
+    residuals = signs * residual_table([m.series for m in members], [m.columns for m in members])
     if len(members) >= FEWEST_FOR_AVERAGE:
         known = (~np.isnan(residuals)).sum(axis=0)
         average = segment(np.nansum(residuals, axis=0) / np.sqrt(known))
-        steps = set(average.cuts).difference(*(creep.stairs for creep in find_creep(average)))
-        sightings += [_sight(None, average, np.arange(run_count), cut, run_count) for cut in sorted(steps)]
-    places = _agree(sightings)
+        steps = set(average.change_points).difference(*(drift.stairs for drift in find_drift(average)))
+        estimates += [
+            _estimate(None, average, np.arange(run_count), change_point, run_count)
+            for change_point in sorted(steps)
+        ]
+    places = _agree(estimates)
     if places:
         screen = _Screen(residuals)
         for place in places:
-            _recruit(members, place, screen, flukes)
+            _add_weak_steps(members, place, screen, outliers)
 
 
-def _sight(member: Member | None, track: Track, columns: Ints, cut: int, run_count: int) -> _Sighting:
-    start, stop = track.around(cut)
-    first, likelihood = fit(track, start, cut, stop)
+def _estimate(
+    member: PooledSeries | None, series: ScaledSeries, columns: Ints, change_point: int, run_count: int
+) -> _StepEstimate:
+    start, stop = series.around(change_point)
+    first, likelihood = fit(series, start, change_point, stop)
     # A series that skipped runs may have stepped in any of them.
     bounds = columns[first - 1 : first + len(likelihood)]
     by_run = np.full(run_count, -np.inf)
     by_run[bounds[0] + 1 : bounds[-1] + 1] = np.repeat(likelihood, np.diff(bounds))
-    rises = track.level(cut, stop).mean > track.level(start, cut).mean
-    return _Sighting(member, cut, rises != (member is not None and member.higher_is_better), by_run)
+    rises = series.segment(change_point, stop).mean > series.segment(start, change_point).mean
+    return _StepEstimate(
+        member, change_point, rises != (member is not None and member.higher_is_better), by_run
+    )
 
 
-def _agree(sightings: list[_Sighting]) -> list[_Place]:
+def _agree(estimates: list[_StepEstimate]) -> list[_Place]:
     """Gathers steps at the run that most of them point to, then the rest likewise."""
-    if not sightings:
+    if not estimates:
         return []
-    likelihood = np.array([sighting.likelihood for sighting in sightings])
+    likelihood = np.array([estimate.likelihood for estimate in estimates])
     votes = np.exp(likelihood)
     votes /= votes.sum(axis=1, keepdims=True)
     near = likelihood >= -SNAP
     votes[~near] = 0
-    tally, waiting = votes.sum(axis=0), np.ones(len(sightings), dtype=bool)
+    tally, waiting = votes.sum(axis=0), np.ones(len(estimates), dtype=bool)
     places = []
     while waiting.any():
         group = np.flatnonzero(waiting & near[:, tally.argmax()])
         joint = likelihood[group].sum(axis=0)
         plausible = np.flatnonzero(joint >= joint.max() - PLAUSIBLE)
-        gathered = [sightings[number] for number in group]
-        witnesses = sum(sighting.member is not None for sighting in gathered)
-        column, ways = int(joint.argmax()), {sighting.worse for sighting in gathered}
+        gathered = [estimates[number] for number in group]
+        series_count = sum(estimate.member is not None for estimate in gathered)
+        column, ways = int(joint.argmax()), {estimate.worse for estimate in gathered}
         places.append(
-            _Place(column, int(plausible[0]), int(plausible[-1]), witnesses, witnesses < len(group), ways)
+            _Place(
+                column, int(plausible[0]), int(plausible[-1]), series_count, series_count < len(group), ways
+            )
         )
-        for member, cut, *_ in gathered:
+        for member, change_point, *_ in gathered:
             if member is not None and len(group) > 1:
-                _move(member, cut, places[-1])
+                _move(member, change_point, places[-1])
         waiting[group] = False
         tally -= votes[group].sum(axis=0)
     return places
 
 
-def _move(member: Member, cut: int, place: _Place) -> None:
-    track = member.track
-    start, stop = track.around(cut)
+def _move(member: PooledSeries, change_point: int, place: _Place) -> None:
+    series = member.series
+    start, stop = series.around(change_point)
     index = int(member.columns.searchsorted(place.column))
-    if start + SHORTEST_LEVEL <= index <= stop - SHORTEST_LEVEL:
-        track.cuts[track.cuts.index(cut)] = index
-        member.placements[index] = _placement(member, place, pooled=False)
+    if start + SHORTEST_SEGMENT <= index <= stop - SHORTEST_SEGMENT:
+        series.change_points[series.change_points.index(change_point)] = index
+        member.place_ranges[index] = _place_range(member, place, pooled=False)
 
 
-def _placement(member: Member, place: _Place, *, pooled: bool) -> Placement:
+def _place_range(member: PooledSeries, place: _Place, *, pooled: bool) -> PlaceRange:
     earliest, latest = member.columns.searchsorted([place.earliest, place.latest]).tolist()
-    return Placement(max(earliest, 1), min(latest, member.track.size - 1), pooled)
+    return PlaceRange(max(earliest, 1), min(latest, member.series.size - 1), pooled)
 
 
 class _Screen:
@@ -156,13 +175,15 @@ class _Screen:
         """The series with points on both sides of `column`, and their scores; worse is positive."""
         window = [max(column - WINDOW, 0), column, min(column + WINDOW, self._sums.shape[1] - 1)]
         counts = np.diff(self._counts[:, window])
-        rows = np.flatnonzero(counts.min(axis=1) >= SHORTEST_LEVEL)
+        rows = np.flatnonzero(counts.min(axis=1) >= SHORTEST_SEGMENT)
         means = np.diff(self._sums[:, window])[rows] / counts[rows]
         return rows, (means[:, 1] - means[:, 0]) / np.sqrt((1 / counts[rows]).sum(axis=1) + WANDER)
 
 
-def _recruit(members: Sequence[Member], place: _Place, screen: _Screen, flukes: Flukes) -> None:
-    """Adds a cut at `place` to the series that show a step there, too weak to be found unprompted."""
+def _add_weak_steps(
+    members: Sequence[PooledSeries], place: _Place, screen: _Screen, outliers: OutlierRecord
+) -> None:
+    """Adds a change point at `place` to the series whose step there is too weak to be found alone."""
     rows, rough = screen.sigmas(place.column)
     if not len(rows):
         return
@@ -176,46 +197,46 @@ def _recruit(members: Sequence[Member], place: _Place, screen: _Screen, flukes: 
     for row, score in zip(rows.tolist(), rough.tolist(), strict=True):
         if abs(score) >= floor - LENIENCY:
             luck = max(shared * math.copysign(1, score), 0)
-            sigmas = _evidence_at(members[row], place, floor, flukes) - luck
+            sigmas = _evidence_at(members[row], place, floor, outliers) - luck
             if sigmas >= floor:
                 candidates.append((sigmas, row))
     candidates.sort(reverse=True)
     # Benjamini and Hochberg's rule, with the series already known to step here counted as discoveries.
     while candidates:
         expected = innocents * math.erfc(candidates[-1][0] / math.sqrt(2))
-        if expected <= FALSE_SHARE * (place.witnesses + len(candidates)):
+        if expected <= FALSE_SHARE * (place.series_count + len(candidates)):
             break
         candidates.pop()
     for _, row in candidates:
         member = members[row]
         index = int(member.columns.searchsorted(place.column))
-        member.track.cuts = sorted([*member.track.cuts, index])
-        member.placements[index] = _placement(member, place, pooled=True)
+        member.series.change_points = sorted([*member.series.change_points, index])
+        member.place_ranges[index] = _place_range(member, place, pooled=True)
 
 
-def _evidence_at(member: Member, place: _Place, floor: float, flukes: Flukes) -> float:
-    """The sigmas for a new cut at `place`, or 0 if they are under `floor` or better explained otherwise."""
-    track = member.track
+def _evidence_at(member: PooledSeries, place: _Place, floor: float, outliers: OutlierRecord) -> float:
+    """The sigmas for a new change point at `place`, or 0 if they are under `floor` or have another cause."""
+    series = member.series
     index = int(member.columns.searchsorted(place.column))
-    if index in track.cuts:
+    if index in series.change_points:
         return 0.0
-    start, stop = track.around(index)
-    if index < FIRST_LEVEL or min(index - start, stop - index) < SHORTEST_LEVEL:
+    start, stop = series.around(index)
+    if index < FIRST_SEGMENT or min(index - start, stop - index) < SHORTEST_SEGMENT:
         return 0.0
     if start in member.stairs or stop in member.stairs:
         return 0.0
-    evidence = weigh(track, start, index, stop)
-    if evidence.sigmas < floor or ((evidence.step > 0) != member.higher_is_better) not in place.ways:
+    scored = score_step(series, start, index, stop)
+    if scored.sigmas < floor or ((scored.step > 0) != member.higher_is_better) not in place.ways:
         return 0.0
-    first, likelihood = fit(track, start, index, stop)
-    if likelihood[index - first] < -SNAP or _undermines(track, start, index, stop):
+    first, likelihood = fit(series, start, index, stop)
+    if likelihood[index - first] < -SNAP or _undermines(series, start, index, stop):
         return 0.0
-    chance = min(expected_flukes(track, index, evidence, flukes, rivals=1), 1)
-    return min(evidence.sigmas, two_sided_sigmas(chance))
+    chance = min(expected_by_chance(series, index, scored, outliers, rivals=1), 1)
+    return min(scored.sigmas, two_sided_sigmas(chance))
 
 
-def _undermines(track: Track, start: int, index: int, stop: int) -> bool:
-    """Whether a cut at `index` would leave a neighbouring cut with next to no evidence."""
-    spans = [(track.around(start)[0], start, index)] if start else []
-    spans += [(index, stop, track.around(stop)[1])] if stop < track.size else []
-    return any(weigh(track, *span).sigmas < LEAST_SIGMAS for span in spans)
+def _undermines(series: ScaledSeries, start: int, index: int, stop: int) -> bool:
+    """Whether a change point at `index` would leave a neighbouring change point with next to no evidence."""
+    spans = [(series.around(start)[0], start, index)] if start else []
+    spans += [(index, stop, series.around(stop)[1])] if stop < series.size else []
+    return any(score_step(series, *span).sigmas < LEAST_SIGMAS for span in spans)

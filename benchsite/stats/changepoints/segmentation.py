@@ -1,16 +1,16 @@
-"""Thins a series' candidate cuts until each of those left stands on its own evidence."""
+"""Thins a series' candidate change points until each of those left stands on its own evidence."""
 
 import math
 
 import numpy as np
 
-from benchsite.stats.changepoints.outliers import LONGEST_FLUKE, Flukes
-from benchsite.stats.changepoints.scoring import SHORTEST_LEVEL, fit, weigh
-from benchsite.stats.changepoints.series import Evidence, Track
+from benchsite.stats.changepoints.outliers import LONGEST_OUTLIER_SEGMENT, OutlierRecord
+from benchsite.stats.changepoints.scoring import SHORTEST_SEGMENT, fit, score_step
+from benchsite.stats.changepoints.series import ScaledSeries, Score
 from benchsite.stats.noise import LEAST_NOISE
 
-# Strays in a row may pass for a level this often per run, over all series together.
-FALSE_LEVELS_PER_RUN = 0.001
+# Outliers in a row may pass for a segment this often per run, over all series together.
+FALSE_SEGMENTS_PER_RUN = 0.001
 # Hearing of a large step at its second point, not its third, is worth a greater risk. The allowance grows
 # with the square of the step from this relative size on, up to this factor, shared among the series.
 URGENT_STEP = 0.06
@@ -19,85 +19,87 @@ MOST_URGENT = 10
 BLIP = 0.03
 
 
-def settle(track: Track, required: float) -> None:
-    """Fits the place of every cut, then keeps those with `required` sigmas."""
-    edges = track.edges
+def settle(series: ScaledSeries, required: float) -> None:
+    """Fits the place of every change point, then keeps those with `required` sigmas."""
+    edges = series.edges
     for at in range(1, len(edges) - 1):
-        _refit(track, edges, at)
-    _thin(track, edges, required, None)
+        _refit(series, edges, at)
+    _thin(series, edges, required, None)
 
 
-def drop_flukes(track: Track, required: float, flukes: Flukes) -> None:
-    """Removes the brief levels that straying explains, and any cut that falls with them."""
-    _thin(track, track.edges, required, flukes)
+def drop_outlier_segments(series: ScaledSeries, required: float, outliers: OutlierRecord) -> None:
+    """Removes the brief segments that straying explains, and any change point that falls with them."""
+    _thin(series, series.edges, required, outliers)
 
 
-def expected_flukes(track: Track, cut: int, evidence: Evidence, flukes: Flukes, rivals: int) -> float:
-    """How many of `rivals` series would show the briefer side of this cut by straying from the other."""
-    old, new = (evidence.start, cut), (cut, evidence.stop)
-    briefer = min(cut - evidence.start, evidence.stop - cut)
-    if briefer > LONGEST_FLUKE:
+def expected_by_chance(
+    series: ScaledSeries, change_point: int, scored: Score, outliers: OutlierRecord, rivals: int
+) -> float:
+    """How many of `rivals` series would show this change point's shorter segment as a run of outliers."""
+    old, new = (scored.start, change_point), (change_point, scored.stop)
+    briefer = min(change_point - scored.start, scored.stop - change_point)
+    if briefer > LONGEST_OUTLIER_SEGMENT:
         return 0.0
     return max(
-        flukes.expected(track, start, stop, track.level(*home), rivals)
+        outliers.expected(series, start, stop, series.segment(*home), rivals)
         for (start, stop), home in ((old, new), (new, old))
         if stop - start == briefer
     )
 
 
-def _thin(track: Track, edges: list[int], required: float, flukes: Flukes | None) -> None:
-    """Removes the weakest cut first: that lengthens its neighbours' levels, which may save them."""
+def _thin(series: ScaledSeries, edges: list[int], required: float, outliers: OutlierRecord | None) -> None:
+    """Removes the weakest change point first: that lengthens its neighbours' segments, and may save them."""
 
     def score(at: int) -> float:
         if not 0 < at < len(edges) - 1:
             return math.inf
-        start, cut, stop = edges[at - 1 : at + 2]
-        evidence = weigh(track, start, cut, stop)
-        if flukes is None or evidence.sigmas < required:
-            return evidence.sigmas
-        brief = min(cut - start, stop - cut)
-        allowed = FALSE_LEVELS_PER_RUN
-        if brief == SHORTEST_LEVEL:
-            allowed *= min(max((evidence.step / URGENT_STEP) ** 2, 1), MOST_URGENT, flukes.series_count)
-        chance = expected_flukes(track, cut, evidence, flukes, flukes.series_count)
-        if chance > allowed or _borders_blip(track, edges, at):
-            # Below any real score, and lowest for the briefest level.
+        start, change_point, stop = edges[at - 1 : at + 2]
+        scored = score_step(series, start, change_point, stop)
+        if outliers is None or scored.sigmas < required:
+            return scored.sigmas
+        brief = min(change_point - start, stop - change_point)
+        allowed = FALSE_SEGMENTS_PER_RUN
+        if brief == SHORTEST_SEGMENT:
+            allowed *= min(max((scored.step / URGENT_STEP) ** 2, 1), MOST_URGENT, outliers.series_count)
+        chance = expected_by_chance(series, change_point, scored, outliers, outliers.series_count)
+        if chance > allowed or _borders_blip(series, edges, at):
+            # Below any real score, and lowest for the briefest segment.
             return -1 / brief
-        return evidence.sigmas
+        return scored.sigmas
 
     scores = [score(at) for at in range(len(edges))]
     while (weakest := min(scores)) < required:
         gone = scores.index(weakest)
         del edges[gone], scores[gone]
-        moved = [_refit(track, edges, at) for at in (gone - 1, gone)]
+        moved = [_refit(series, edges, at) for at in (gone - 1, gone)]
         for at in range(gone - 1 - moved[0], gone + 1 + moved[1]):
             scores[at] = score(at)
-    track.cuts = edges[1:-1]
+    series.change_points = edges[1:-1]
 
 
-def _borders_blip(track: Track, edges: list[int], at: int) -> bool:
-    """Whether this cut is a small one into or out of two points that stick out from both their neighbours."""
+def _borders_blip(series: ScaledSeries, edges: list[int], at: int) -> bool:
+    """Whether this is a small step into or out of two points that stick out from both their neighbours."""
     # A counter has no hiccups.
-    if track.noise <= LEAST_NOISE:
+    if series.noise <= LEAST_NOISE:
         return False
 
     def step(at: int) -> float:
-        return track.level(edges[at], edges[at + 1]).mean - track.level(edges[at - 1], edges[at]).mean
+        return series.segment(edges[at], edges[at + 1]).mean - series.segment(edges[at - 1], edges[at]).mean
 
     return abs(step(at)) < BLIP and any(
-        abs(edges[other] - edges[at]) == SHORTEST_LEVEL and step(other) * step(at) < 0
+        abs(edges[other] - edges[at]) == SHORTEST_SEGMENT and step(other) * step(at) < 0
         for other in (at - 1, at + 1)
         if 0 < other < len(edges) - 1
     )
 
 
-def _refit(track: Track, edges: list[int], at: int) -> bool:
-    """Moves one cut to its best place between its neighbours, and says whether that is a new one."""
+def _refit(series: ScaledSeries, edges: list[int], at: int) -> bool:
+    """Moves one change point to its best place between its neighbours, and says whether that is a new one."""
     if not 0 < at < len(edges) - 1:
         return False
-    start, cut, stop = edges[at - 1 : at + 2]
-    first, likelihood = fit(track, start, cut, stop)
+    start, change_point, stop = edges[at - 1 : at + 2]
+    first, likelihood = fit(series, start, change_point, stop)
     # A faint step has several likely places. The likeliest is often at one end of them; the median is not.
     odds = np.exp(likelihood).cumsum()
     edges[at] = first + int(odds.searchsorted(odds[-1] / 2))
-    return edges[at] != cut
+    return edges[at] != change_point

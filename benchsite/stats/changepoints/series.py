@@ -1,4 +1,4 @@
-"""A series on the scale it is judged on, with robust summaries of its stretches."""
+"""A series on the scale it is judged on, with robust summaries of its segments."""
 
 import math
 import sys
@@ -11,18 +11,18 @@ import numpy as np
 from benchsite.stats.noise import LEAST_NOISE, QUARTILE_SPAN, middle
 from benchsite.stats.types import Floats
 
-# Points further than this many sigmas from a stretch's median count as if they lay at that distance.
+# Points further than this many sigmas from a segment's median count as if they lay at that distance.
 CLIP = 2.5
-# A stretch's own scatter is blended with the whole series', which weighs as much as this many points.
+# A segment's own scatter is blended with the whole series', which weighs as much as this many points.
 SERIES_WEIGHT = 2
-# A stretch this long can show that it belongs to a quiet era: the series then counts for at most this many
+# A segment this long can show that it belongs to a quiet era: the series then counts for at most this many
 # times its own variance.
 SELF_SUFFICIENT = 12
 QUIETER = 4
 
 
-class Level(NamedTuple):
-    """A stretch of a series, taken as steady."""
+class Segment(NamedTuple):
+    """A segment of a series, taken as steady."""
 
     size: int
     mean: float
@@ -30,7 +30,7 @@ class Level(NamedTuple):
     variance: float
 
 
-class Evidence(NamedTuple):
+class Score(NamedTuple):
     sigmas: float
     step: float
     noise: float
@@ -42,7 +42,7 @@ class Evidence(NamedTuple):
 def rescale(rows: Floats) -> tuple[Floats, Floats]:
     """Puts rows on a scale where 0.01 is about 1%. Returns them and each row's unit, 0 for logarithms.
 
-    Timing noise grows with the level, which logarithms undo. A row that touches or crosses zero has
+    Timing noise grows with the segment, which logarithms undo. A row that touches or crosses zero has
     none, and is divided by its largest magnitude instead.
     """
     sizes = np.abs(rows)
@@ -56,11 +56,11 @@ def rescale(rows: Floats) -> tuple[Floats, Floats]:
     return scaled, units
 
 
-class Track:
+class ScaledSeries:
     """One series under analysis.
 
     `points` are its `values` rescaled, and `noise` is their standard deviation. `calm` is that within
-    one level, for a series that flips between two. `cuts` holds where each new level starts, in order.
+    one level, for a series that flips between two. `change_points` holds where each segment starts.
     """
 
     def __init__(self, values: Floats, points: Floats, unit: float, noise: float, calm: float) -> None:
@@ -70,17 +70,17 @@ class Track:
         self.noise = noise
         self.calm = calm
         self.size = len(points)
-        self.cuts: list[int] = []
+        self.change_points: list[int] = []
         # The correlation between the noise of successive runs, where other series allow an estimate.
-        self.memory = 0.0
-        # Each stage asks again about the same cuts. By start, cut, stop and memory.
-        self.weighed: dict[tuple[int, int, int, float], Evidence] = {}
-        self._levels: dict[tuple[int, int], Level] = {}
+        self.autocorrelation = 0.0
+        # The stages ask about the same change points again, so their scores are kept.
+        self.scores: dict[tuple[int, int, int, float], Score] = {}
+        self._segments: dict[tuple[int, int], Segment] = {}
         self._medians: dict[tuple[int, int], float] = {}
 
     @property
     def edges(self) -> list[int]:
-        return [0, *self.cuts, self.size]
+        return [0, *self.change_points, self.size]
 
     def around(self, index: int) -> tuple[int, int]:
         """The nearest edges before and after `index`, other than itself."""
@@ -99,24 +99,24 @@ class Track:
             return 0.0
         return min(spread * (self.unit or abs(near)), sys.float_info.max)
 
-    def level(self, start: int, stop: int) -> Level:
-        if (start, stop) not in self._levels:
-            self._levels[start, stop] = _summarise(sorted(self.points[start:stop].tolist()), self.noise)
-        return self._levels[start, stop]
+    def segment(self, start: int, stop: int) -> Segment:
+        if (start, stop) not in self._segments:
+            self._segments[start, stop] = _summarise(sorted(self.points[start:stop].tolist()), self.noise)
+        return self._segments[start, stop]
 
     def residuals(self) -> tuple[Floats, Floats]:
-        """Each point's distance from its level, and the noise of that level."""
+        """Each point's distance from its segment, and the noise of that segment."""
         offsets, noise = self.points.copy(), np.empty(self.size)
         for start, stop in pairwise(self.edges):
-            level = self.level(start, stop)
-            offsets[start:stop] -= level.mean
-            noise[start:stop] = math.sqrt(level.variance)
+            segment = self.segment(start, stop)
+            offsets[start:stop] -= segment.mean
+            noise[start:stop] = math.sqrt(segment.variance)
         return offsets, noise
 
 
-def _summarise(ordered: list[float], series_noise: float) -> Level:
+def _summarise(ordered: list[float], series_noise: float) -> Segment:
     size, centre = len(ordered), middle(ordered)
-    # The stretch may be far noisier than the series as a whole; its quartiles show that.
+    # The segment may be far noisier than the series as a whole; its quartiles show that.
     quarter = (size + 1) // 4
     reach = CLIP * max(
         series_noise, (ordered[-1 - quarter] - ordered[quarter]) / QUARTILE_SPAN if size > 7 else 0
@@ -130,4 +130,4 @@ def _summarise(ordered: list[float], series_noise: float) -> Level:
     if size >= SELF_SUFFICIENT and ordered[quarter] < centre < ordered[-1 - quarter]:
         prior = min(prior, QUIETER * squares / size)
     variance = (squares + SERIES_WEIGHT * prior) / (size - 1 + SERIES_WEIGHT)
-    return Level(size, centre + shift, max(variance, LEAST_NOISE**2))
+    return Segment(size, centre + shift, max(variance, LEAST_NOISE**2))

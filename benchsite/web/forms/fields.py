@@ -8,8 +8,6 @@ from django.core.validators import MaxLengthValidator
 from django.http import HttpRequest
 from django.utils.text import capfirst
 
-from benchsite.runs import DocumentError
-
 
 class LinesField(forms.Field):
     """A list, typed one item to a line."""
@@ -36,7 +34,7 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
     """Shows beside its field what a function that the API shares has refused."""
     try:
         yield
-    except DocumentError as error:
+    except InputError as error:
         form.add_error(error.field if error.field in form.fields else None, capfirst(f"{error.cause}.") or "")
 
 

@@ -41,8 +41,8 @@ class BulkTriageForm(forms.Form):
 
     def edits(self) -> dict[str, str]:
         """Without a state it is an assignment, in which no name means nobody."""
-        said = {name: text for name in ("state", "assignee") if (text := self.cleaned_data[name])}
-        return said or {"assignee": ""}
+        fields = {name: text for name in ("state", "assignee") if (text := self.cleaned_data[name])}
+        return fields or {"assignee": ""}
 
 
 class ValidityForm(forms.Form):

@@ -10,7 +10,7 @@ from benchsite.regressions.alerts import queries
 from benchsite.regressions.alerts.triage import SETTABLE_STATES, triage
 from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.reports.alerts import reproduction
-from benchsite.web.access import asked, page_of, project_page
+from benchsite.web.access import page_of, params, project_page
 from benchsite.web.facets import facet
 from benchsite.web.forms.fields import report_errors
 from benchsite.web.forms.results import BulkTriageForm, TriageForm
@@ -27,11 +27,11 @@ def alerts(request: HttpRequest, project: Project) -> HttpResponse:
         form = BulkTriageForm(request.POST)
         if form.is_valid():
             ids = triage(project, form.cleaned_data["ids"], str(request.user), form.edits())
-            told = ", ".join(f"{name} to {text or 'nobody'}" for name, text in form.edits().items())
-            messages.success(request, f"Set {told} on {len(ids)} alert{'' if len(ids) == 1 else 's'}.")
+            listed = ", ".join(f"{name} to {text or 'nobody'}" for name, text in form.edits().items())
+            messages.success(request, f"Set {listed} on {len(ids)} alert{'' if len(ids) == 1 else 's'}.")
         report_errors(request, form)
         return redirect(request.get_full_path())
-    query = asked(request, AlertSearch)
+    query = params(request, AlertSearch)
     assignees = project.alerts.order_by("assignee").values_list("assignee", flat=True).distinct()
     facets = [
         facet("kind", Kind.values, query),
@@ -52,8 +52,8 @@ def alerts(request: HttpRequest, project: Project) -> HttpResponse:
 @project_page(to_post=Right.MAINTAIN)
 def alert(request: HttpRequest, project: Project, alert_id: int) -> HttpResponse:
     shown = queries.resolve(project, alert_id)
-    said = {name: getattr(shown, name) for name in Alert.TRIAGE_FIELDS} | {"state": shown.triage or "open"}
-    form = TriageForm(request.POST or None, initial=said)
+    initial = {name: getattr(shown, name) for name in Alert.TRIAGE_FIELDS} | {"state": shown.triage or "open"}
+    form = TriageForm(request.POST or None, initial=initial)
     if form.is_valid():
         triage(project, [shown.id], str(request.user), form.cleaned_data)
         messages.success(request, "Saved.")
@@ -77,7 +77,9 @@ def alert(request: HttpRequest, project: Project, alert_id: int) -> HttpResponse
 
 def _charted(shown: Alert, changes: list[Change]) -> list[Change]:
     """The change of the title, the one that gave the range, then the largest of other benchmarks."""
-    ranked = sorted(changes, key=lambda one: (one.id != shown.headliner_id, one.id != shown.clearest_id))
+    ranked = sorted(
+        changes, key=lambda one: (one.id != shown.title_change_id, one.id != shown.primary_change_id)
+    )
     firsts: dict[str, Change] = {}
     for change in ranked:
         firsts.setdefault(change.series.benchmark, change)

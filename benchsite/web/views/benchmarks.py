@@ -9,7 +9,7 @@ from benchsite.results.models import Series
 from benchsite.results.search import find_testbeds
 from benchsite.storage import bulk
 from benchsite.web import facets
-from benchsite.web.access import asked, page_of, project_page
+from benchsite.web.access import page_of, params, project_page
 
 PER_PAGE = 48
 ORDERS = [
@@ -22,11 +22,11 @@ ORDERS = [
 
 @project_page()
 def benchmarks(request: HttpRequest, project: Project) -> HttpResponse:
-    query = asked(request, SeriesSearch)
+    query = params(request, SeriesSearch)
     # Reading every label is the costly part, so it is done once for the count, the page and the facets.
     found = list(bulk.raw_rows(listed_series(project, query, default_order="name").values_list("id", "case")))
     page = page_of(request, [series_id for series_id, _ in found], PER_PAGE)
-    shown = Series.objects.filter(id__in=bulk.among(page)).select_related("outline").in_bulk()
+    shown = Series.objects.filter(id__in=bulk.among(page)).select_related("summary").in_bulk()
     testbeds = find_testbeds(project, {}).in_bulk()
     for series in shown.values():
         series.testbed = testbeds[series.testbed_id]

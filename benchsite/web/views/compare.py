@@ -13,12 +13,12 @@ from benchsite.contract import figures
 from benchsite.contract.comparisons import ComparedRow, Comparison
 from benchsite.contract.markdown import comparison_markdown
 from benchsite.contract.queries import Id, MatrixQuery, Sided, Sides, TestbedFilter, Verdict
+from benchsite.errors import InputError
 from benchsite.projects.models import Project
 from benchsite.results.models import Commit, Setup
 from benchsite.results.search import find_runs, find_testbeds
 from benchsite.results.setups import is_known
-from benchsite.runs import DocumentError
-from benchsite.web.access import asked, page_of, project_page
+from benchsite.web.access import page_of, params, project_page
 from benchsite.web.facets import testbed_facets
 
 ROWS_PER_PAGE = 50
@@ -33,7 +33,7 @@ class _View(TestbedFilter, total=False):
 
 @project_page()
 def compare(request: HttpRequest, project: Project) -> HttpResponse:
-    view = asked(request, _View)
+    view = params(request, _View)
     by = view.get("by", "run")
     choices = _choices(project, by)
     context: dict[str, object] = {"by": by, "kinds": get_args(Sides), "choices": choices}
@@ -43,12 +43,12 @@ def compare(request: HttpRequest, project: Project) -> HttpResponse:
         head, base, *_ = [*(value for value, _ in choices), "", ""]
         context |= {"head": head, "base": "" if by in ("run", "commit") else base}
         return TemplateResponse(request, "web/compare.html", context)
-    query = asked(request, Sided)
+    query = params(request, Sided)
     context |= {"head": query["head"], "base": query.get("base", "")}
     try:
         compared = comparison(project, query)
-    except (ObjectDoesNotExist, DocumentError) as error:
-        status = 400 if isinstance(error, DocumentError) else 404
+    except (ObjectDoesNotExist, InputError) as error:
+        status = 400 if isinstance(error, InputError) else 404
         return TemplateResponse(request, "web/compare.html", context | {"problem": str(error)}, status=status)
     chosen = view.get("verdict")
     shown, folded = [], Counter[str]()
@@ -110,11 +110,11 @@ def drivers(request: HttpRequest, project: Project) -> HttpResponse:
     testbeds = list(find_testbeds(project, {}))
     if not testbeds:
         return TemplateResponse(request, "web/drivers.html", {})
-    view = asked(request, _MatrixView)
+    view = params(request, _MatrixView)
     query: MatrixQuery = {"testbed": view.get("testbed", testbeds[0].id), "q": view.get("q", "")}
     try:
         table = matrix(project, query | {"baseline": view.get("baseline", "")})
-    except DocumentError:
+    except InputError:
         # The form keeps its baseline when another testbed is chosen, which may never have run that version.
         table = matrix(project, query)
     context = {

@@ -4,13 +4,13 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST
 
+from benchsite.errors import InputError
 from benchsite.lab import requests
 from benchsite.lab.agents import silence
 from benchsite.lab.jobs import queue
 from benchsite.lab.models import Agent, Job
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
-from benchsite.runs import DocumentError
 from benchsite.web.access import page_of, project_page
 from benchsite.web.forms.fields import refusals_on, report_errors
 from benchsite.web.forms.results import InvestigationForm, MeasureForm
@@ -54,7 +54,7 @@ def investigate(request: HttpRequest, project: Project, alert_id: int) -> HttpRe
     if form.is_valid():
         try:
             requests.investigate(project, alert_id, form.cleaned_data["kind"], str(request.user))
-        except DocumentError as refusal:
+        except InputError as refusal:
             messages.error(request, f"Not started: {refusal.cause}.")
     report_errors(request, form)
     return redirect("alert", project.slug, alert_id)

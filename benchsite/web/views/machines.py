@@ -30,7 +30,7 @@ def machine(request: HttpRequest, project: Project, machine_id: int) -> HttpResp
         ],
         "chart": msgspec.to_builtins([one for one in testbeds if one.overall]),
         "rooflines": msgspec.to_builtins([one for one in rooflines(own) if one.points]),
-        "noisiest": by_noise.filter(outline__noise__gt=0)[:NOISIEST],
+        "noisiest": by_noise.filter(summary__noise__gt=0)[:NOISIEST],
         "runs": find_runs(project, {"machine": shown.name}).order_by("-started_at")[:RECENT_RUNS],
     }
     return TemplateResponse(request, "web/machine.html", context)

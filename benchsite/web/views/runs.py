@@ -24,7 +24,7 @@ from benchsite.results.search import (
     results_of,
 )
 from benchsite.web import facets
-from benchsite.web.access import asked, page_of, project_page
+from benchsite.web.access import page_of, params, project_page
 from benchsite.web.forms.fields import report_errors
 from benchsite.web.forms.results import NoteForm, ValidityForm
 
@@ -34,7 +34,7 @@ RESULTS_PER_PAGE = 100
 
 @project_page()
 def runs(request: HttpRequest, project: Project) -> HttpResponse:
-    query, testbeds = asked(request, RunFilter), list(find_testbeds(project, {}))
+    query, testbeds = params(request, RunFilter), list(find_testbeds(project, {}))
     others = ("branch", "driver_version", "commit", "pull_request", "since", "until")
     context = {
         "page": page_of(request, find_runs(project, query).order_by("-started_at", "-id"), RUNS_PER_PAGE),
@@ -56,7 +56,7 @@ class _RunView(TypedDict, total=False):
 
 @project_page(to_post=Right.MAINTAIN)
 def run(request: HttpRequest, project: Project, key: str) -> HttpResponse:
-    shown, view = find_runs(project, {}).get(key=key), asked(request, _RunView)
+    shown, view = find_runs(project, {}).get(key=key), params(request, _RunView)
     form = ValidityForm(request.POST or None)
     if form.is_valid():
         corrections.set_validity(shown, **form.cleaned_data)

@@ -9,6 +9,7 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from benchsite.contract.queries import MOST_LINES
+from benchsite.errors import InputError
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.regressions.alerts import queries
@@ -16,7 +17,6 @@ from benchsite.reports.timeline.points import named_line
 from benchsite.results import corrections, trend
 from benchsite.results.models import Series
 from benchsite.results.search import series_of
-from benchsite.runs import DocumentError
 from benchsite.web.access import project_page
 from benchsite.web.forms.results import CorrectionForm
 
@@ -44,7 +44,7 @@ def series(request: HttpRequest, project: Project, series_id: int) -> HttpRespon
         *filter(None, request.GET.getlist("with")),
     ]
     if len(names := list(dict.fromkeys(names))) > MOST_LINES:
-        raise DocumentError(f"a timeline takes up to {MOST_LINES} lines", "with")
+        raise InputError(f"a timeline takes up to {MOST_LINES} lines", "with")
     lines = [Drawn(name, *named_line(project, name)) for name in names]
     first = lines[0]
     suggestions = _suggestions(project, lines)[:MOST_SUGGESTIONS] if len(lines) < MOST_LINES else []
@@ -73,11 +73,11 @@ def _downloads(lines: list[Drawn]) -> list[tuple[str, str]]:
 def _suggestions(project: Project, lines: list[Drawn]) -> list[tuple[str, str]]:
     """The same case on other testbeds, and this series on other branches."""
     first, drawn = lines[0].series, {(line.series.id, line.trend.branch.id) for line in lines}
-    twins = (
+    same_case = (
         series_of(project).filter(case=first.case, archived=False).exclude(id__in=[one for one, _ in drawn])
     )
     return [
-        *sorted(((str(twin.id), str(twin.testbed)) for twin in twins), key=lambda pair: pair[1]),
+        *sorted(((str(other.id), str(other.testbed)) for other in same_case), key=lambda pair: pair[1]),
         *(
             (f"{first.id}@{one}", f"branch {one}")
             for one in trend.branches_of(first)

@@ -44,11 +44,11 @@ class Heartbeat:
 
     def _beat(self) -> None:
         while not self._stopped.wait(self._seconds):
-            told = lab.Heartbeat(self._caller(), self.lease)
+            beat = lab.Heartbeat(self._caller(), self.lease)
             # The main thread reports a site that is down, when it next needs it.
             with suppress(ApiError):
-                if self._site.call("POST", "agents/heartbeat/", lab.Standing, body=told).withdrawn:
-                    self._withdrawn = told.lease
+                if self._site.call("POST", "agents/heartbeat/", lab.Standing, body=beat).withdrawn:
+                    self._withdrawn = beat.lease
                     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
 
     def _break_off(self, *_: object) -> None:

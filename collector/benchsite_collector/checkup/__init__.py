@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from benchsite_collector.checkup import drivers, machine, site
-from benchsite_collector.checkup.finding import Finding
+from benchsite_collector.checkup.check import Check
 from benchsite_collector.config import Config
 from benchsite_collector.sensors.watch import SYSFS
 from benchsite_collector.terminal import Terminal
 
 
-def findings(config: Config, terminal: Terminal) -> Iterator[Finding]:
+def checks(config: Config, terminal: Terminal) -> Iterator[Check]:
     # First, while nothing of our own is running.
     yield from machine.neighbours()
     yield from machine.governor(SYSFS)
-    yield from drivers.findings(config, terminal)
-    yield from site.findings(config)
+    yield from drivers.checks(config, terminal)
+    yield from site.checks(config)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from benchsite_collector import device_lock
-from benchsite_collector.checkup.finding import Finding
+from benchsite_collector.checkup.check import Check
 from benchsite_collector.config import Config
 from benchsite_collector.errors import SettingsError
 from benchsite_collector.measuring import NO_DRIVER, require_measurable, unbuilt
@@ -19,11 +19,11 @@ from benchsite_collector.terminal import Terminal
 _TRIAL = "VectorSum"
 
 
-def findings(config: Config, terminal: Terminal) -> Iterator[Finding]:
+def checks(config: Config, terminal: Terminal) -> Iterator[Check]:
     try:
         require_measurable(config)
     except SettingsError as error:
-        yield Finding("problem", str(error))
+        yield Check("problem", str(error))
         return
     if not config.needs_opencl:
         return
@@ -36,7 +36,7 @@ def findings(config: Config, terminal: Terminal) -> Iterator[Finding]:
             )
             # Asked before the trial, which would count as a process itself.
             if (gpu := Nvml.at(target.device.id)) and (others := gpu.process_count()):
-                yield Finding(
+                yield Check(
                     "warning",
                     f"{target.device.model} has other processes ({others}). `nvidia-smi` shows which.",
                 )
@@ -44,13 +44,13 @@ def findings(config: Config, terminal: Terminal) -> Iterator[Finding]:
                 (result,) = driver.measure(target.device.id, target.cases[0]).results
                 clock = driver.clock(target.device.id)
             if result.status == "ok":
-                yield Finding("ok", f"{title} runs a kernel.")
+                yield Check("ok", f"{title} runs a kernel.")
             else:
-                yield Finding("problem", f"{title} cannot run a kernel: {result.message}")
+                yield Check("problem", f"{title} cannot run a kernel: {result.message}")
             if clock.fault:
-                yield Finding("warning", clock_warning(title, clock.fault))
-    yield from (Finding("problem", problem) for problem in sorted(opencl.problems))
+                yield Check("warning", clock_warning(title, clock.fault))
+    yield from (Check("problem", problem) for problem in sorted(opencl.problems))
     if not opencl.found_device:
-        yield Finding("problem", f"{NO_DRIVER[0].upper()}{NO_DRIVER[1:]}.")
+        yield Check("problem", f"{NO_DRIVER[0].upper()}{NO_DRIVER[1:]}.")
     if not shutil.which(shlex.split(os.environ.get("CC") or "cc")[0]):
-        yield Finding("warning", "There is no C compiler, so API calls are timed from Python. Install gcc.")
+        yield Check("warning", "There is no C compiler, so API calls are timed from Python. Install gcc.")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchsite_collector.checkup.finding import Finding
+from benchsite_collector.checkup.check import Check
 from benchsite_collector.sensors.sysfs import text_of
 
 _WATCH_SECONDS = 0.5
@@ -12,18 +12,18 @@ _BUSY_CORES = 0.25
 _STOLEN_SHARE = 0.02
 
 
-def governor(sysfs: Path) -> Iterator[Finding]:
+def governor(sysfs: Path) -> Iterator[Check]:
     governors = set(map(text_of, sysfs.glob("devices/system/cpu/cpu*/cpufreq/scaling_governor"))) - {""}
     if slow := sorted(governors - {"performance"}):
         advice = "so its clock varies. As root: cpupower frequency-set -g performance"
-        yield Finding("warning", f"The CPU governor is {', '.join(slow)}, {advice}")
+        yield Check("warning", f"The CPU governor is {', '.join(slow)}, {advice}")
     else:
-        yield Finding("ok", "The CPU governor is performance." if governors else "The CPU shows no governor.")
+        yield Check("ok", "The CPU governor is performance." if governors else "The CPU shows no governor.")
 
 
 def neighbours(
     stat: Path = Path("/proc/stat"), pause: Callable[[float], None] = time.sleep
-) -> Iterator[Finding]:
+) -> Iterator[Check]:
     before = _ticks(stat)
     pause(_WATCH_SECONDS)
     spent = [later - earlier for earlier, later in zip(before, _ticks(stat), strict=True)]
@@ -33,11 +33,11 @@ def neighbours(
     cores = sum(line.startswith("cpu") for line in text_of(stat).splitlines()) - 1
     busy = cores * (total - idle - waiting - stolen) / total
     if busy > _BUSY_CORES:
-        yield Finding("warning", f"Other programs keep {busy:.1f} of {cores} cores busy. `top` shows which.")
+        yield Check("warning", f"Other programs keep {busy:.1f} of {cores} cores busy. `top` shows which.")
     else:
-        yield Finding("ok", "No other program is using the CPU.")
+        yield Check("ok", "No other program is using the CPU.")
     if stolen / total > _STOLEN_SHARE:
-        yield Finding("warning", f"Other virtual machines take {stolen / total:.0%} of this one's CPU time.")
+        yield Check("warning", f"Other virtual machines take {stolen / total:.0%} of this one's CPU time.")
 
 
 def _ticks(stat: Path) -> list[int]:

@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from benchsite_collector.checkup.finding import Finding
+from benchsite_collector.checkup.check import Check
 from benchsite_collector.config import Config
 from benchsite_collector.delivery.client import Client, MisdirectedError, RefusedError, UnavailableError
 from benchsite_collector.delivery.site import Site
 from benchsite_collector.errors import SettingsError
 
 
-def findings(config: Config) -> Iterator[Finding]:
+def checks(config: Config) -> Iterator[Check]:
     try:
         site = Site.from_config(config)
     except SettingsError as error:
-        yield Finding("problem" if config.url else "warning", f"No site: {error}.")
+        yield Check("problem" if config.url else "warning", f"No site: {error}.")
         return
     try:
         with closing(Client(site)) as client:
             # The site checks the token before the body, so only a good token gets as far as a refusal.
             client.post("runs", "", b"{}", retry_for=0)
     except RefusedError:
-        yield Finding("ok", f"{site.url} takes this token's uploads for {site.project}.")
+        yield Check("ok", f"{site.url} takes this token's uploads for {site.project}.")
     except (MisdirectedError, UnavailableError) as error:
-        yield Finding("problem", str(error))
+        yield Check("problem", str(error))

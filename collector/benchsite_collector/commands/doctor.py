@@ -16,7 +16,7 @@ from benchsite_collector.terminal import Terminal
 def doctor(terminal: Terminal, /, **given: Any) -> Exit:
     """Check the drivers, this machine's quietness, the site and the token. It changes nothing."""
     levels = set()
-    for finding in checkup.findings(settings(**given), terminal):
-        terminal.say(f"{finding.level:8} {finding.text}")
-        levels.add(finding.level)
+    for check in checkup.checks(settings(**given), terminal):
+        terminal.say(f"{check.level:8} {check.text}")
+        levels.add(check.level)
     return Exit.CANNOT_MEASURE if "problem" in levels else Exit.OK

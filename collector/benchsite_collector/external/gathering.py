@@ -8,14 +8,14 @@ from benchsite.formats.assembly.overrides import UNKNOWN
 from benchsite.runs import RunDocument, limits
 from benchsite_collector import host
 from benchsite_collector.config import External
-from benchsite_collector.external.outcome import line_of
+from benchsite_collector.external.outcome import testbed_of
 
 
 def gathered(measured: Sequence[tuple[External, RunDocument]]) -> list[RunDocument]:
     """Where two commands describe the device or the driver differently, the first is believed."""
     runs: dict[object, RunDocument] = {}
     for external, part in measured:
-        run = runs.setdefault(line_of(part), replace(part, results=[], environment={}, components={}))
+        run = runs.setdefault(testbed_of(part), replace(part, results=[], environment={}, components={}))
         if run.driver.version in ("", UNKNOWN):
             run.driver = part.driver
         if not run.device.model:

@@ -58,7 +58,7 @@ def judge(execution: Execution, external: External) -> Outcome:
     return outcome
 
 
-def line_of(run: RunDocument) -> tuple[str, str, str]:
+def testbed_of(run: RunDocument) -> tuple[str, str, str]:
     return run.device.id, run.driver.name, run.variant
 
 
@@ -67,9 +67,9 @@ def pooled(runs: Iterable[RunDocument]) -> list[RunDocument]:
     firsts: dict[object, RunDocument] = {}
     repeats: dict[object, dict[object, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        firsts.setdefault(line_of(run), run)
+        firsts.setdefault(testbed_of(run), run)
         for result in run.results:
-            repeats[line_of(run)][result.identity].append(result)
+            repeats[testbed_of(run)][result.identity].append(result)
     return [replace(run, results=list(map(_pooled, repeats[line].values()))) for line, run in firsts.items()]
 
 

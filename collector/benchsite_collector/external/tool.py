@@ -14,7 +14,7 @@ from benchsite_collector import host
 from benchsite_collector.config import External
 from benchsite_collector.external.execution import Execution, execute
 from benchsite_collector.external.memory import Memory
-from benchsite_collector.external.outcome import Outcome, judge, line_of, pooled
+from benchsite_collector.external.outcome import Outcome, judge, pooled, testbed_of
 from benchsite_collector.labels import matches
 
 # Passing results share one short tail. It is stored once, but sent with each of hundreds.
@@ -67,10 +67,10 @@ class Tool:
 
     def _unreported(self, fault: str, so_far: list[RunDocument]) -> list[RunDocument]:
         """What it gave last time, and no repeat has given now."""
-        reported = {(line_of(run), result.identity) for run in so_far for result in run.results}
+        reported = {(testbed_of(run), result.identity) for run in so_far for result in run.results}
         runs = self._memory.recall()
         for run in runs:
-            run.results = [one for one in run.results if (line_of(run), one.identity) not in reported]
+            run.results = [one for one in run.results if (testbed_of(run), one.identity) not in reported]
             for result in run.results:
                 result.message = fault[: limits.MESSAGE_CHARACTERS]
         return [run for run in runs if run.results]

@@ -15,7 +15,7 @@ _MANY_MACHINES = 5
 
 
 @dataclass
-class _Line:
+class _TestbedTotals:
     first: datetime
     last: datetime
     runs: int = 0
@@ -27,7 +27,7 @@ class Tally:
     new: int = 0
     undated: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
-    lines: dict[tuple[str, ...], _Line] = field(default_factory=dict)
+    lines: dict[tuple[str, ...], _TestbedTotals] = field(default_factory=dict)
 
     def add(self, run: RunDocument, is_new: bool) -> None:
         self.runs += 1
@@ -36,7 +36,7 @@ class Tally:
         self.statuses.update(result.status for result in run.results)
         purpose = "pull request" if run.pull_request else run.purpose
         key = run.machine.name, run.device.id, run.driver.name, run.variant, purpose
-        line = self.lines.setdefault(key, _Line(run.started_at, run.started_at))
+        line = self.lines.setdefault(key, _TestbedTotals(run.started_at, run.started_at))
         line.first, line.last = min(line.first, run.started_at), max(line.last, run.started_at)
         line.runs += 1
 

@@ -3,7 +3,7 @@ from typing import Protocol
 
 
 @dataclass
-class Reading:
+class SensorReading:
     figures: dict[str, float] = field(default_factory=dict)
     """Named with their unit, as in `clock_mhz`."""
     throttles: set[str] = field(default_factory=set)
@@ -13,4 +13,4 @@ class Reading:
 
 
 class Sensor(Protocol):
-    def read(self) -> Reading: ...
+    def read(self) -> SensorReading: ...

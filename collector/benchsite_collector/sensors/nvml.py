@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pynvml
 
-from benchsite_collector.sensors.base import Reading
+from benchsite_collector.sensors.base import SensorReading
 
 # Bits of the reasons for a lower clock. The others say that the GPU is idle, or that someone set its clocks.
 _THROTTLES = {0x4: "power", 0x8: "hardware", 0x20: "temperature", 0x40: "temperature", 0x80: "power"}
@@ -23,8 +23,8 @@ class Nvml:
         except pynvml.NVMLError:
             return None
 
-    def read(self) -> Reading:
-        gpu, reading = self._handle, Reading()
+    def read(self) -> SensorReading:
+        gpu, reading = self._handle, SensorReading()
         probes: dict[str, Callable[[], float]] = {
             "clock_mhz": lambda: pynvml.nvmlDeviceGetClockInfo(gpu, pynvml.NVML_CLOCK_SM),
             "memory_clock_mhz": lambda: pynvml.nvmlDeviceGetClockInfo(gpu, pynvml.NVML_CLOCK_MEM),

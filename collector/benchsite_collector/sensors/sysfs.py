@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from benchsite_collector.sensors.base import Reading
+from benchsite_collector.sensors.base import SensorReading
 
 _CPU_THERMOMETERS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
 # Patterns below a GPU's folder, for amdgpu, i915 and xe, and what to divide by.
@@ -43,8 +43,8 @@ class Cpu:
         ]
         self._quota = root / "fs/cgroup/cpu.stat"
 
-    def read(self) -> Reading:
-        reading = Reading(throttle_counts={"temperature": sum(_numbers(self._throttle_counts))})
+    def read(self) -> SensorReading:
+        reading = SensorReading(throttle_counts={"temperature": sum(_numbers(self._throttle_counts))})
         for name, files in (("clock_mhz", self._clocks), ("temperature_c", self._thermometers)):
             if found := _numbers(files):
                 reading.figures[name] = max(found) / 1000
@@ -63,8 +63,8 @@ class PciDevice:
         ]
         self._throttles = [file for pattern in _GPU_THROTTLES for file in folder.glob(pattern)]
 
-    def read(self) -> Reading:
+    def read(self) -> SensorReading:
         figures = {
             name: max(found) / scale for name, files, scale in self._figures if (found := _numbers(files))
         }
-        return Reading(figures, {"hardware"} if any(_numbers(self._throttles)) else set())
+        return SensorReading(figures, {"hardware"} if any(_numbers(self._throttles)) else set())

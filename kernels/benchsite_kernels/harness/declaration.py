@@ -44,23 +44,23 @@ class Metric:
 
 
 @dataclass(frozen=True)
-class Case:
+class DeclaredCase:
     params: Params
     devices: Literal["all", "cpu", "gpu"] = "all"
 
 
-def grid(**choices: Param | Sequence[Param]) -> list[Case]:
+def grid(**choices: Param | Sequence[Param]) -> list[DeclaredCase]:
     """A case for every combination. A single value stands for a list of one."""
     axes = [[value] if isinstance(value, Param) else value for value in choices.values()]
-    return [Case(dict(zip(choices, values, strict=True))) for values in itertools.product(*axes)]
+    return [DeclaredCase(dict(zip(choices, values, strict=True))) for values in itertools.product(*axes)]
 
 
 # Sizes follow the kind of device and never its free memory, which would start a new series on a whim.
-def on_cpu(cases: Iterable[Case]) -> list[Case]:
+def on_cpu(cases: Iterable[DeclaredCase]) -> list[DeclaredCase]:
     return [replace(case, devices="cpu") for case in cases]
 
 
-def on_gpu(cases: Iterable[Case]) -> list[Case]:
+def on_gpu(cases: Iterable[DeclaredCase]) -> list[DeclaredCase]:
     """Cases for every device that is not a CPU."""
     return [replace(case, devices="gpu") for case in cases]
 
@@ -70,8 +70,8 @@ class Benchmark:
     name: str
     metrics: tuple[Metric, ...]
     version: str
-    quick: Sequence[Case]
-    full: Sequence[Case]
+    quick: Sequence[DeclaredCase]
+    full: Sequence[DeclaredCase]
     recorded: Callable[[], Params]
     function: Callable[..., None]
     directory: Path
@@ -108,8 +108,8 @@ def benchmark(
     name: str,
     metric: Metric,
     *more_metrics: Metric,
-    quick: Sequence[Case] = (Case({}),),
-    full: Sequence[Case] = (),
+    quick: Sequence[DeclaredCase] = (DeclaredCase({}),),
+    full: Sequence[DeclaredCase] = (),
     version: str = "1",
     recorded: Callable[[], Params] = dict,
     after: str = "",

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from benchsite.formats.assembly.report import Report, name_device
-from benchsite.formats.parsing.context import Reading
+from benchsite.formats.parsing.context import ReadContext
 from benchsite.formats.parsing.shapes import first_has_keys, has_keys, known_facts, shaped
 from benchsite.formats.parsing.times import moment_of, stated_moment
 from benchsite.formats.readers.harnesses.google_records import Record, results
@@ -41,11 +41,11 @@ def recognises(data: Any) -> bool:
     )
 
 
-def read(data: object, reading: Reading) -> Iterator[Report]:
+def read(data: object, context: ReadContext) -> Iterator[Report]:
     file = shaped(data, _File)
     records = shaped({"benchmarks": list(map(_with_counters, file.benchmarks))}, _Records).benchmarks
-    report = _described(file.context, reading)
-    report.results = list(results(records, reading))
+    report = _described(file.context, context)
+    report.results = list(results(records, context))
     yield report
 
 
@@ -56,24 +56,24 @@ def _with_counters(record: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in record.items() if name not in counters} | {"counters": counters}
 
 
-def _described(context: dict[str, object], reading: Reading) -> Report:
-    told: dict[str, str] = defaultdict(str)
-    for key, value in known_facts(context).items():
+def _described(facts: dict[str, object], context: ReadContext) -> Report:
+    stated: dict[str, str] = defaultdict(str)
+    for key, value in known_facts(facts).items():
         spelling = re.sub(r"\W+", "_", key.lower())
         for fact, pattern in _CONTEXT_KEYS.items():
             if re.fullmatch(pattern, spelling):
-                told.setdefault(fact, str(value).strip())
+                stated.setdefault(fact, str(value).strip())
     report = Report(
-        started_at=stated_moment(context.get("date"), reading),
-        machine=str(context.get("host_name") or ""),
-        driver_version=told["driver_version"],
+        started_at=stated_moment(facts.get("date"), context),
+        machine=str(facts.get("host_name") or ""),
+        driver_version=stated["driver_version"],
         environment=known_facts(
-            {"cpu_count": context.get("num_cpus"), "cpu_scaling": context.get("cpu_scaling_enabled")}
+            {"cpu_count": facts.get("num_cpus"), "cpu_scaling": facts.get("cpu_scaling_enabled")}
         ),
-        components=known_facts({"Google Benchmark": context.get("library_version")}),
+        components=known_facts({"Google Benchmark": facts.get("library_version")}),
     )
-    if told["commit"]:
-        when = moment_of(told["commit_time"])
-        branch = told["branch"] if told["branch"] not in ("", "HEAD") else None
-        report.commit = Commit(told["commit"], branch=branch, time=when, subject=told["subject"])
-    return name_device(report, told["device"])
+    if stated["commit"]:
+        when = moment_of(stated["commit_time"])
+        branch = stated["branch"] if stated["branch"] not in ("", "HEAD") else None
+        report.commit = Commit(stated["commit"], branch=branch, time=when, subject=stated["subject"])
+    return name_device(report, stated["device"])

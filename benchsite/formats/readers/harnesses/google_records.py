@@ -9,7 +9,7 @@ from statistics import median
 import msgspec
 
 from benchsite.formats.assembly.results import direction, is_finite, measured, unmeasured
-from benchsite.formats.parsing.context import Reading, quoted
+from benchsite.formats.parsing.context import ReadContext, quoted
 from benchsite.runs import Result, units
 from benchsite.runs.document import Scalar, Status
 
@@ -46,7 +46,7 @@ class Record(msgspec.Struct, kw_only=True):
         return getattr(self, metric) if metric in _CLOCKS else self.counters.get(metric)
 
 
-def results(records: Sequence[Record], reading: Reading) -> Iterator[Result]:
+def results(records: Sequence[Record], context: ReadContext) -> Iterator[Result]:
     names = {record.name for record in records}
     cases: dict[tuple[str, int, int], dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
@@ -54,16 +54,16 @@ def results(records: Sequence[Record], reading: Reading) -> Iterator[Result]:
             name, aggregate = _role(record, names)
             cases[name, record.family_index, record.per_family_instance_index][aggregate].append(record)
     found = [
-        _Case(name, own)
+        _Repetitions(name, own)
         for (name, *_), by_aggregate in cases.items()
         for own in _without_namesakes(by_aggregate)
     ]
     _drop_effort(found)
     for case in found:
-        yield from case.results(reading)
+        yield from case.results(context)
 
 
-def _drop_effort(cases: list["_Case"]) -> None:
+def _drop_effort(cases: list["_Repetitions"]) -> None:
     """Removes the params in `_EFFORT`, except one that alone tells two cases of the file apart."""
     alike = defaultdict(list)
     for case in cases:
@@ -120,14 +120,14 @@ def _counter_unit(counter: str) -> str:
     return min(rates, key=len, default=duration[1] if duration else "counter")
 
 
-class _Case:
+class _Repetitions:
     def __init__(self, name: str, by_aggregate: dict[str, list[Record]]) -> None:
         self.benchmark, self.params = _split(name)
         self.aggregates = {kind: records[0] for kind, records in by_aggregate.items() if kind}
         typical = by_aggregate.get("median") or by_aggregate.get("mean") or []
         self.records = by_aggregate.get("") or typical[:1]
 
-    def results(self, reading: Reading) -> Iterator[Result]:
+    def results(self, context: ReadContext) -> Iterator[Result]:
         if broken := next((one for one in self.records if one.error_occurred or one.skipped), None):
             why = broken.error_message or broken.skip_message
             for clock in _CLOCKS:
@@ -139,7 +139,7 @@ class _Case:
         for counter in dict.fromkeys(name for record in self.records for name in record.counters):
             unit, samples = _counter_unit(counter), self._samples(counter)
             if not all(map(is_finite, samples)):
-                reading.warn(f"the counter {quoted(counter)} is not a finite number, and is left out")
+                context.warn(f"the counter {quoted(counter)} is not a finite number, and is left out")
             elif counter in self.params or not counter.strip():
                 continue
             elif direction(unit, None, counter):

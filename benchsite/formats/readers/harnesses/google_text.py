@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.parsing import printed
-from benchsite.formats.parsing.context import FormatError, Reading, check_size, quoted
+from benchsite.formats.parsing.context import FormatError, ReadContext, check_size, quoted
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.readers.harnesses.google_records import Record, results
 from benchsite.formats.readers.tables.numbers import Notation
@@ -33,16 +33,16 @@ class _Invocation:
     rows: list[tuple[int, dict[str, str]]] = field(default_factory=list)
 
 
-def read(log: Log, reading: Reading) -> Iterator[Report]:
+def read(log: Log, context: ReadContext) -> Iterator[Report]:
     if not _MARK.search(log.text):
         return
-    for invocation in _invocations(log, reading):
-        if not (records := invocation.records or list(_csv_records(invocation, reading))):
-            reading.missed("this Google Benchmark header has no rows", invocation.line)
-        yield Report(results=list(results(records, reading)))
+    for invocation in _invocations(log, context):
+        if not (records := invocation.records or list(_csv_records(invocation, context))):
+            context.missed("this Google Benchmark header has no rows", invocation.line)
+        yield Report(results=list(results(records, context)))
 
 
-def _invocations(log: Log, reading: Reading) -> list[_Invocation]:
+def _invocations(log: Log, context: ReadContext) -> list[_Invocation]:
     found: list[_Invocation] = []
     result_count = 0
     for number, line in log:
@@ -50,10 +50,10 @@ def _invocations(log: Log, reading: Reading) -> list[_Invocation]:
             found.append(_Invocation(number))
             if header["counters"]:
                 # The table does not say whether its k is 1000 or 1024.
-                reading.warn("Google Benchmark's counters are read only from --benchmark_format=json or csv")
+                context.warn("Google Benchmark's counters are read only from --benchmark_format=json or csv")
         elif csv_header := _csv_header(number, line):
             found.append(csv_header)
-        elif found and _took_row(found[-1], number, line, reading):
+        elif found and _took_row(found[-1], number, line, context):
             check_size(result_count := result_count + len(_CLOCKS), number)
     return found
 
@@ -68,7 +68,7 @@ def _csv_header(number: int, line: str) -> _Invocation | None:
     return _Invocation(number, delimiter, columns) if _REQUIRED.issubset(columns) else None
 
 
-def _took_row(invocation: _Invocation, number: int, line: str, reading: Reading) -> bool:
+def _took_row(invocation: _Invocation, number: int, line: str, context: ReadContext) -> bool:
     if not invocation.columns:
         record = _table_row(line)
         invocation.records += [record] if record else []
@@ -87,7 +87,7 @@ def _took_row(invocation: _Invocation, number: int, line: str, reading: Reading)
         invocation.rows.append((number, row))
         return True
     if is_timed and "real_time" in row:
-        reading.missed(f"the row of {quoted(row['name'])} has no known time_unit, and is left out", number)
+        context.missed(f"the row of {quoted(row['name'])} has no known time_unit, and is left out", number)
     return False
 
 
@@ -100,14 +100,14 @@ def _table_row(line: str) -> Record | None:
     return None
 
 
-def _csv_records(invocation: _Invocation, reading: Reading) -> Iterator[Record]:
+def _csv_records(invocation: _Invocation, context: ReadContext) -> Iterator[Record]:
     figures = (
         (line, row[name]) for line, row in invocation.rows for name in row if name not in _TEXT_COLUMNS
     )
-    notation = Notation.of(figures, invocation.delimiter, reading.hints.decimal_mark)
+    notation = Notation.of(figures, invocation.delimiter, context.hints.decimal_mark)
     for line, row in invocation.rows:
         try:
-            numbers = _numbers(row, notation, reading)
+            numbers = _numbers(row, notation, context)
         except FormatError as error:
             raise FormatError(f"Google Benchmark: {error.cause}", line) from None
         yield Record(
@@ -123,7 +123,7 @@ def _csv_records(invocation: _Invocation, reading: Reading) -> Iterator[Record]:
         )
 
 
-def _numbers(row: dict[str, str], notation: Notation, reading: Reading) -> dict[str, float]:
+def _numbers(row: dict[str, str], notation: Notation, context: ReadContext) -> dict[str, float]:
     numbers = {}
     for column in (column for column in row if column not in _TEXT_COLUMNS):
         if (number := notation.number(row[column])) is not None:
@@ -131,5 +131,5 @@ def _numbers(row: dict[str, str], notation: Notation, reading: Reading) -> dict[
         elif column in _CLOCKS:
             raise FormatError(f"{quoted(row[column])} is not a number")
         else:
-            reading.warn(f"the column {quoted(column)} is ignored where it holds no number")
+            context.warn(f"the column {quoted(column)} is ignored where it holds no number")
     return numbers

@@ -10,7 +10,7 @@ import msgspec
 
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.assembly.results import measured, overrule
-from benchsite.formats.parsing.context import Reading
+from benchsite.formats.parsing.context import ReadContext
 from benchsite.formats.parsing.shapes import first_has_keys, has_keys, shaped
 from benchsite.runs import Result
 
@@ -45,7 +45,7 @@ def recognises(data: Any) -> bool:
     return has_keys(data, "results") and first_has_keys(data["results"], "command", "mean")
 
 
-def read(data: object, _reading: Reading) -> Iterator[Report]:
+def read(data: object, _context: ReadContext) -> Iterator[Report]:
     timings = shaped(data, _File).results
     names = templates([Filled(one.command, _params(one)) for one in timings])
     commands = zip(timings, names, _own_memory(timings), strict=True)
@@ -68,8 +68,8 @@ def _own_memory(timings: list[_Timing]) -> Iterator[list[float]]:
 
 
 def _params(timing: _Timing) -> dict[str, str]:
-    told = timing.parameters or {"parameter": timing.parameter}
-    return {name: str(value) for name, value in told.items() if name and value is not None}
+    stated = timing.parameters or {"parameter": timing.parameter}
+    return {name: str(value) for name, value in stated.items() if name and value is not None}
 
 
 def _results(timing: _Timing, name: str, memory: list[float]) -> list[Result]:

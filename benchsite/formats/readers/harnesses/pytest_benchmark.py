@@ -7,7 +7,7 @@ import msgspec
 
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.assembly.results import Params, measured
-from benchsite.formats.parsing.context import Reading
+from benchsite.formats.parsing.context import ReadContext
 from benchsite.formats.parsing.shapes import first_has_keys, has_keys, known_facts, shaped
 from benchsite.formats.parsing.times import moment_of, stated_moment
 from benchsite.runs import Commit, Result
@@ -59,13 +59,13 @@ def recognises(data: Any) -> bool:
     )
 
 
-def read(data: object, reading: Reading) -> Iterator[Report]:
+def read(data: object, context: ReadContext) -> Iterator[Report]:
     file = shaped(data, _File)
-    machine, told = file.machine_info, file.commit_info or _CommitInfo()
+    machine, stated = file.machine_info, file.commit_info or _CommitInfo()
     cpu = machine["cpu"] if isinstance(machine.get("cpu"), dict) else {}
     report = Report(
         results=[_result(benchmark) for benchmark in file.benchmarks],
-        started_at=stated_moment(file.datetime, reading),
+        started_at=stated_moment(file.datetime, context),
         machine=str(machine.get("node") or ""),
         environment=known_facts(
             {
@@ -76,12 +76,12 @@ def read(data: object, reading: Reading) -> Iterator[Report]:
         ),
         components=known_facts({"python": machine.get("python_version")}),
     )
-    if told.id and told.id not in _NO_COMMIT:
-        branch = None if told.branch in _NO_BRANCH else told.branch
-        report.commit = Commit(told.id, branch=branch, time=moment_of(told.time))
-        if told.dirty:
+    if stated.id and stated.id not in _NO_COMMIT:
+        branch = None if stated.branch in _NO_BRANCH else stated.branch
+        report.commit = Commit(stated.id, branch=branch, time=moment_of(stated.time))
+        if stated.dirty:
             report.telemetry["uncommitted_changes"] = True
-            reading.warn("this was measured with uncommitted changes, on top of the commit that it names")
+            context.warn("this was measured with uncommitted changes, on top of the commit that it names")
     yield report
 
 

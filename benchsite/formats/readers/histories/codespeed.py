@@ -6,7 +6,7 @@ import msgspec
 
 from benchsite.formats.assembly.report import Report, gathered
 from benchsite.formats.assembly.results import measured, unmeasured
-from benchsite.formats.parsing.context import Reading
+from benchsite.formats.parsing.context import ReadContext
 from benchsite.formats.parsing.shapes import first_has_keys, has_keys, shaped
 from benchsite.formats.parsing.times import stated_moment
 from benchsite.runs import Commit, Result
@@ -39,12 +39,12 @@ def recognises(data: object) -> bool:
     return first_has_keys(data, *_KEYS) or has_keys(data, *_KEYS)
 
 
-def read(data: object, reading: Reading) -> Iterator[Report]:
+def read(data: object, context: ReadContext) -> Iterator[Report]:
     listed = shaped(data if isinstance(data, list) else [data], list[dict[str, object]])
     rows = shaped(list(map(_with_real_nones, listed)), list[_Row])
     if len({row.project for row in rows}) > 1:
-        reading.warn("the list spans several projects, whose commits are ordered as if of one repository")
-    yield from gathered(_report(row, reading) for row in rows)
+        context.warn("the list spans several projects, whose commits are ordered as if of one repository")
+    yield from gathered(_report(row, context) for row in rows)
 
 
 def _with_real_nones(row: dict[str, object]) -> dict[str, object]:
@@ -53,12 +53,12 @@ def _with_real_nones(row: dict[str, object]) -> dict[str, object]:
     return {key: None if value in ("None", "") else value for key, value in row.items()} | names
 
 
-def _report(row: _Row, reading: Reading) -> Report:
-    committed = stated_moment(row.revision_date, reading)
+def _report(row: _Row, context: ReadContext) -> Report:
+    committed = stated_moment(row.revision_date, context)
     branch = None if row.branch in ("", "default") else row.branch
     return Report(
         results=[_result(row)],
-        started_at=stated_moment(row.result_date, reading) or committed,
+        started_at=stated_moment(row.result_date, context) or committed,
         machine=row.environment.strip(),
         variant=row.executable.strip(),
         commit=Commit(row.commitid, branch=branch, time=committed) if row.commitid else None,

@@ -9,7 +9,7 @@ import msgspec
 
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.assembly.results import Params, measured, unmeasured
-from benchsite.formats.parsing.context import Reading, quoted
+from benchsite.formats.parsing.context import ReadContext, quoted
 from benchsite.formats.parsing.shapes import first_has_keys, has_keys, known_facts, number_in, shaped
 from benchsite.formats.parsing.times import since_epoch, stated_moment
 from benchsite.formats.readers.harnesses import google_records
@@ -60,18 +60,18 @@ def recognises_history(data: object) -> bool:
     return has_keys(data, "entries")
 
 
-def read_history(data: object, reading: Reading) -> Iterator[Report]:
+def read_history(data: object, context: ReadContext) -> Iterator[Report]:
     for suite, entries in shaped(data, _History).entries.items():
         for entry in entries:
-            told = entry.commit or _Commit()
+            stated = entry.commit or _Commit()
             commit = (
-                Commit(told.id, time=stated_moment(told.timestamp, reading), subject=told.message or "")
-                if told.id
+                Commit(stated.id, time=stated_moment(stated.timestamp, context), subject=stated.message or "")
+                if stated.id
                 else None
             )
             yield Report(
                 results=_entry_results(
-                    entry.tool, [_checked(one, reading) for one in entry.benches], reading
+                    entry.tool, [_checked(one, context) for one in entry.benches], context
                 ),
                 started_at=since_epoch(entry.date / 1000) if entry.date else None,
                 variant=suite,
@@ -83,33 +83,33 @@ def recognises_list(data: object) -> bool:
     return first_has_keys(data, "name", "value", "unit") or has_keys(data, "name", "value", "unit")
 
 
-def read_list(data: object, reading: Reading) -> Iterator[Report]:
+def read_list(data: object, context: ReadContext) -> Iterator[Report]:
     benches = shaped(data if isinstance(data, list) else [data], list[_Bench])
-    yield Report(results=[_result(bench, reading.hints.better) for bench in benches])
+    yield Report(results=[_result(bench, context.hints.better) for bench in benches])
 
 
-def _checked(bench: _StoredBench, reading: Reading) -> _Bench:
+def _checked(bench: _StoredBench, context: ReadContext) -> _Bench:
     """One odd value must not cost years of history."""
     name, value = str(bench.name), number_in(bench.value)
     if value is None and bench.value is not None:
-        reading.warn(f"the value {quoted(str(bench.value))} of {quoted(name)} is no number, and is skipped")
+        context.warn(f"the value {quoted(str(bench.value))} of {quoted(name)} is no number, and is skipped")
     return _Bench(name, value, bench.unit, bench.range, bench.extra)
 
 
-def _entry_results(tool: str, benches: list[_Bench], reading: Reading) -> list[Result]:
+def _entry_results(tool: str, benches: list[_Bench], context: ReadContext) -> list[Result]:
     if tool == "go":
         return go_benchmarks.results(
             [go_benchmarks.Entry(b.name, b.value, b.unit or "", str(b.extra)) for b in benches]
         )
     if tool == "googlecpp":
-        return _google_results(benches, reading)
+        return _google_results(benches, context)
     if tool == "catch2":
         # Its range is in a unit of its own, which the action drops.
         benches = [msgspec.structs.replace(bench, range=None) for bench in benches]
     return [_result(bench, "higher" if tool in _BIGGER_IS_BETTER else "lower") for bench in benches]
 
 
-def _google_results(benches: list[_Bench], reading: Reading) -> list[Result]:
+def _google_results(benches: list[_Bench], context: ReadContext) -> list[Result]:
     """The action lists every repetition and aggregate as a benchmark, and keeps the real time of each."""
     records = [
         google_records.Record(
@@ -121,7 +121,7 @@ def _google_results(benches: list[_Bench], reading: Reading) -> list[Result]:
         )
         for bench in benches
     ]
-    return [one for one in google_records.results(records, reading) if one.metric == "real_time"]
+    return [one for one in google_records.results(records, context) if one.metric == "real_time"]
 
 
 def _result(bench: _Bench, claimed: Better | None) -> Result:

@@ -20,13 +20,13 @@ class Entry(NamedTuple):
     extra: str
 
 
-class _Case(NamedTuple):
+class _Name(NamedTuple):
     name: str
     procs: int | None
 
 
 class _Figure(NamedTuple):
-    case: _Case
+    case: _Name
     unit: str
     value: float | None
 
@@ -40,8 +40,8 @@ def results(entries: Sequence[Entry]) -> list[Result]:
     cases = [case for case, _ in blocks]
     distinct = list(dict.fromkeys(cases))
     is_repeated = cases == distinct * (len(cases) // max(len(distinct), 1))
-    samples: dict[tuple[_Case, int, str], list[float | None]] = defaultdict(list)
-    namesakes: Counter[_Case] = Counter()
+    samples: dict[tuple[_Name, int, str], list[float | None]] = defaultdict(list)
+    namesakes: Counter[_Name] = Counter()
     for case, figures in blocks:
         namesakes[case] += not is_repeated
         for figure in figures:
@@ -57,7 +57,7 @@ def _figures(entries: Sequence[Entry]) -> Iterator[_Figure]:
         name = entry.name.removesuffix(f" - {unit}")
         # Go leaves the number of processors out of the name where it is 1.
         extra = _EXTRA.match(entry.extra)
-        case = _Case(name.strip(), int(extra[1] or 1) if extra else None)
+        case = _Name(name.strip(), int(extra[1] or 1) if extra else None)
         first = _Figure(case, unit, entry.value)
         if name != entry.name and first in trailing:
             trailing.remove(first)
@@ -68,7 +68,7 @@ def _figures(entries: Sequence[Entry]) -> Iterator[_Figure]:
         yield from figures
 
 
-def _result(case: _Case, unit: str, values: list[float | None]) -> Result:
+def _result(case: _Name, unit: str, values: list[float | None]) -> Result:
     params = {} if case.procs is None else {"procs": case.procs}
     metric = "" if unit == "ns/op" else unit
     if samples := [value for value in values if value is not None]:

@@ -9,7 +9,7 @@ import msgspec
 
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.assembly.results import Params, direction, measured, unmeasured
-from benchsite.formats.parsing.context import FormatError, Reading, quoted
+from benchsite.formats.parsing.context import FormatError, ReadContext, quoted
 from benchsite.formats.parsing.shapes import has_keys, known_facts, number_in, shaped
 from benchsite.formats.parsing.times import stated_moment
 from benchsite.runs import Commit, Result
@@ -60,14 +60,14 @@ def recognises(data: object) -> bool:
     return has_keys(data, "Machine", "Run") or has_keys(data, "machine", "run", "tests")
 
 
-def read(data: object, reading: Reading) -> Iterator[Report]:
+def read(data: object, context: ReadContext) -> Iterator[Report]:
     file = _upgraded(shaped(data, _Format1)) if has_keys(data, "Machine") else shaped(data, _Format2)
-    told = known_facts(file.run)
-    order_fields = *str(told.get("order_by", "")).split(","), *_ORDER_FIELDS
-    revision = next((str(told[field]).strip() for field in order_fields if field in told), "")
+    stated = known_facts(file.run)
+    order_fields = *str(stated.get("order_by", "")).split(","), *_ORDER_FIELDS
+    revision = next((str(stated[field]).strip() for field in order_fields if field in stated), "")
     yield Report(
-        results=[result for test in file.tests for result in _results(test, reading)],
-        started_at=stated_moment(told.get("start_time"), reading),
+        results=[result for test in file.tests for result in _results(test, context)],
+        started_at=stated_moment(stated.get("start_time"), context),
         machine=str(file.machine.get("name") or ""),
         commit=Commit(revision) if revision else None,
         environment=known_facts({fact: file.machine.get(fact) for fact in ("hardware", "os", "os_version")}),
@@ -92,7 +92,7 @@ def _status_field(metric: str) -> str:
     return f"{metric.removesuffix('_time').removesuffix('_bytes')}_status"
 
 
-def _results(test: dict[str, Any], reading: Reading) -> Iterator[Result]:
+def _results(test: dict[str, Any], context: ReadContext) -> Iterator[Result]:
     if not isinstance(test.get("name"), str):
         raise FormatError(f"a test has no `name`: its keys are {quoted(', '.join(test))}")
     benchmark, params = _split(test["name"])
@@ -108,7 +108,7 @@ def _results(test: dict[str, Any], reading: Reading) -> Iterator[Result]:
             yield unmeasured("failed", benchmark, "LNT's status is FAIL", params=params, metric=metric)
         elif samples := fields.get(metric):
             # Units and directions are in the server's schema, where lower is the default.
-            claimed = direction("", None, metric) or reading.hints.better or "lower"
+            claimed = direction("", None, metric) or context.hints.better or "lower"
             yield measured(benchmark, _unit(metric), samples, params=params, metric=metric, claimed=claimed)
 
 

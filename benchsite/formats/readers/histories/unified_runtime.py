@@ -9,7 +9,7 @@ import msgspec
 
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.assembly.results import measured, overrule
-from benchsite.formats.parsing.context import Reading
+from benchsite.formats.parsing.context import ReadContext
 from benchsite.formats.parsing.shapes import first_has_keys, has_keys, known_facts, shaped
 from benchsite.formats.parsing.times import stated_moment
 from benchsite.runs import Commit, PullRequest, Result
@@ -59,12 +59,12 @@ def _listed(data: Any) -> list[Any]:
     return runs if isinstance(runs, list) else [runs]
 
 
-def read(data: object, reading: Reading) -> Iterator[Report]:
+def read(data: object, context: ReadContext) -> Iterator[Report]:
     for run in shaped(_listed(data), list[_Run]):
         platform = run.platform or {}
         report = Report(
             results=list(map(_result, run.results)),
-            started_at=stated_moment(run.date, reading),
+            started_at=stated_moment(run.date, context),
             machine=_known(run.hostname),
             driver="compute-runtime",
             driver_version=_known(run.compute_runtime) or _known(platform.get("compute_runtime_version")),
@@ -75,7 +75,7 @@ def read(data: object, reading: Reading) -> Iterator[Report]:
         )
         _take_from_name(run.name, report)
         if report.purpose == "experiment" and report.results:
-            reading.warn(
+            context.warn(
                 "runs whose name does not begin with Baseline or Nightly are taken as experiments. "
                 "To track one, give --purpose trend and a --variant"
             )
@@ -107,25 +107,25 @@ def _take_from_name(name: str, report: Report) -> None:
         report.purpose = "experiment"
 
 
-def _result(told: _Result) -> Result:
-    params: dict[str, Scalar] = dict(_PARAMETER.findall(told.label))
-    distinct = len(params) == len(_PARAMETER.findall(told.label))
+def _result(entry: _Result) -> Result:
+    params: dict[str, Scalar] = dict(_PARAMETER.findall(entry.label))
+    distinct = len(params) == len(_PARAMETER.findall(entry.label))
     result = measured(
-        " ".join(_PARAMETER.sub("", told.label).split()) if distinct else told.label,
-        _UNITS.get(told.unit, told.unit),
-        told.value,
+        " ".join(_PARAMETER.sub("", entry.label).split()) if distinct else entry.label,
+        _UNITS.get(entry.unit, entry.unit),
+        entry.value,
         params=params if distinct else None,
-        summary={"stddev": told.stddev or None},
-        claimed="lower" if told.lower_is_better else "higher",
+        summary={"stddev": entry.stddev or None},
+        claimed="lower" if entry.lower_is_better else "higher",
     )
-    result.version = _known(told.git_hash)
+    result.version = _known(entry.git_hash)
     command = (
-        shlex.join(map(str, told.command)) if isinstance(told.command, list) else str(told.command or "")
+        shlex.join(map(str, entry.command)) if isinstance(entry.command, list) else str(entry.command or "")
     )
-    variables = (f"{name}={shlex.quote(str(value))}" for name, value in (told.env or {}).items())
+    variables = (f"{name}={shlex.quote(str(value))}" for name, value in (entry.env or {}).items())
     result.command = " ".join([*variables, command])
-    if not told.passed:
+    if not entry.passed:
         overrule(result, "failed", "the benchmark did not pass its own check")
     if result.status != "ok":
-        result.log = str(told.stdout or "")[-_LOG_CHARACTERS:]
+        result.log = str(entry.stdout or "")[-_LOG_CHARACTERS:]
     return result

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from benchsite.formats.assembly.report import Report, name_device
 from benchsite.formats.assembly.results import overrule, unmeasured
 from benchsite.formats.parsing import printed
-from benchsite.formats.parsing.context import FormatError, Reading, check_size, quoted
+from benchsite.formats.parsing.context import FormatError, ReadContext, check_size, quoted
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.readers.suites import babelstream_tables as tables
 from benchsite.runs import Result
@@ -43,12 +43,12 @@ class _Invocation:
         return ({"implementation": implementation} if implementation else {}) | tables.array_of(self.headings)
 
 
-def read(log: Log, reading: Reading) -> Iterator[Report]:
+def read(log: Log, context: ReadContext) -> Iterator[Report]:
     if not any(
         mark in log.text for mark in ("BabelStream", "GPU-STREAM", "Min (sec)", "_per_sec", "_PER_SEC")
     ):
         return
-    reader = _Reader(reading)
+    reader = _Reader(context)
     for number, line in log:
         reader.take(number, line)
     invocations = reader.finish()
@@ -61,12 +61,12 @@ def read(log: Log, reading: Reading) -> Iterator[Report]:
             yield _report(invocation, nth=like_devices.index(invocation.device_number) + 1)
         elif invocation.complaints or (invocation.is_titled and "Implementation" in invocation.headings):
             cause = f": {quoted(invocation.complaints[0])}" if invocation.complaints else ""
-            reading.missed(f"BabelStream began, but printed no results{cause}", invocation.line)
+            context.missed(f"BabelStream began, but printed no results{cause}", invocation.line)
 
 
 class _Reader:
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext) -> None:
+        self._context = context
         self._invocations = [_Invocation(1)]
         self._table: tables.Table | None = None
         self._empty_table_at: int | None = None
@@ -88,7 +88,7 @@ class _Reader:
         elif self._table and self._table.has_row(indented):
             self._take_row(number, self._table, indented)
         elif tables.is_incomplete_header(line):
-            self._reading.missed(
+            self._context.missed(
                 "BabelStream's CSV needs the columns function, n_elements and sizeof", number
             )
         else:
@@ -102,9 +102,9 @@ class _Reader:
         self._empty_table_at = None
         current = self._invocations[-1]
         try:
-            result = table.result_of(line, current.params, self._reading.hints)
+            result = table.result_of(line, current.params, self._context.hints)
         except FormatError as error:
-            self._reading.missed(f"this BabelStream row is left out: {error.cause}", number)
+            self._context.missed(f"this BabelStream row is left out: {error.cause}", number)
             return
         # A sweep appends the rows of many invocations under one header.
         if any(earlier.params["function"] == result.params["function"] for earlier in current.results):
@@ -149,7 +149,7 @@ class _Reader:
     def _end_output(self) -> None:
         self._invocations[-1].complaints += self._late_complaints
         if self._empty_table_at:
-            self._reading.missed("this BabelStream header has no rows", self._empty_table_at)
+            self._context.missed("this BabelStream header has no rows", self._empty_table_at)
         self._late_complaints, self._empty_table_at = [], None
 
 

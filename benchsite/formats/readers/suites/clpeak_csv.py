@@ -1,7 +1,7 @@
 """clpeak 2's CSV dump, in which each row names its backend and device."""
 
 from benchsite.formats.assembly.report import Report
-from benchsite.formats.parsing.context import FormatError, Reading, quoted
+from benchsite.formats.parsing.context import FormatError, ReadContext, quoted
 from benchsite.formats.readers.suites import clpeak_names as names
 from benchsite.formats.readers.tables.cells import Row, Table
 from benchsite.formats.readers.tables.numbers import Notation
@@ -10,16 +10,16 @@ from benchsite.runs import Result
 NAME = "clpeak CSV"
 
 
-def read(table: Table, reading: Reading) -> list[Report]:
+def read(table: Table, context: ReadContext) -> list[Report]:
     values = ((row.line, row["value"]) for row in table.rows)
-    notation = Notation.of(values, table.separator, reading.hints.decimal_mark)
+    notation = Notation.of(values, table.separator, context.hints.decimal_mark)
     reports, namer = [], names.Devices()
     devices: dict[tuple[str, ...], tuple[Report, set[object]]] = {}
     for row in table.rows:
         try:
             result = _result(row, notation)
         except FormatError as error:
-            reading.missed(f"this clpeak row is left out: {error.cause}", row.line)
+            context.missed(f"this clpeak row is left out: {error.cause}", row.line)
             continue
         place = row["device"], row["backend"], row["platform"], row["driver"]
         # Only a test that comes again shows that a second device of the same name has begun.

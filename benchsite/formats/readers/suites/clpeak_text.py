@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.parsing import printed
-from benchsite.formats.parsing.context import Reading, check_size, quoted
+from benchsite.formats.parsing.context import ReadContext, check_size, quoted
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.readers.suites import clpeak_names as names
 from benchsite.runs import Result
@@ -50,15 +50,15 @@ class _Section:
     ends_in_number: bool = False
 
 
-def read(log: Log, reading: Reading) -> list[Report]:
+def read(log: Log, context: ReadContext) -> list[Report]:
     if not _MARK.search(log.text):
         return []
-    reader = _Reader(reading, last_line=log.line_count)
+    reader = _Reader(context, last_line=log.line_count)
     for number, line in log:
         reader.take(number, line)
     for device in reader.devices:
         if not device.results and "Compute units" in device.properties:
-            reading.missed(f"clpeak printed no results for {quoted(device.model)}", device.line)
+            context.missed(f"clpeak printed no results for {quoted(device.model)}", device.line)
     return [
         _report(device)
         for device in reader.devices
@@ -67,9 +67,9 @@ def read(log: Log, reading: Reading) -> list[Report]:
 
 
 class _Reader:
-    def __init__(self, reading: Reading, last_line: int) -> None:
+    def __init__(self, context: ReadContext, last_line: int) -> None:
         self.devices = [_Device(1)]
-        self._reading = reading
+        self._context = context
         self._last_line = last_line
         self._backend = self._platform = ""
         self._namer = names.Devices()
@@ -103,7 +103,7 @@ class _Reader:
     def _take_other(self, number: int, indent: int, line: str) -> None:
         device = self.devices[-1]
         if device.model and indent > device.indent and _ANY_SECTION.fullmatch(line):
-            self._reading.missed(f"clpeak's test {quoted(line)} has no known unit, and is left out", number)
+            self._context.missed(f"clpeak's test {quoted(line)} has no known unit, and is left out", number)
         if self._is_among_properties:
             key, colon, value = line.partition(":")
             self._is_among_properties = bool(colon)
@@ -156,7 +156,7 @@ class _Reader:
         elif line == "Tests skipped":
             # A row is named before it runs, so an error after a number is from setting up the next test.
             if section.ends_in_number:
-                self._reading.missed(
+                self._context.missed(
                     f"a clpeak test failed before its title: {section.error or line}", number
                 )
             else:
@@ -168,7 +168,7 @@ class _Reader:
         elif colon and section.unit:
             self._take_row(number, section, names.metric_name(name), value.strip())
         elif number == self._last_line and section.unit:
-            self._reading.missed(f"the clpeak row {quoted(line)} is cut short", number)
+            self._context.missed(f"the clpeak row {quoted(line)} is cut short", number)
 
     def _take_row(self, number: int, section: _Section, metric: str, text: str) -> None:
         value = _VALUE.fullmatch(text)
@@ -184,7 +184,7 @@ class _Reader:
             section.error = text
             self._add(names.non_measurement(section.benchmark, metric, "error", text))
         else:
-            self._reading.missed(f"clpeak's {section.benchmark} has {quoted(text)} for a number", number)
+            self._context.missed(f"clpeak's {section.benchmark} has {quoted(text)} for a number", number)
 
     def _add(self, result: Result) -> None:
         results = self.devices[-1].results

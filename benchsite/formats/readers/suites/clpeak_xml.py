@@ -8,7 +8,7 @@ from xml.parsers.expat import ErrorString
 
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.parsing import printed
-from benchsite.formats.parsing.context import FormatError, Reading, check_size, quoted
+from benchsite.formats.parsing.context import FormatError, ReadContext, check_size, quoted
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.readers.suites import clpeak_names as names
 from benchsite.runs import Result
@@ -25,23 +25,23 @@ class _Device:
     results: list[Result] = field(default_factory=list)
 
 
-def read(log: Log, reading: Reading) -> Iterator[Report]:
+def read(log: Log, context: ReadContext) -> Iterator[Report]:
     starts = [root.start() for root in _ROOT.finditer(log.text)]
     line, counted_to = 1, 0
     for start, limit in zip(starts, [*starts[1:], len(log.text)], strict=False):
         line, counted_to = line + log.text.count("\n", counted_to, start), start
         document, end, _ = log.text[start:limit].partition(_END)
-        reports = _Document(reading).read(document + end, line)
+        reports = _Document(context).read(document + end, line)
         if not any(report.results for report in reports):
-            reading.missed("this clpeak XML holds no results", line)
+            context.missed("this clpeak XML holds no results", line)
         yield from reports
 
 
 class _Document:
     """Follows the tags as they come. After an error, clpeak 1 nests the rest in the test that failed."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext) -> None:
+        self._context = context
         self._open: list[Element] = []
         self._devices: list[_Device] = []
         self._platform = self._version = ""
@@ -58,7 +58,7 @@ class _Document:
             parser.close()
         except ParseError as error:
             cause = f"is broken: {ErrorString(error.code)}" if text.endswith(_END) else "is cut short"
-            self._reading.missed(f"the clpeak XML that begins on line {first_line} {cause}", number)
+            self._context.missed(f"the clpeak XML that begins on line {first_line} {cause}", number)
         namer = names.Devices()
         return [_report(device, namer) for device in self._devices]
 
@@ -70,7 +70,7 @@ class _Document:
         try:
             result = _result(element, self._open[-1]) if self._devices and self._open else None
         except FormatError as error:
-            self._reading.missed(f"this clpeak result is left out: {error.cause}", line)
+            self._context.missed(f"this clpeak result is left out: {error.cause}", line)
             return
         if result:
             result.version = self._version

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from benchsite.formats.assembly.report import Report, name_device
-from benchsite.formats.parsing.context import FormatError, Hints, Reading, check_size, quoted
+from benchsite.formats.parsing.context import FormatError, Hints, ReadContext, check_size, quoted
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.readers.suites import compute_benchmarks_rows as rows
 from benchsite.runs import Result
@@ -26,23 +26,23 @@ class _Invocation:
     unexplained: list[Result] = field(default_factory=list)
 
 
-def read(log: Log, reading: Reading) -> list[Report]:
+def read(log: Log, context: ReadContext) -> list[Report]:
     if "api=" not in log.text and "TestCase" not in log.text:
         return []
-    reader = _Reader(reading, rows.hints_for(log.text, reading.hints))
+    reader = _Reader(context, rows.hints_for(log.text, context.hints))
     for number, line in log:
         reader.take(number, line.replace("\N{NO-BREAK SPACE}", " "))
     return reader.finish()
 
 
 class _Reader:
-    def __init__(self, reading: Reading, hints: Hints) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext, hints: Hints) -> None:
+        self._context = context
         self._hints = hints
         self._reports: list[Report] = []
         self._invocation = _Invocation()
         self._banner: Report | None = None
-        self._case_above: rows.Case | None = None
+        self._case_above: rows.RowName | None = None
         self._assertion = ""
         self._failed_test = ""
         self._is_in_assertion = False
@@ -95,7 +95,7 @@ class _Reader:
         elif ("(api=" in line and rows.NAME_OPENING.search(line)) or (
             "PU]" in line and _ROW_END.search(line)
         ):
-            self._reading.missed("this compute-benchmarks row has no whole test name", number)
+            self._context.missed("this compute-benchmarks row has no whole test name", number)
 
     def _take_header(self, number: int, line: str) -> None:
         # With --noHeaders, the column names are all that marks a new invocation.
@@ -108,9 +108,9 @@ class _Reader:
             self._awaited = "this compute-benchmarks header has no rows", number
         else:
             order = "TestCase, Mean, Median, StdDev, Min, Max, Type"
-            self._reading.missed(f"the columns of compute-benchmarks must be in the order {order}", number)
+            self._context.missed(f"the columns of compute-benchmarks must be in the order {order}", number)
 
-    def _take_row(self, number: int, case: rows.Case, rest: str) -> None:
+    def _take_row(self, number: int, case: rows.RowName, rest: str) -> None:
         follows_own_row, self._case_above = case == self._case_above, None
         if not self._invocation.has_known_columns:
             return
@@ -123,7 +123,7 @@ class _Reader:
         try:
             result = rows.result_of(case, cells, self._hints)
         except FormatError as error:
-            self._reading.missed(f"the row of {quoted(case.benchmark)} is left out: {error.cause}", number)
+            self._context.missed(f"the row of {quoted(case.benchmark)} is left out: {error.cause}", number)
             return
         if result.status == "failed" and assertion:
             result.message += f": {assertion}"
@@ -169,7 +169,7 @@ class _Reader:
 
     def _give_up_waiting(self) -> None:
         if self._awaited:
-            self._reading.missed(*self._awaited)
+            self._context.missed(*self._awaited)
         self._awaited = None
 
 

@@ -28,7 +28,7 @@ _STATISTICS = 5
 
 
 @dataclass(frozen=True)
-class Case:
+class RowName:
     benchmark: str
     params: Facts
 
@@ -40,14 +40,14 @@ def hints_for(text: str, hints: Hints) -> Hints:
     )
 
 
-def split_name(line: str) -> tuple[Case, str] | None:
+def split_name(line: str) -> tuple[RowName, str] | None:
     """The test that the line names, and the rest of the line."""
     found = _CALL.search(line) or _COMMAND_LINE.match(line)
     if not found:
         return None
     _, *pieces = _ARGUMENT.split(found[2])
     params = {key: printed.parameter(value) for key, value in zip(pieces[::2], pieces[1::2], strict=True)}
-    return Case(found[1], params), line[found.end() :].removeprefix('"')
+    return RowName(found[1], params), line[found.end() :].removeprefix('"')
 
 
 def cells_after_name(rest: str) -> list[str]:
@@ -65,7 +65,7 @@ def cells_after_name(rest: str) -> list[str]:
     return [*statistics.split(), clock[0], rest[clock.end() :].strip()]
 
 
-def result_of(case: Case, cells: list[str], hints: Hints) -> Result:
+def result_of(case: RowName, cells: list[str], hints: Hints) -> Result:
     if _STATUS.fullmatch(cells[0]):
         return _without_numbers(case, cells[0])
     if _CLOCK.fullmatch(cells[0]):
@@ -94,7 +94,7 @@ def result_of(case: Case, cells: list[str], hints: Hints) -> Result:
     return result
 
 
-def _without_numbers(case: Case, token: str) -> Result:
+def _without_numbers(case: RowName, token: str) -> Result:
     return unmeasured("skipped" if token in _SKIPS else "failed", case.benchmark, token, params=case.params)
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from benchsite.formats.assembly.report import Report, name_device
 from benchsite.formats.assembly.results import measured
 from benchsite.formats.parsing import printed
-from benchsite.formats.parsing.context import Reading
+from benchsite.formats.parsing.context import ReadContext
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.parsing.times import moment_of
 from benchsite.runs.document import Facts
@@ -42,7 +42,7 @@ class _Execution:
     simulations: list[_Simulation] = field(default_factory=list)
 
 
-def read(log: Log, reading: Reading) -> Iterator[Report]:
+def read(log: Log, context: ReadContext) -> Iterator[Report]:
     if not any(mark in log.text for mark in (" main program", "Model time = ", _LOG_OPENING)):
         return
     executions = [_Execution()]
@@ -55,7 +55,7 @@ def read(log: Log, reading: Reading) -> Iterator[Report]:
         else:
             _take_log(current.simulations, number, line)
     for execution in executions:
-        yield from _reports(execution, reading)
+        yield from _reports(execution, context)
 
 
 def _take_stdout(execution: _Execution, line: str) -> None:
@@ -87,14 +87,14 @@ def _take_log(simulations: list[_Simulation], number: int, stamped: str) -> None
         simulations[-1].is_finished = line.startswith("Finishing main loop")
 
 
-def _reports(execution: _Execution, reading: Reading) -> Iterator[Report]:
+def _reports(execution: _Execution, context: ReadContext) -> Iterator[Report]:
     if execution.stdout.results:
         yield execution.stdout
     elif execution.line and not execution.simulations:
-        reading.missed("easyWave prints no time here: give its easywave.log", execution.line)
+        context.missed("easyWave prints no time here: give its easywave.log", execution.line)
     for simulation in execution.simulations:
         if simulation.elapsed is None or not simulation.is_finished:
-            reading.missed("the easyWave run that begins here has no final time", simulation.line)
+            context.missed("the easyWave run that begins here has no final time", simulation.line)
             continue
         # The log is appended to, so only its last run can be the one that printed the device.
         setting = execution.stdout if simulation is execution.simulations[-1] else Report()

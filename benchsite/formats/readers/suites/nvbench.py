@@ -10,7 +10,7 @@ from msgspec import Struct
 from benchsite.formats.assembly.report import Report, name_device
 from benchsite.formats.assembly.results import direction, is_finite, measured, unmeasured
 from benchsite.formats.parsing import printed
-from benchsite.formats.parsing.context import FormatError, Reading, quoted
+from benchsite.formats.parsing.context import FormatError, ReadContext, quoted
 from benchsite.formats.parsing.shapes import first_has_keys, has_keys, known_facts, shaped
 from benchsite.runs import Result
 from benchsite.runs.document import Facts, Scalar
@@ -103,7 +103,7 @@ def recognises(data: object) -> bool:
     )
 
 
-def read(data: object, reading: Reading) -> list[Report]:
+def read(data: object, context: ReadContext) -> list[Report]:
     file = shaped(data, _File)
     reports = _by_device(file.devices or [])
     for benchmark in file.benchmarks or []:
@@ -113,7 +113,7 @@ def read(data: object, reading: Reading) -> list[Report]:
                 Report() if state.device is None else Report(device=f"gpu{state.device}", driver="CUDA")
             )
             reports.setdefault(str(state.device), unlisted).results += _results(
-                benchmark.name, state, reading
+                benchmark.name, state, context
             )
     # The revision is the harness's, neither the benchmarks' nor that of the code under test.
     if release := file.meta and file.meta.version.get("nvbench"):
@@ -137,7 +137,7 @@ def _by_device(devices: list[dict[str, Any]]) -> dict[str, Report]:
     return reports
 
 
-def _results(benchmark: str, state: _State, reading: Reading) -> list[Result]:
+def _results(benchmark: str, state: _State, context: ReadContext) -> list[Result]:
     params = {name: _axis_value(value) for name, value in _by_name(state.axis_values).items()}
     if state.is_skipped:
         # NVBench records a benchmark that threw as skipped.
@@ -148,7 +148,7 @@ def _results(benchmark: str, state: _State, reading: Reading) -> list[Result]:
     results = [*_times(benchmark, params, values), *_rates(benchmark, params, values)]
     results += _counters(benchmark, params, summaries)
     if not results:
-        reading.warn(f"a state of {quoted(benchmark)} is not skipped, but has no measurements")
+        context.warn(f"a state of {quoted(benchmark)} is not skipped, but has no measurements")
     return results
 
 

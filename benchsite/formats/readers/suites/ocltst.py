@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchsite.formats.assembly.report import Report, name_device
 from benchsite.formats.assembly.results import measured, overrule, unmeasured
 from benchsite.formats.parsing import printed
-from benchsite.formats.parsing.context import Reading
+from benchsite.formats.parsing.context import ReadContext
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.parsing.printed import NUMBER
 from benchsite.runs import Result
@@ -32,7 +32,7 @@ _UNITS = {"": "us", "bandwidth": "GiB/s", "compute": "GFLOP/s"}
 _SUBTESTS = 240
 
 
-def read(log: Log, reading: Reading) -> Iterator[Report]:
+def read(log: Log, context: ReadContext) -> Iterator[Report]:
     if _NAME not in log.text:
         return
     banner: dict[str, str] = {}
@@ -40,7 +40,7 @@ def read(log: Log, reading: Reading) -> Iterator[Report]:
     for number, line in log:
         _follow_banner(banner, line.strip())
         if "OCL" in line and (test := _ANY_TEST.search(line)):
-            _give_up(subtest, reading)
+            _give_up(subtest, context)
             subtest = _Subtest(int(test[2]), number) if test[1] == _NAME else None
         # Threads on several devices print their names first, and their descriptions on lines of their own.
         if subtest is None and "GFlop/s;" in line and _DESCRIPTION.search(line):
@@ -50,7 +50,7 @@ def read(log: Log, reading: Reading) -> Iterator[Report]:
                 result.version = banner.get("version", "")
             yield report
             subtest = None
-    _give_up(subtest, reading)
+    _give_up(subtest, context)
 
 
 class _Subtest:
@@ -98,9 +98,9 @@ def _follow_banner(banner: dict[str, str], line: str) -> None:
         banner["version"] = module[1]
 
 
-def _give_up(subtest: _Subtest | None, reading: Reading) -> None:
+def _give_up(subtest: _Subtest | None, context: ReadContext) -> None:
     if subtest:
-        reading.missed(f"this subtest of {_NAME} has no whole result", subtest.line)
+        context.missed(f"this subtest of {_NAME} has no whole result", subtest.line)
 
 
 def _described(description: re.Match[str]) -> Facts:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from benchsite.formats.assembly.report import Report, name_device
 from benchsite.formats.assembly.results import measured, overrule
 from benchsite.formats.parsing import printed
-from benchsite.formats.parsing.context import Reading, check_size, quoted
+from benchsite.formats.parsing.context import ReadContext, check_size, quoted
 from benchsite.formats.parsing.logs import Log
 from benchsite.runs.document import Facts
 
@@ -32,17 +32,17 @@ class _Invocation:
     is_over: bool = False
 
 
-def read(log: Log, reading: Reading) -> Iterator[Report]:
+def read(log: Log, context: ReadContext) -> Iterator[Report]:
     if not any(mark in log.text for mark in (_DEVICE, *_TIMES)):
         return
-    for invocation in _invocations(log, reading):
+    for invocation in _invocations(log, context):
         if invocation.times:
             yield _report(invocation)
         elif invocation.device:
-            reading.missed("the SYCL sample named its device, but printed no time", invocation.line)
+            context.missed("the SYCL sample named its device, but printed no time", invocation.line)
 
 
-def _invocations(log: Log, reading: Reading) -> list[_Invocation]:
+def _invocations(log: Log, context: ReadContext) -> list[_Invocation]:
     found: list[_Invocation] = []
     line_above = ""
     for number, indented in log:
@@ -54,7 +54,7 @@ def _invocations(log: Log, reading: Reading) -> list[_Invocation]:
                 found.append(_Invocation(number, {"program": program[1]} if program else {}))
                 check_size(len(found), number)
             if not _took(found[-1], key, value):
-                reading.missed(f"{quoted(line)} gives no time in seconds", number)
+                context.missed(f"{quoted(line)} gives no time in seconds", number)
         elif found and found[-1].times and not found[-1].is_over:
             # A FAIL counts only while nothing but the matrix has come since the times.
             found[-1].has_failed = line in ("FAIL", "FAILED")

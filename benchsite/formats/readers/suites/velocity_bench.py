@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.assembly.results import measured, overrule
 from benchsite.formats.parsing import printed
-from benchsite.formats.parsing.context import Reading, check_size, quoted
+from benchsite.formats.parsing.context import ReadContext, check_size, quoted
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.parsing.printed import NUMBER
 from benchsite.formats.readers.suites import easywave
@@ -78,25 +78,25 @@ class _Invocation:
     figures: dict[_Figure, float] = field(default_factory=dict)
 
 
-def read(log: Log, reading: Reading) -> Iterator[Report]:
-    yield from easywave.read(log, reading)
+def read(log: Log, context: ReadContext) -> Iterator[Report]:
+    yield from easywave.read(log, context)
     if not any(mark in log.text for mark in _MARKS):
         return
-    for invocation in _invocations(log, reading):
+    for invocation in _invocations(log, context):
         if invocation.figures:
             yield _report(invocation)
         else:
             cause = f": {invocation.failure}" if invocation.failure else ""
-            reading.missed(f"{invocation.workload} began, but printed no result{cause}", invocation.line)
+            context.missed(f"{invocation.workload} began, but printed no result{cause}", invocation.line)
 
 
-def _invocations(log: Log, reading: Reading) -> list[_Invocation]:
+def _invocations(log: Log, context: ReadContext) -> list[_Invocation]:
     found: list[_Invocation] = []
     for number, indented in log:
         line, current = indented.strip(), found[-1] if found else None
         check_size(len(found), number)
         if line.startswith(_LEADS) or line.endswith(" million keys/second"):
-            _take_figure(found, number, line, reading)
+            _take_figure(found, number, line, context)
             continue
         if workload := _opened_by(line, current):
             # bitcracker prints a time even if it could not read its input.
@@ -117,7 +117,7 @@ def _opened_by(line: str, current: _Invocation | None) -> str | None:
     return opening.lastgroup if opening else None
 
 
-def _take_figure(found: list[_Invocation], number: int, line: str, reading: Reading) -> None:
+def _take_figure(found: list[_Invocation], number: int, line: str, context: ReadContext) -> None:
     for figure in _FIGURES:
         rest = _NUMBER_AND_TAIL.fullmatch(line, len(figure.lead)) if line.startswith(figure.lead) else None
         if rest and rest[2] == figure.tail:
@@ -126,7 +126,7 @@ def _take_figure(found: list[_Invocation], number: int, line: str, reading: Read
             found[-1].figures[figure] = printed.number(rest[1])
             found[-1].line = number
             return
-    reading.missed(f"the Velocity-Bench result {quoted(line)} is malformed or cut short", number)
+    context.missed(f"the Velocity-Bench result {quoted(line)} is malformed or cut short", number)
 
 
 def _is_past(invocation: _Invocation, figure: _Figure) -> bool:

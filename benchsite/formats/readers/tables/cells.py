@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from benchsite.formats.parsing.context import FormatError, Reading, check_size, quoted
+from benchsite.formats.parsing.context import FormatError, ReadContext, check_size, quoted
 from benchsite.formats.parsing.logs import Log
 
 PARAM = "param "
@@ -52,13 +52,13 @@ class Table:
     rows: list[Row] = field(default_factory=list)
 
 
-def tables(log: Log, reading: Reading, among_others: bool) -> list[Table]:
+def tables(log: Log, context: ReadContext, among_others: bool) -> list[Table]:
     """Among other tools' output a table ends at the first line that does not fit. Alone, it takes all."""
     # A first column of times can look like what a CI system adds, so the text as it came is tried first.
-    return _tables(log.prefixed_lines(), reading, among_others) or _tables(log.lines(), reading, among_others)
+    return _tables(log.prefixed_lines(), context, among_others) or _tables(log.lines(), context, among_others)
 
 
-def _tables(lines: Iterable[str], reading: Reading, among_others: bool) -> list[Table]:
+def _tables(lines: Iterable[str], context: ReadContext, among_others: bool) -> list[Table]:
     found: list[Table] = []
     numbered = enumerate(lines, 1)
     next_table: Table | None = None
@@ -67,7 +67,7 @@ def _tables(lines: Iterable[str], reading: Reading, among_others: bool) -> list[
         nonlocal next_table
         next_table = None
         for number, line in numbered:
-            if next_table := _header(line, number, reading):
+            if next_table := _header(line, number, context):
                 return
             yield line
 
@@ -75,24 +75,24 @@ def _tables(lines: Iterable[str], reading: Reading, among_others: bool) -> list[
     size = 0
     while table := next_table:
         body = lines_before_a_header()
-        for row in _rows(table, body, reading, among_others):
+        for row in _rows(table, body, context, among_others):
             table.rows.append(row)
             check_size(size := size + 1, row.line)
         deque(body, maxlen=0)
-        _warn_of_gaps(table, reading)
+        _warn_of_gaps(table, context)
         if table.rows:
             found.append(table)
     return found
 
 
-def _warn_of_gaps(table: Table, reading: Reading) -> None:
+def _warn_of_gaps(table: Table, context: ReadContext) -> None:
     if not table.rows:
-        reading.missed("this table has no rows", table.line)
+        context.missed("this table has no rows", table.line)
     ignored = [
         title for title, column in zip(table.titles, table.columns, strict=True) if title and not column
     ]
     if ignored and not table.is_clpeak:
-        reading.warn(
+        context.warn(
             f"the columns {quoted(', '.join(ignored))} are ignored. Title one `param NAME` to keep it",
             table.line,
         )
@@ -102,7 +102,7 @@ def _tidy(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFC", cell).split())
 
 
-def _header(line: str, number: int, reading: Reading) -> Table | None:
+def _header(line: str, number: int, context: ReadContext) -> Table | None:
     if len(line) > csv.field_size_limit():
         return None
     lowered = line.lower()
@@ -119,7 +119,7 @@ def _header(line: str, number: int, reading: Reading) -> Table | None:
                 columns = [_CLPEAK_COLUMNS.get(*pair) for pair in zip(spelt, columns, strict=True)]
             return Table(number, separator, titles, columns, is_clpeak)
         if len(missing) == 1 and {"name", "value"}.intersection(map(str.lower, titles)):
-            reading.missed(f"this table has no `{missing[0]}` column", number)
+            context.missed(f"this table has no `{missing[0]}` column", number)
     return None
 
 
@@ -143,7 +143,7 @@ def _columns(titles: list[str]) -> list[str]:
     return columns
 
 
-def _rows(table: Table, lines: Iterator[str], reading: Reading, among_others: bool) -> Iterator[Row]:
+def _rows(table: Table, lines: Iterator[str], context: ReadContext, among_others: bool) -> Iterator[Row]:
     named = [column for column in table.columns if column]
     if twice := next((column for column in named if named.count(column) > 1), None):
         raise FormatError(f"two columns are titled {quoted(twice)}", table.line)
@@ -156,7 +156,7 @@ def _rows(table: Table, lines: Iterator[str], reading: Reading, among_others: bo
         has_number = row["value"][-1:].isdigit()
         if among_others and (spilt or len(cells) < needed):
             if has_number:
-                reading.warn("this row does not fit its titles, so the table is read only up to it", number)
+                context.warn("this row does not fit its titles, so the table is read only up to it", number)
             return
         if spilt:
             raise FormatError(
@@ -165,7 +165,7 @@ def _rows(table: Table, lines: Iterator[str], reading: Reading, among_others: bo
                 number,
             )
         if len(cells) < needed and not has_number:
-            reading.warn(f"{quoted(table.separator.join(cells))} is no whole row, and is ignored", number)
+            context.warn(f"{quoted(table.separator.join(cells))} is no whole row, and is ignored", number)
         else:
             yield row
 

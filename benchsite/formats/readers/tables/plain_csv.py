@@ -7,7 +7,7 @@ from datetime import datetime
 
 from benchsite.formats.assembly.report import Report, gathered
 from benchsite.formats.assembly.results import Params, measured, overrule, unmeasured
-from benchsite.formats.parsing.context import FormatError, Reading, quoted
+from benchsite.formats.parsing.context import FormatError, ReadContext, quoted
 from benchsite.formats.readers.tables.cells import Row, Table
 from benchsite.formats.readers.tables.dates import dates
 from benchsite.formats.readers.tables.numbers import Notation
@@ -30,19 +30,19 @@ _VERSIONED_DRIVER = re.compile(r"(?:(.+) )?(v?\d+\.\S+)|(\d+)")
 _MANGLED_HASH = re.compile(r"\d[.,]\d+E\+\d+")
 
 
-def read(table: Table, reading: Reading) -> list[Report]:
-    return gathered(_reports(table, reading))
+def read(table: Table, context: ReadContext) -> list[Report]:
+    return gathered(_reports(table, context))
 
 
-def _reports(table: Table, reading: Reading) -> Iterator[Report]:
+def _reports(table: Table, context: ReadContext) -> Iterator[Report]:
     figures = ((row.line, row[name]) for row in table.rows for name in ("value", *_STATISTICS) if row[name])
-    notation = Notation.of(figures, table.separator, reading.hints.decimal_mark)
+    notation = Notation.of(figures, table.separator, context.hints.decimal_mark)
     listing_columns = columns_of_lists(table)
-    times = dates([(row.line, _when(row)) for row in table.rows if _when(row)], reading.hints.date_order)
+    times = dates([(row.line, _when(row)) for row in table.rows if _when(row)], context.hints.date_order)
     for row in table.rows:
         try:
             report = _setting(row, times.get(_when(row)))
-            report.results = [_result(row, params_of(row, notation, listing_columns), notation, reading)]
+            report.results = [_result(row, params_of(row, notation, listing_columns), notation, context)]
         except FormatError as error:
             raise FormatError(error.cause, row.line) from None
         yield report
@@ -70,12 +70,12 @@ def _setting(row: Row, started_at: datetime | None) -> Report:
     )
 
 
-def _result(row: Row, params: Params, notation: Notation, reading: Reading) -> Result:
+def _result(row: Row, params: Params, notation: Notation, context: ReadContext) -> Result:
     if not row["name"]:
         raise FormatError("this row has no name")
     status = _status(row["status"] or "ok", "is not a status: write ok, failed, skipped or suspect")
     if (value := notation.number(row["value"])) is not None:
-        result = _measured(row, value, params, notation, reading)
+        result = _measured(row, value, params, notation, context)
     else:
         if status == "ok":
             status = _status(row["value"] or "skipped", "is not a number")
@@ -88,7 +88,7 @@ def _result(row: Row, params: Params, notation: Notation, reading: Reading) -> R
     return result if status == "ok" else overrule(result, status, result.message)
 
 
-def _measured(row: Row, value: float, params: Params, notation: Notation, reading: Reading) -> Result:
+def _measured(row: Row, value: float, params: Params, notation: Notation, context: ReadContext) -> Result:
     if not (unit := unicodedata.normalize("NFKC", row["unit"]).removesuffix(".")):
         raise FormatError(f"{quoted(row['name'])} has no unit")
     claimed = _BETTER.get(row["better"].lower().removesuffix(" is better"))
@@ -101,7 +101,7 @@ def _measured(row: Row, value: float, params: Params, notation: Notation, readin
         params=params,
         metric=row["metric"],
         summary={name: notation.number(row[name]) for name in _STATISTICS if row[name]},
-        claimed=claimed or reading.hints.better,
+        claimed=claimed or context.hints.better,
     )
 
 

@@ -7,11 +7,11 @@ from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from benchsite.errors import InputError
 from benchsite.projects import accounts, tokens
 from benchsite.projects import accounts as membership
 from benchsite.projects.access import Right, right_of
 from benchsite.projects.models import Membership, Project
-from benchsite.runs import DocumentError
 from benchsite.web.access import page_of, project_page
 from benchsite.web.forms.fields import refusals_on, report_errors
 from benchsite.web.forms.settings import MemberForm, RoleForm
@@ -43,7 +43,7 @@ def _add(project: Project, username: str, role: str, create: bool) -> str:
     try:
         password = accounts.create(username) if create else ""
     except ValidationError as error:
-        raise DocumentError(error.messages[0].rstrip("."), "username") from None
+        raise InputError(error.messages[0].rstrip("."), "username") from None
     membership.set_role(project, username, role)
     return password
 

@@ -110,7 +110,7 @@ def test_a_rollback_that_cures_it_clears_the_commit(lab):
     assert (lab.only_alert()["suspects"], lab.only_alert()["state"]) == (["driver"], "fixed")
 
 
-def test_twins_upgraded_on_different_days_are_one_alert_about_the_driver(lab, slack):
+def test_like_devices_upgraded_on_different_days_are_one_alert_about_the_driver(lab, slack):
     early = history(36, step(15), setup=upgrade(15))
     late = history(36, step(28), setup=upgrade(28), machine="lab-2")
     lab.upload(early[:22] + late[:22])
@@ -121,7 +121,7 @@ def test_twins_upgraded_on_different_days_are_one_alert_about_the_driver(lab, sl
     assert len(slack) == 1
 
 
-def test_a_twin_that_moved_without_the_upgrade_clears_the_driver(lab):
+def test_a_control_device_that_moved_without_the_upgrade_clears_the_driver(lab):
     lab.upload(history(30, step(20), setup=upgrade(20)) + history(30, step(20), machine="lab-2"))
     assert (lab.only_alert()["suspects"], lab.only_alert()["change_count"]) == (["commit"], 2)
 

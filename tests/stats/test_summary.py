@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from benchsite.stats import Line, Measurement, compare
+from benchsite.stats import Measurement, Series, compare
 from benchsite.stats.summary import overall_index, recent_figures
 
 
 def line(values, start=0, higher=False):
-    return Line(np.arange(start, start + len(values)), np.array(values, dtype=float), higher)
+    return Series(np.arange(start, start + len(values)), np.array(values, dtype=float), higher)
 
 
 def test_the_change_is_between_the_ends_and_one_outlier_is_none():
@@ -39,7 +39,7 @@ def test_a_run_of_one_benchmark_moves_the_index_only_by_its_share():
     lines = [
         line([10, 160]),
         *(line([10]) for _ in range(2)),
-        *(Line(np.array([0, 2]), np.ones(2), False) for _ in range(3)),
+        *(Series(np.array([0, 2]), np.ones(2), False) for _ in range(3)),
     ]
     assert overall_index(lines, [False] * 6, 3)[1] == pytest.approx(50)
 

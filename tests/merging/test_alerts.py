@@ -68,7 +68,7 @@ def test_stored_changes_are_converted_with_their_series(lab, slack):
     assert (lab.only_alert()["id"], len(slack)) == (before["id"], 1)
 
 
-@pytest.mark.parametrize("stage", ["findings.read", "regroup.plan"])
+@pytest.mark.parametrize("stage", ["changes.detect", "regroup.plan"])
 def test_an_analysis_that_a_merge_overtakes_starts_again(lab, slack, monkeypatch, caplog, stage):
     lab.store(history(12, step(9), machine="old") + history(14, step(9), machine="new", start=12))
     module, name = stage.split(".")

@@ -105,7 +105,7 @@ def test_a_series_that_only_failed_takes_the_unit_of_the_other(lab):
     ("result", "cause"),
     [({"unit": "GB/s"}, "cannot be converted"), ({"unit": "us", "better": "higher"}, "higher is better")],
 )
-def test_series_that_cannot_be_one_line_are_refused_until_one_is_archived(lab, result, cause):
+def test_series_that_cannot_be_joined_are_refused_until_one_is_archived(lab, result, cause):
     old, _ = two_machines(lab, old=result | {"value": 1})
     before = everything(lab)
     reply = lab.call("POST", "machines/merge/", {"old": "a", "new": "b"})

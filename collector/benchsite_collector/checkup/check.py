@@ -1,7 +1,7 @@
 from typing import Literal, NamedTuple
 
 
-class Finding(NamedTuple):
+class Check(NamedTuple):
     """A problem stops results from arriving. A warning makes them worse."""
 
     level: Literal["ok", "warning", "problem"]

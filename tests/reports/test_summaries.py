@@ -26,7 +26,7 @@ def test_the_overall_trend_ignores_arrivals_departures_and_muted_benchmarks(lab)
     assert [one["label"] for one in lab.all("series/?order=worse") if one["change"] is None] == ["old"]
 
 
-def test_outlines_follow_an_invalid_run_and_ignore_other_branches(lab):
+def test_summaries_follow_an_invalid_run_and_ignore_other_branches(lab):
     lab.upload(
         [
             run(1, {"launch": 10}),
@@ -41,7 +41,7 @@ def test_outlines_follow_an_invalid_run_and_ignore_other_branches(lab):
         assert lab.series()["latest"] != 20
 
 
-def test_a_lab_that_never_runs_the_default_branch_still_has_outlines(lab):
+def test_a_lab_that_never_runs_the_default_branch_still_has_summaries(lab):
     lab.upload(history(8, setup=lambda n: {"commit": commit(n, branch="trunk")}))
     assert (lab.series()["latest"] is not None, len(overall(lab))) == (True, 8)
 

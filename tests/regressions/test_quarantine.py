@@ -3,7 +3,7 @@ from django.utils import timezone
 from benchsite import stats
 from benchsite.regressions import quarantine
 from benchsite.regressions.alerts import regroup
-from benchsite.regressions.models import Omission
+from benchsite.regressions.models import Quarantine
 from tests.support.documents import history, step
 from tests.support.pages import member
 
@@ -31,7 +31,7 @@ def test_series_that_make_the_detector_throw_are_left_out_shown_and_tried_again(
     assert "Analysis fails for 2 series" in member(client, lab, "viewer").get("/projects/lab/").text
     assert caplog.text.count("ZeroDivisionError\n") >= 2
 
-    Omission.objects.update(retry_at=timezone.now())
+    Quarantine.objects.update(retry_at=timezone.now())
     quarantine.retry_due()
     lab.settle()
     assert (lab.get("status/"), lab.only_alert()["change_count"]) == ({"pending": 0}, 5)
