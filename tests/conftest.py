@@ -1,6 +1,5 @@
 import gc
 from contextlib import nullcontext
-from datetime import timedelta
 
 import pytest
 from django.conf import settings as django_settings
@@ -52,7 +51,7 @@ def hook(settings):
 @pytest.fixture
 def slack(lab, hook, monkeypatch):
     """The messages that a Slack channel of the lab has accepted."""
-    monkeypatch.setattr("benchsite.notifications.sending.SPACING", timedelta())
+    monkeypatch.setattr("benchsite.notifications.channels.slack.Slack.spacing", 0)
     lab.ok("POST", "channels/", {"kind": "slack", "url": hook.url})
     return hook.messages
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cache
 from typing import Any, TypeVar
 
@@ -115,7 +116,9 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
 
 def describe_types(result: dict[str, Any], **_: object) -> dict[str, Any]:
-    """A post-processing hook."""
+    """A post-processing hook that puts msgspec's description in place of each type."""
+    # The holders belong to the views' decorators, and must serve the next generation too.
+    result = deepcopy(result)
     holders = [node for node in _objects(result) if _TYPE in node]
     shapes = [holder.pop(_TYPE).shape for holder in holders]
     schemas, components = msgspec.json.schema_components(shapes, ref_template="#/components/schemas/{name}")

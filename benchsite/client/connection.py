@@ -1,7 +1,10 @@
 """Requests to one project, retried while the site is busy."""
 
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Container, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
+from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 
 import httpx
@@ -16,38 +19,43 @@ T = TypeVar("T")
 P = TypeVar("P", bound=Page[Any])
 
 _TIMEOUT = httpx.Timeout(60, connect=10)
-_BUSY = (429, 502, 503, 504)
-_BACKOFF = tenacity.wait_exponential(multiplier=0.25, max=10)
+BUSY = frozenset({429, 502, 503, 504})
+_BACKOFF = tenacity.wait_exponential(multiplier=0.5, max=10) + tenacity.wait_random(0, 0.25)
 
 
 class ApiError(Exception):
-    """`status` is 0 where the site could not be reached. `field` names the input at fault, if one is."""
+    """A request failed. `status` is 0 if the site could not be reached. `field` names any input at fault."""
 
-    def __init__(self, message: str, status: int = 0, field: str | None = None, retry_after: int = 0) -> None:
+    def __init__(
+        self, message: str, response: httpx.Response | None = None, field: str | None = None
+    ) -> None:
         super().__init__(message)
-        self.status = status
+        self.response = response
         self.field = field
-        self.retry_after = retry_after
+        self.status = status_of(response) if response else 0
+        self.retry_after = _retry_after(response) if response else 0
 
 
 class _UntrustedError(ApiError):
-    """The site's certificate was refused, which no waiting mends."""
+    """The site's certificate was refused, which trying again will not change."""
 
 
 class Connection:
-    def __init__(self, root: str, token: str, retry_for: float) -> None:
+    def __init__(self, root: str, token: str, retry_for: float, retried: Container[int] = BUSY) -> None:
+        """A request that gets no answer, or a status in `retried`, is repeated for `retry_for` seconds."""
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self._http = httpx.Client(base_url=root, headers=headers, timeout=_TIMEOUT, verify=tls.context())
-        self._retry_for = retry_for
+        self.http = httpx.Client(base_url=root, headers=headers, timeout=_TIMEOUT, verify=tls.context())
+        self.retry_for = retry_for
+        self._retried = retried
 
     def close(self) -> None:
-        self._http.close()
+        self.http.close()
 
     def call(
         self, method: str, route: str, shape: type[T], query: Mapping[str, object] = {}, body: object = None
     ) -> T:
         content = None if body is None else msgspec.json.encode(body)
-        response = self._send(self._http.build_request(method, route, params=_spelt(query), content=content))
+        response = self.send(self.http.build_request(method, route, params=_spelt(query), content=content))
         try:
             return msgspec.json.decode(response.read(), type=shape)
         except (msgspec.DecodeError, httpx.RequestError) as error:
@@ -65,7 +73,7 @@ class Connection:
             yield page
 
     def chunks(self, route: str, query: Mapping[str, object]) -> Iterator[bytes]:
-        response = self._send(self._http.build_request("GET", route, params=_spelt(query)))
+        response = self.send(self.http.build_request("GET", route, params=_spelt(query)))
         try:
             yield from response.iter_bytes()
         except httpx.RequestError as error:
@@ -73,42 +81,49 @@ class Connection:
         finally:
             response.close()
 
-    def _send(self, request: httpx.Request) -> httpx.Response:
+    def send(self, request: httpx.Request) -> httpx.Response:
+        """A successful response, which the caller reads and closes. Raises `ApiError`."""
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(_is_temporary),
+            retry=tenacity.retry_if_exception(self._is_temporary),
             wait=_pause,
-            stop=tenacity.stop_before_delay(self._retry_for),
+            stop=tenacity.stop_before_delay(self.retry_for),
             reraise=True,
         )
         return retrying(self._send_once, request)
 
     def _send_once(self, request: httpx.Request) -> httpx.Response:
         try:
-            response = self._http.send(request, stream=True)
+            response = self.http.send(request, stream=True)
             if response.is_success:
                 return response
             content = response.read()
         except httpx.RequestError as error:
             if refusal := tls.refusal(error):
-                raise _UntrustedError(f"{self._http.base_url} cannot be reached: {refusal}") from None
+                raise _UntrustedError(f"{self.http.base_url} cannot be reached: {refusal}") from None
             raise ApiError(
-                f"{self._http.base_url} cannot be reached: {str(error) or type(error).__name__}"
+                f"{self.http.base_url} cannot be reached: {str(error) or type(error).__name__}"
             ) from None
         try:
             reply = msgspec.json.decode(content, type=Error)
         except msgspec.DecodeError:
             reply = Error(f"{response.url} answered {response.status_code}", None)
-        wait = response.headers.get("Retry-After", "")
-        raise ApiError(reply.error, status_of(response), reply.field, int(wait) if wait.isdecimal() else 0)
+        raise ApiError(reply.error, response, reply.field)
+
+    def _is_temporary(self, error: BaseException) -> bool:
+        return type(error) is ApiError and (not error.status or error.status in self._retried)
 
 
 def status_of(response: httpx.Response) -> int:
-    """A 429 with a challenge is about a bad token, which no waiting mends."""
-    return (
-        401
-        if response.status_code == 429 and "WWW-Authenticate" in response.headers
-        else response.status_code
-    )
+    """The status, except that a 429 for a bad token counts as 401, since waiting will not help it."""
+    is_bad_token = response.status_code == 429 and "WWW-Authenticate" in response.headers
+    return 401 if is_bad_token else response.status_code
+
+
+def _retry_after(response: httpx.Response) -> float:
+    header = response.headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return int(header) if header.isdecimal() else parsedate_to_datetime(header).timestamp() - time.time()
+    return 0
 
 
 def _spelt(query: Mapping[str, object]) -> dict[str, Any]:
@@ -120,11 +135,6 @@ def _spelt(query: Mapping[str, object]) -> dict[str, Any]:
         for name, value in query.items()
         if value is not None
     }
-
-
-def _is_temporary(error: BaseException) -> bool:
-    is_untrusted = isinstance(error, _UntrustedError)
-    return isinstance(error, ApiError) and error.status in (0, *_BUSY) and not is_untrusted
 
 
 def _pause(attempt: tenacity.RetryCallState) -> float:

@@ -75,6 +75,12 @@ if OIDC_ISSUER and not find_spec("authlib"):
 KEEP_SAMPLES_DAYS = _count("BENCHSITE_KEEP_SAMPLES_DAYS", least=1, default=0)
 KEEP_PULL_REQUEST_DAYS = _count("BENCHSITE_KEEP_PULL_REQUEST_DAYS", least=1, default=0)
 
+# How long the work of a worker, or of an agent, waits after that has stopped renewing its lease.
+LEASE_SECONDS = _count("BENCHSITE_LEASE_SECONDS", least=2, default=20)
+JOB_LEASE_SECONDS = _count("BENCHSITE_JOB_LEASE_SECONDS", least=2, default=45)
+RETRY_SECONDS = _count("BENCHSITE_RETRY_SECONDS", least=1, default=30)
+BURST_PAUSE_SECONDS = _count("BENCHSITE_BURST_PAUSE_SECONDS", least=0, default=1)
+
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -112,6 +118,7 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "APP_DIRS": True,
+        "DIRS": [Path(__file__).parent.parent / "notifications" / "channels"],
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",

@@ -1,18 +1,16 @@
 """The way from a file's bytes to valid run documents."""
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from benchsite.formats import recognition
 from benchsite.formats.assembly.documents import UNDATED, derived_id, documents, has_derived_id
 from benchsite.formats.assembly.overrides import Overrides
-from benchsite.formats.parsing.context import FormatError, Hints, ReadContext
+from benchsite.formats.parsing.context import NOT_UTF8, UNDECODED, FormatError, Hints, ReadContext
 from benchsite.formats.parsing.times import moment_in_name
 from benchsite.runs import DocumentError, RunDocument, decode_run, encode
 
 MOST_BYTES = 256 * 2**20
-_UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,8 @@ def convert(
     """
     if len(data) > MOST_BYTES:
         raise FormatError(f"it is larger than {MOST_BYTES // 2**20} MiB: split it")
-    # Stray bytes are common in a build log, and matter only if they end up in a name.
-    text = data.decode("utf-8-sig", errors="surrogateescape")
-    if _UNDECODED.search(text, 0, 2):
-        raise _not_utf8(text)
+    # Bytes that are not UTF-8 are common in a build log, and do harm only in a name.
+    text = data.decode("utf-8-sig", errors="replace")
     context, overrides = ReadContext(hints or Hints()), overrides or Overrides()
     try:
         found = recognition.read(text, context)
@@ -54,14 +50,18 @@ def convert(
             if derived:
                 run.id = derived_id(run)
         valid = [decode_run(encode(run)) for run in runs]
-    except UnicodeEncodeError:
-        raise _not_utf8(text) from None
-    except DocumentError as error:
+    except (DocumentError, UnicodeError) as error:
         raise FormatError(f"it makes no valid run: {error}") from None
+    if UNDECODED in text and any(UNDECODED in str(_names(run)) for run in valid):
+        raise FormatError(NOT_UTF8, text.count("\n", 0, text.index(UNDECODED)) + 1)
     return Conversion(valid, found.formats, list(context.warnings))
 
 
-def _not_utf8(text: str) -> FormatError:
-    stray = _UNDECODED.search(text)
-    line = text.count("\n", 0, stray.start()) + 1 if stray else None
-    return FormatError("this is not UTF-8 text: save the file as UTF-8", line)
+def _names(run: RunDocument) -> object:
+    return (
+        run.machine,
+        run.device.id,
+        run.driver,
+        run.variant,
+        [(one.identity, one.unit) for one in run.results],
+    )

@@ -7,7 +7,14 @@ from dataclasses import dataclass, field
 from benchsite.formats import readers
 from benchsite.formats.assembly.report import Report
 from benchsite.formats.parsing import embedded_json
-from benchsite.formats.parsing.context import FormatError, ReadContext, check_size, quoted
+from benchsite.formats.parsing.context import (
+    NOT_UTF8,
+    UNDECODED,
+    FormatError,
+    ReadContext,
+    check_size,
+    quoted,
+)
 from benchsite.formats.parsing.logs import Log
 from benchsite.formats.readers.harnesses import run_documents
 from benchsite.formats.readers.suites import clpeak_csv
@@ -95,7 +102,5 @@ def _outline(data: object) -> str:
 def _nothing_in(text: str) -> FormatError:
     first = re.search(r"\S[^\n]{0,200}", text)
     assert first
-    return FormatError(
-        f"no known tool's results begin at {quoted(first[0].strip())} or on any later line",
-        text.count("\n", 0, first.start()) + 1,
-    )
+    cause = f"no known tool's results begin at {quoted(first[0].strip())} or on any later line"
+    return FormatError(NOT_UTF8 if UNDECODED in first[0] else cause, text.count("\n", 0, first.start()) + 1)

@@ -13,7 +13,7 @@ from benchsite.results.models import Result, Run, Series
 from benchsite.results.names.aliases import Aliases
 from benchsite.results.names.identity import Case, fingerprint
 from benchsite.results.pending import request_analysis
-from benchsite.storage import bulk
+from benchsite.storage import bulk, fast_reads
 
 
 @dataclass
@@ -86,7 +86,7 @@ def _never_measured_together(
     ours, theirs = series_named(project, old), series_named(project, new)
     # A case that went from the one name to the other by itself shares its runs with those that stayed.
     if crossed := [to for case, to in aliases.cases.items() if {case.benchmark, to.benchmark} == {old, new}]:
-        apart = bulk.among(map(fingerprint, crossed))
+        apart = list(map(fingerprint, crossed))
         ours, theirs = ours.exclude(case__in=apart), theirs.exclude(case__in=apart)
     runs = Result.objects.filter(series__in=theirs.values("id")).values("run")
     shared = Result.objects.filter(series__in=ours.values("id"), run__in=runs)
@@ -131,7 +131,7 @@ def _check_pairs(pairs: list[Join]) -> None:
     """Aliases of single cases lead to pairs that the comparison of the two names has not covered."""
     counterpart_of = {join.old.id: join.new.id for join in pairs}
     ids = bulk.among([*counterpart_of, *counterpart_of.values()])
-    measured = set(bulk.raw_rows(Result.objects.filter(series__in=ids).values_list("series", "run")))
+    measured = set(fast_reads.raw_rows(Result.objects.filter(series__in=ids).values_list("series", "run")))
     for series_id, run_id in measured:
         if (counterpart_of.get(series_id), run_id) in measured:
             old, new, _ = next(join for join in pairs if join.old.id == series_id)

@@ -10,7 +10,6 @@ from benchsite.merging.joins import Join
 from benchsite.projects.models import Project
 from benchsite.results.models import Run, Series, Testbed
 from benchsite.results.pending import request_analysis
-from benchsite.storage import bulk
 
 
 @dataclass
@@ -53,7 +52,7 @@ def apply(project: Project, planned: DriverPlan) -> None:
     joins.apply(planned.joins)
     testbeds.join(planned.testbeds)
     homes = [counterpart.id for counterpart in planned.testbeds.values() if counterpart]
-    request_analysis(Run.objects.filter(testbed__in=bulk.among(homes)))
+    request_analysis(Run.objects.filter(testbed__in=homes))
 
     # Every name of the driver leads to the new one directly.
     aliases = project.driver_aliases

@@ -80,7 +80,7 @@ def _convert_details(series_ids: list[int], scale: float) -> None:
     run_ids = list(detailed.values_list("run", flat=True).distinct())
     at_once = max(1, _ROWS_AT_ONCE // len(series_ids))
     for start in range(0, len(run_ids), at_once):
-        part = detailed.filter(run__in=bulk.among(run_ids[start : start + at_once]))
+        part = detailed.filter(run__in=run_ids[start : start + at_once])
         rows = part.values_list("samples", "summary", "series", "run")
         converted = (
             (

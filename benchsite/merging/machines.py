@@ -116,7 +116,7 @@ def apply(project: Project, planned: MachinePlan) -> None:
             getattr(old, str(relation.related_name)).update(machine=new)
         bulk.delete(Machine, [old.id])
         homes = [(counterpart or one).id for one, counterpart in planned.testbeds.items()]
-        request_analysis(Run.objects.filter(testbed__in=bulk.among(homes)))
+        request_analysis(Run.objects.filter(testbed__in=homes))
     project.machine_aliases.create(name=old.name, machine=new or old)
 
 

@@ -13,12 +13,10 @@ def pair_series(counterparts: Counterparts) -> tuple[list[Join], list[Series]]:
     """The series that have their like on the twin testbed, and those that have none."""
     by_id = {one.id: one for one in counterparts}
     series = Series.objects.defer("params").order_by("id")
-    theirs = series.filter(
-        testbed__in=bulk.among(one.id for one in counterparts.values() if one), archived=False
-    )
+    theirs = series.filter(testbed__in=[one.id for one in counterparts.values() if one], archived=False)
     live = {(one.testbed_id, one.case): one for one in theirs}
     joins, moved = [], []
-    for one in series.filter(testbed__in=bulk.among(by_id)):
+    for one in series.filter(testbed__in=by_id):
         one.testbed = by_id[one.testbed_id]
         home = counterparts[one.testbed]
         if home and not one.archived and (counterpart := live.get((home.id, one.case))):

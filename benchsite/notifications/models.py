@@ -19,21 +19,19 @@ class Channel(models.Model):
 
     SUSPENDED = "it had been removed, and a restore brought it back: save or test it to turn it on"
 
-    class Kind(models.TextChoices):
-        EMAIL = "email"
-        SLACK = "slack"
-        WEBHOOK = "webhook"
-        GITHUB = "github", "GitHub"
+    CREDENTIALS = ("url", "secret")
+    # A signing secret that was made just now, to be shown this once.
+    new_secret = ""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="channels")
-    kind = models.CharField(max_length=16, choices=Kind)
+    kind = models.CharField(max_length=16, help_text="A key of `channels.KINDS`.")
     name = models.CharField(max_length=100, blank=True)
     to = models.JSONField(default=list)
     encrypted_url = models.TextField(blank=True)
     encrypted_secret = models.TextField(blank=True)
     repository = models.CharField(max_length=200, blank=True, validators=[OWNER_AND_NAME])
     reported_run_id = models.PositiveIntegerField(
-        default=0, help_text="The last run that GitHub was due to hear of."
+        default=0, help_text="The last run of a pull request that it was due to hear of."
     )
     created_at = models.DateTimeField(default=timezone.now)
 

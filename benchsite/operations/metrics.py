@@ -13,8 +13,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from benchsite.lab.models import Job, Watch
-from benchsite.notifications import outbox
 from benchsite.notifications.models import Channel, Delivery
+from benchsite.notifications.outbox import queueing
 from benchsite.regressions import quarantine
 from benchsite.regressions.models import Quarantine
 from benchsite.results.models import PendingAnalysis
@@ -76,7 +76,7 @@ class _Backlog(Collector):
     def _queues(self) -> tuple[Metric, Metric]:
         queues: dict[str, tuple[QuerySet[Any], str]] = {
             "analysis": (PendingAnalysis.objects.all(), "due_at"),
-            "notifications": (outbox.pending(), "created_at"),
+            "notifications": (queueing.pending(), "created_at"),
             "jobs": (Job.objects.filter(state=Job.State.QUEUED), "created_at"),
         }
         ages = GaugeMetricFamily("benchsite_queue_age_seconds", "Wait of the oldest item.", labels=["queue"])

@@ -10,7 +10,7 @@ from django.utils import timezone
 from benchsite.errors import InputError
 from benchsite.projects.access import Visitor
 from benchsite.projects.models import Membership, Project, Token, User
-from benchsite.storage.fixed import FixedQuery
+from benchsite.storage.fast_reads import FixedQuery
 
 PREFIX_LENGTH = 9
 COMMAND_LINE = "the command line"

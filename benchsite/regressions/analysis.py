@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Count, Max, Min
 from django.utils import timezone
@@ -26,12 +27,11 @@ from benchsite.storage import bulk, leases
 
 log = logging.getLogger(__name__)
 
-RETRY_AFTER_ERROR = timedelta(seconds=30)
 # A new run is evidence about alerts within this many runs of it.
 _NEIGHBOURHOOD = 10
 
+# This many uploads in a row are a burst, such as an import, which is analysed once it pauses.
 _UPLOADS = 5
-_QUIET = timedelta(seconds=1)
 _LONGEST_DELAY = timedelta(seconds=20)
 _POLL_SECONDS = 0.25
 
@@ -42,18 +42,17 @@ class _Progress:
     done_ids: list[int] = field(default_factory=list)
 
 
-def analyse(project_id: int, patient: bool = False) -> None:
-    """Returns at once if another process is at it: that one will see the new marks before it stops.
+def analyse(project_id: int) -> None:
+    """Does the project's pending analyses, after letting a burst of uploads finish.
 
-    If `patient`, it first lets a burst of uploads finish.
+    It returns at once if another process is analysing the project, as that one will see the new work.
     """
     due = PendingAnalysis.objects.filter(project=project_id)
     while due.filter(due_at__lte=timezone.now()).exists():
         with leases.claim(_lease(project_id)) as claim:
             if claim is None:
                 return
-            if patient:
-                _wait_out_burst(project_id)
+            _wait_out_burst(project_id)
             try:
                 _analyse_pending(Project.objects.get(id=project_id), claim)
             except Exception:
@@ -99,7 +98,7 @@ def _analyse_pending(project: Project, claim: leases.Claim) -> None:
         except Exception:
             with claim.atomic():
                 postponed = PendingAnalysis.objects.filter(id__in=bulk.among(pending_ids))
-                postponed.update(due_at=timezone.now() + RETRY_AFTER_ERROR)
+                postponed.update(due_at=timezone.now() + timedelta(seconds=settings.RETRY_SECONDS))
             log.exception("analysis of testbed %s failed and will be retried; the others go on", testbed_id)
         else:
             progress.done_ids += pending_ids
@@ -191,7 +190,7 @@ def _request_later_branches(testbed: Testbed, trend: trends.Trend, earliest: int
         request_analysis(Run.objects.filter(id__in=first))
 
 
-def _burst_under_way(project_id: int) -> bool:
+def burst_under_way(project_id: int) -> bool:
     """One request marks all its runs at one moment, so distinct moments count uploads."""
     now = timezone.now()
     pending = PendingAnalysis.objects.filter(project=project_id, due_at__lte=now).aggregate(
@@ -199,12 +198,12 @@ def _burst_under_way(project_id: int) -> bool:
     )
     return bool(
         pending["uploads"] >= _UPLOADS
-        and now - pending["newest"] < _QUIET
+        and now - pending["newest"] < timedelta(seconds=settings.BURST_PAUSE_SECONDS)
         and now - pending["oldest"] < _LONGEST_DELAY
     )
 
 
 def _wait_out_burst(project_id: int) -> None:
     """Analysing the same history again and again would take the CPU from the uploads."""
-    while _burst_under_way(project_id):
+    while burst_under_way(project_id):
         time.sleep(_POLL_SECONDS)

@@ -45,7 +45,7 @@ def failing_series(window: Window, dry_run: Callable[[Window], None]) -> set[int
 
 
 def record(run_ids: Collection[int], series_ids: Collection[int]) -> None:
-    Quarantine.objects.filter(run__in=bulk.among(run_ids)).delete()
+    Quarantine.objects.filter(run__in=run_ids).delete()
     if series_ids:
         rest = sorted(series_ids), timezone.now() + RETRY_AFTER
         bulk.insert(Quarantine, ["run", "series_ids", "retry_at"], ((run_id, *rest) for run_id in run_ids))

@@ -16,7 +16,7 @@ from benchsite.projects.models import Project
 from benchsite.results import trend
 from benchsite.results.models import Result, Run, Series, Testbed
 from benchsite.results.search import find_series, in_history
-from benchsite.storage import bulk
+from benchsite.storage import bulk, fast_reads
 
 _POINTS_AT_ONCE = 4_000
 _CSV_COLUMNS = [name for name in LabelledPoint.__struct_fields__ if name != "params"]
@@ -53,11 +53,11 @@ class Export:
         series = self._series.filter(testbed=testbed).in_bulk()
         runs = line.runs().filter(self._history, testbed=testbed).select_related("commit", "setup")
         for batch in _batches(runs, after.run if after else None, _POINTS_AT_ONCE // max(len(series), 4) + 1):
-            results = Result.objects.filter(
-                run__in=bulk.among(run.id for run in batch), series__in=bulk.among(series)
-            )
+            results = Result.objects.filter(run__in=[run.id for run in batch], series__in=bulk.among(series))
             by_run = defaultdict(list)
-            for run_id, *result in bulk.raw_rows(results.values_list("run", "series", "value", "status")):
+            for run_id, *result in fast_reads.raw_rows(
+                results.values_list("run", "series", "value", "status")
+            ):
                 by_run[run_id].append(result)
             for run in batch:
                 for series_id, value, status in sorted(by_run[run.id]):

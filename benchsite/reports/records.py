@@ -131,7 +131,7 @@ def testbed_reply(testbed: Testbed) -> contract.Testbed:
 
 
 def testbed_details(testbeds: list[Testbed]) -> list[contract.TestbedDetail]:
-    ids = bulk.among(testbed.id for testbed in testbeds)
+    ids = [testbed.id for testbed in testbeds]
     overalls = {one.testbed_id: one for one in Overall.objects.filter(testbed__in=ids)}
     drawn = Run.objects.filter(id__in=bulk.among(run for one in overalls.values() for run in one.run_ids))
     runs = {run_id: (key, time) for run_id, key, time in drawn.values_list("id", "key", "started_at")}

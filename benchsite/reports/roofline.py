@@ -7,7 +7,6 @@ from benchsite.contract.charts import Roof, Roofline, RooflinePoint
 from benchsite.reports.sizes import size_of
 from benchsite.results.models import Series, Testbed
 from benchsite.runs import units
-from benchsite.storage import bulk
 
 _KERNELS = "KernelThroughput"
 
@@ -15,7 +14,7 @@ _KERNELS = "KernelThroughput"
 def rooflines(testbeds: Sequence[Testbed]) -> list[Roofline]:
     """One for each, whether or not it has what a chart needs."""
     measured = Series.objects.filter(
-        testbed__in=bulk.among(testbed.id for testbed in testbeds),
+        testbed__in=[testbed.id for testbed in testbeds],
         benchmark__in=[_KERNELS, "Peak", "StreamMemory"],
         metric__in=["bandwidth", "throughput"],
         archived=False,

@@ -308,6 +308,14 @@ class MachineAlias(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def old(self) -> str:
+        return self.name
+
+    @property
+    def new(self) -> str:
+        return self.machine.name
+
 
 class DriverAlias(models.Model):
     """Two names of one driver. A run under either continues the device's testbed of the other."""

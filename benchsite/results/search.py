@@ -10,7 +10,7 @@ from benchsite.projects.models import Project
 from benchsite.results.commits import hashes
 from benchsite.results.models import Note, Result, Run, Series, Testbed
 from benchsite.storage import bulk
-from benchsite.storage.fixed import FixedQuery
+from benchsite.storage.fast_reads import FixedQuery
 
 _PLACE_NAMES = ["driver", "variant", "device__key", "device__model", "device__machine__name"]
 MOST_WORDS = 20
@@ -54,8 +54,8 @@ def find_series(project: Project, params: SeriesFilter) -> QuerySet[Series]:
     """Archived series are left out, unless they are asked for as such or by id."""
     found = Series.objects.filter(testbed__in=find_testbeds(project, params).values("id"))
     if ids := params.get("series"):
-        merged = Series.objects.filter(aliases__id__in=bulk.among(ids)).values("id")
-        found = found.filter(Q(id__in=bulk.among(ids)) | Q(id__in=merged))
+        merged = Series.objects.filter(aliases__id__in=ids).values("id")
+        found = found.filter(Q(id__in=ids) | Q(id__in=merged))
     if "archived" in params or not ids:
         found = found.filter(archived=params.get("archived", False))
     for name in ("benchmark", "metric"):
@@ -89,7 +89,7 @@ def in_history(project: Project, params: HistoryFilter) -> Q:
     }
     chosen = Q(**{name: value for name, value in lookups.items() if value is not None})
     if "commit" in params:
-        chosen &= Q(commit__in=bulk.among(commit.id for commit in hashes.named(project, params["commit"])))
+        chosen &= Q(commit__in=[commit.id for commit in hashes.named(project, params["commit"])])
     return chosen
 
 

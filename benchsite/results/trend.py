@@ -11,9 +11,8 @@ from benchsite.contract.results import Point
 from benchsite.projects.models import Project
 from benchsite.results.commits.graph import ancestry
 from benchsite.results.models import Branch, Commit, Result, Run, Series, Testbed
-from benchsite.storage import bulk
-from benchsite.storage.columns import IsoTime
-from benchsite.storage.fixed import FixedQuery
+from benchsite.storage import bulk, fast_reads
+from benchsite.storage.fast_reads import FixedQuery, IsoTime
 
 OLDEST_FIRST = ("position", "started_at", "key")
 NEWEST_FIRST = tuple(f"-{field}" for field in OLDEST_FIRST)
@@ -192,7 +191,9 @@ def points(series: Series, trend: Trend, limit: int, chosen: Q) -> list[Point]:
     """The newest `limit` points among the chosen runs. Oldest first."""
     if chosen or trend.fork is not None:
         rows = list(
-            bulk.raw_rows(_point_rows(trend.runs().filter(chosen), series.testbed_id, series.id)[:limit])
+            fast_reads.raw_rows(
+                _point_rows(trend.runs().filter(chosen), series.testbed_id, series.id)[:limit]
+            )
         )
     else:
         rows = _ALL_POINTS.rows(trend.branch.id, series.testbed_id, series.id, limit=limit)

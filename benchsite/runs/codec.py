@@ -1,7 +1,6 @@
 """Documents to and from JSON, with errors that name the field."""
 
 import hashlib
-import json
 import re
 from typing import TypeVar
 
@@ -14,6 +13,7 @@ from benchsite.runs.document import RunDocument
 T = TypeVar("T")
 
 _LOCATED = re.compile(r"(?P<cause>.*?)(?: - at (?:`key` in )?`\$\.?(?P<path>[^`]*)`)?", re.DOTALL)
+_BYTE = re.compile(r"\(byte (\d+)\)")
 _NAMED_FIELD = re.compile(r"Object (?:missing required|contains unknown) field `(?P<name>.*)`", re.DOTALL)
 _PLAIN_CAUSES = {
     "Expected `float` >=": f"expected a finite number within ±{limits.MAGNITUDE:g}",
@@ -33,7 +33,10 @@ def decode(data: bytes, shape: type[T]) -> T:
     except msgspec.ValidationError as error:
         raise located(error) from None
     except (ValueError, RecursionError) as error:
-        raise _explain_malformed(data, shape) or DocumentError(str(error)) from None
+        # A byte's number is of little use in a document of one line, so the text there is shown.
+        at = _BYTE.search(str(error))
+        there = f", at {data[int(at[1]) :][:40].decode(errors='replace')!r}" if at else ""
+        raise DocumentError(f"not valid JSON{there}: {error}") from None
 
 
 def decode_run(data: bytes) -> RunDocument:
@@ -47,17 +50,6 @@ def encode(document: object) -> bytes:
 def digest(document: RunDocument) -> str:
     """The same for two spellings of one document: key order, spacing, time zone, stated defaults."""
     return hashlib.sha256(msgspec.json.encode(document, order="sorted")).hexdigest()
-
-
-def _explain_malformed(data: bytes, shape: type[object]) -> DocumentError | None:
-    """msgspec gives only a byte offset for a bare NaN; the standard parser gets as far as its field."""
-    try:
-        msgspec.convert(json.loads(data), shape)
-    except msgspec.ValidationError as error:
-        return located(error)
-    except (ValueError, RecursionError) as error:
-        return DocumentError(f"not valid JSON: {error}")
-    return None
 
 
 def located(error: msgspec.ValidationError) -> DocumentError:

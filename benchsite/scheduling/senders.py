@@ -6,16 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connection
 
-from benchsite.notifications import sending
+from benchsite.notifications.channels import KINDS
 from benchsite.notifications.models import Channel
+from benchsite.notifications.outbox import sending
 
 log = logging.getLogger(__name__)
 
 THREADS = 8
 
-# All email channels share one server, which may take minutes for each message.
-_mail = ThreadPoolExecutor(THREADS, thread_name_prefix="mail")
-_http = ThreadPoolExecutor(THREADS, thread_name_prefix="http")
+_pools = {kind.thread_pool: ThreadPoolExecutor(THREADS, kind.thread_pool) for kind in KINDS.values()}
 _started: set[int] = set()
 _started_lock = threading.Lock()
 
@@ -25,7 +24,7 @@ def start(channel: Channel) -> None:
     with _started_lock:
         if channel.id not in _started:
             _started.add(channel.id)
-            (_mail if channel.kind == Channel.Kind.EMAIL else _http).submit(_send, channel.id)
+            _pools[KINDS[channel.kind].thread_pool].submit(_send, channel.id)
 
 
 def _send(channel_id: int) -> None:

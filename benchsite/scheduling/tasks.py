@@ -7,7 +7,7 @@ from benchsite.lab.agents import silence
 from benchsite.lab.investigations import planning
 from benchsite.lab.jobs import queue
 from benchsite.lab.stoppages import review
-from benchsite.notifications import outbox, sending
+from benchsite.notifications.outbox import queueing, sending
 from benchsite.operations import retention
 from benchsite.projects import attempts
 from benchsite.projects.models import Project
@@ -22,14 +22,14 @@ from benchsite.storage import leases
 def advance(project_id: int) -> None:
     """Do whatever the project has waiting: analyse, notify, and plan for the lab."""
     try:
-        analysis.analyse(project_id, patient=True)
+        analysis.analyse(project_id)
     finally:
         project = Project.objects.get(id=project_id)
         try:
             review.review(project)
         finally:
-            outbox.fill(project)
-            for channel in sending.channels_with_mail().filter(project=project_id):
+            queueing.fill(project)
+            for channel in sending.channels_with_messages().filter(project=project_id):
                 senders.start(channel)
             planning.plan(project)
 
@@ -37,14 +37,14 @@ def advance(project_id: int) -> None:
 @app.task(name="benchsite.sweep")
 def sweep() -> None:
     """Pick up what a lost message, a killed process or a failed attempt has left."""
-    outbox.queue_digests()
+    queueing.queue_digests()
     silence.watch()
     quarantine.retry_due()
     marked = PendingAnalysis.objects.filter(due_at__lte=timezone.now()).values_list("project", flat=True)
     unreviewed = review.behind().values_list("id", flat=True)
     unannounced = Alert.objects.filter(notification_due=True).values_list("project", flat=True)
-    unsent = sending.channels_with_mail().values_list("project", flat=True)
-    unreported = outbox.behind_on_pull_requests().values_list("project", flat=True)
+    unsent = sending.channels_with_messages().values_list("project", flat=True)
+    unreported = queueing.behind_on_pull_requests().values_list("project", flat=True)
     abandoned = queue.overdue().values_list("machine__project", flat=True)
     for project_id in marked.union(unreviewed, unannounced, unsent, unreported, abandoned):
         advance.delay(project_id)
@@ -64,6 +64,6 @@ def pending(project: Project) -> int:
     unanalysed = project.pending_analyses.values("run").distinct().count()
     unreviewed = review.behind().filter(id=project.id).count()
     unannounced = project.alerts.filter(notification_due=True).count()
-    unreported = outbox.behind_on_pull_requests().filter(project=project).count()
-    unsent = outbox.pending().filter(channel__project=project).count()
+    unreported = queueing.behind_on_pull_requests().filter(project=project).count()
+    unsent = queueing.pending().filter(channel__project=project).count()
     return unanalysed + unreviewed + unannounced + unreported + unsent

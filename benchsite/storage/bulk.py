@@ -6,12 +6,10 @@ so neither keeps an upload to a fixed number of cheap queries.
 
 import json
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import Any
 
-from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import Field, Model, QuerySet
+from django.db.models import Field, Model
 from django.db.models.expressions import RawSQL
 
 _NEEDS_ADAPTING = {"DateTimeField", "JSONField", "UUIDField"}
@@ -70,7 +68,10 @@ def delete(model: type[Model], ids: Iterable[int]) -> None:
 
 
 def among(values: Iterable[int] | Iterable[str]) -> RawSQL | tuple[()]:
-    """For `field__in=`: the values as one parameter, since databases limit how many a query may have."""
+    """The values as one parameter for `field__in=`, where they may be more than SQLite's limit of 32,766.
+
+    Lists of a testbed's series or of a project's commits and runs can be. For others, pass the list itself.
+    """
     listed = list(values)
     if not listed:
         # PostgreSQL needs a type even for an empty array, and Django needs no query for an empty tuple.
@@ -78,14 +79,6 @@ def among(values: Iterable[int] | Iterable[str]) -> RawSQL | tuple[()]:
     if connection.vendor == "sqlite":
         return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(listed)])
     return RawSQL(f"SELECT unnest(%s::{'text' if isinstance(listed[0], str) else 'bigint'}[])", [listed])
-
-
-def raw_rows(query: QuerySet[Any, Any]) -> Iterable[tuple[Any, ...]]:
-    """The rows of a `values_list` as the driver gives them, for plain numbers and text."""
-    with connection.cursor() as cursor, suppress(EmptyResultSet):
-        cursor.execute(*query.query.sql_with_params())
-        while rows := cursor.fetchmany(20_000):
-            yield from rows
 
 
 def _fields(model: type[Model], names: Sequence[str]) -> list["Field[Any, Any]"]:

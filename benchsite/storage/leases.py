@@ -6,17 +6,15 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
 from benchsite.storage.models import Lease
 
 log = logging.getLogger(__name__)
-
-# How long the work of a killed process waits. A live one renews well before.
-DURATION = timedelta(seconds=20)
 
 
 class LeaseLostError(Exception):
@@ -30,7 +28,7 @@ class Claim:
 
     def renew(self) -> bool:
         mine = Lease.objects.filter(name=self.name, holder=self.holder)
-        return bool(mine.update(until=timezone.now() + DURATION))
+        return bool(mine.update(until=_expiry()))
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
@@ -46,7 +44,7 @@ def claim(name: str) -> Iterator[Claim | None]:
     """Hold the lease for the length of the block. Gives None if another process has it."""
     mine, now = Claim(name), timezone.now()
     Lease.objects.get_or_create(name=name, defaults={"until": now})
-    if not Lease.objects.filter(name=name, until__lte=now).update(holder=mine.holder, until=now + DURATION):
+    if not Lease.objects.filter(name=name, until__lte=now).update(holder=mine.holder, until=_expiry()):
         yield None
         return
     finished = threading.Event()
@@ -63,8 +61,12 @@ def revoke(name: str) -> None:
     Lease.objects.update_or_create(name=name, defaults={"holder": "", "until": timezone.now()})
 
 
+def _expiry() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
+
+
 def _keep_renewing(mine: Claim, finished: threading.Event) -> None:
-    while not finished.wait(DURATION.total_seconds() / 4):
+    while not finished.wait(settings.LEASE_SECONDS / 4):
         try:
             mine.renew()
         except DatabaseError:

@@ -1,5 +1,11 @@
+from importlib.metadata import version
+from importlib.resources import files
+
 from django.contrib.auth import views as auth
 from django.urls import URLPattern, URLResolver, include, path
+from django.views import static
+from django.views.decorators.cache import cache_control
+from django.views.decorators.gzip import gzip_page
 from django.views.generic import TemplateView
 
 from benchsite.web.views import (
@@ -61,7 +67,13 @@ urlpatterns = [
     path("healthz", probes.healthz, name="healthz"),
     path("readyz", probes.readyz, name="readyz"),
     path("metrics", probes.metrics, name="metrics"),
-    path("assets/plotly-<str:version>.js", site.plotly_js, name="plotly"),
+    path(
+        f"assets/plotly-{version('plotly')}.js",
+        cache_control(public=True, max_age=365 * 24 * 3600, immutable=True)(gzip_page(static.serve)),
+        # From the installed wheel, because labs are often offline.
+        {"document_root": files("plotly") / "package_data", "path": "plotly.min.js"},
+        name="plotly",
+    ),
     path("api-reference/", TemplateView.as_view(template_name="web/reference.html"), name="reference"),
     path("login/", login.Login.as_view(), name="login"),
     path("login/sso/", single_sign_on.start, name="sso"),

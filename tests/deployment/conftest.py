@@ -18,6 +18,8 @@ def deployment():
     settings = {
         "BENCHSITE_BASE_URL": f"https://localhost:{proxy}",
         "BENCHSITE_EMAIL_URL": f"smtp://127.0.0.1:{mail}",
+        "BENCHSITE_LEASE_SECONDS": "6",
+        "BENCHSITE_RETRY_SECONDS": "2",
         "BENCHSITE_METRICS_TOKEN": "for-prometheus-alone",
     }
     with services.scratch_folder() as folder, Deployment(folder, **settings) as running:

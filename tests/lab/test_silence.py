@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from benchsite.lab import models
 from benchsite.lab.agents import silence
-from benchsite.notifications import outbox
+from benchsite.notifications.outbox import queueing
 from tests.support.agent import Agent
 from tests.support.documents import history, sha, step
 from tests.support.pages import member
@@ -96,6 +96,6 @@ def test_pages_and_digests_show_a_silent_machine(lab, client, hook):
     for page in ("/projects/lab/", "/projects/lab/alerts/", lab.only_alert("silence")["page"]):
         assert "lab-1 has stopped reporting" in client.get(page).text
     lab.project.channels.update(digested_until=timezone.now() - timedelta(days=2))
-    outbox.queue_digests()
+    queueing.queue_digests()
     lab.settle()
     assert "lab-1 has stopped reporting" in str(hook.messages)

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from benchsite.notifications import outbox, sending
 from benchsite.notifications.models import Channel, Delivery
+from benchsite.notifications.outbox import queueing, sending
 from benchsite.regressions import analysis
 from benchsite.scheduling import senders, tasks
 from benchsite.storage import leases
@@ -131,7 +131,7 @@ def test_a_slow_mail_server_holds_up_neither_the_worker_nor_slack(lab, smtp, hoo
 def test_a_lease_that_expires_while_the_server_is_slow_makes_no_second_copy(lab, smtp, channel, monkeypatch):
     lab.store(history(22, step(20, to=20)))
     analysis.analyse(lab.project.id)
-    outbox.fill(lab.project)
+    queueing.fill(lab.project)
     smtp.accepting.clear()
     senders.start(only := Channel.objects.get())
     try:

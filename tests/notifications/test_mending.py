@@ -7,8 +7,8 @@ import pytest
 import trustme
 from django.utils import timezone
 
-from benchsite.notifications import outbox
 from benchsite.notifications.models import Channel
+from benchsite.notifications.outbox import queueing
 from tests.support import receivers
 from tests.support.documents import history, run, step
 from tests.support.github import github_server
@@ -92,7 +92,7 @@ def test_a_refused_digest_with_an_open_alert_can_be_resent(lab, hook):
     hook.refusals.append((403, {}))
     lab.upload(history(22, step(20, to=20)))
     Channel.objects.update(digested_until=timezone.now() - timedelta(days=1))
-    outbox.queue_digests()
+    queueing.queue_digests()
     lab.settle()
     lab.ok("POST", f"{route(lab)}resend/")
     lab.settle()
@@ -122,7 +122,7 @@ def test_mattermost_which_shows_only_the_text_gets_the_link_and_no_live_mention(
 @pytest.fixture
 def github(lab, settings, monkeypatch):
     settings.ALLOW_PRIVATE_WEBHOOKS = True
-    monkeypatch.setattr("benchsite.notifications.sending.SPACING", timedelta())
+    monkeypatch.setattr("benchsite.notifications.channels.slack.Slack.spacing", 0)
     with github_server() as server:
         yield server
 

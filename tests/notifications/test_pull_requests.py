@@ -1,5 +1,4 @@
 import re
-from datetime import timedelta
 
 import pytest
 from django.utils import timezone
@@ -14,7 +13,7 @@ SAME = {"launch": 10, "copy": 10, "fill": 10}
 @pytest.fixture
 def github(lab, settings, monkeypatch):
     settings.ALLOW_PRIVATE_WEBHOOKS = True
-    monkeypatch.setattr("benchsite.notifications.sending.SPACING", timedelta())
+    monkeypatch.setattr("benchsite.notifications.channels.github.GitHub.spacing", 0)
     lab.store(history(12, names=SAME))
     with github_server() as server:
         lab.ok("POST", "channels/", server.channel)

@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from benchsite.notifications import outbox
 from benchsite.notifications.models import Channel
+from benchsite.notifications.outbox import queueing
 from tests.support.documents import history, noisy, run, step
 
 
@@ -62,12 +62,12 @@ def test_a_digest_is_one_message_a_day_and_none_on_a_quiet_day(lab, hook):
         Channel.objects.update(digested_until=F("digested_until") - timedelta(days=1))
         lab.project.alerts.update(notifiable_at=F("notifiable_at") - timedelta(days=1))
         for _ in range(2):
-            outbox.queue_digests()
+            queueing.queue_digests()
             lab.settle()
 
     channel(lab, hook, digest=True)
     lab.upload(history(45, lambda n: 10 + 3 * (n // 15)))
-    outbox.queue_digests()
+    queueing.queue_digests()
     lab.settle()
     assert hook.messages == []
     a_day_passes()

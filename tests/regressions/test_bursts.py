@@ -18,11 +18,12 @@ from tests.support.documents import history
     ],
     ids=["a burst", "one upload", "one request", "a burst that ended", "a burst that never ends"],
 )
-def test_analysis_waits_only_while_uploads_keep_coming(lab, monkeypatch, seconds_ago, waits):
+def test_analysis_waits_only_while_uploads_keep_coming(lab, monkeypatch, settings, seconds_ago, waits):
+    settings.BURST_PAUSE_SECONDS = 1
     lab.store(history(len(seconds_ago)))
     now = timezone.now()
     monkeypatch.setattr(timezone, "now", lambda: now)
-    for mark, age in zip(lab.project.pending_analyses.all(), seconds_ago, strict=True):
-        mark.due_at = now - timedelta(seconds=age)
-        mark.save()
-    assert analysis.under_way(lab.project.id) == waits
+    for pending, age in zip(lab.project.pending_analyses.all(), seconds_ago, strict=True):
+        pending.due_at = now - timedelta(seconds=age)
+        pending.save()
+    assert analysis.burst_under_way(lab.project.id) == waits

@@ -83,7 +83,7 @@ def test_one_testbed_that_breaks_the_analysis_does_not_hold_up_the_others(lab, m
 def test_an_analysis_that_was_cut_short_is_finished_by_the_next(lab, slack, monkeypatch):
     lab.store(history(25, step(20)))
     with monkeypatch.context() as patch:
-        patch.setattr(analysis.alert_store, "apply", lambda *_: 1 / 0)
+        patch.setattr(analysis.store, "apply", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             lab.settle()
     lab.settle()

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from benchsite.notifications import outbox
+from benchsite.notifications.outbox import queueing
 from tests.support.documents import history, run, sha, step
 
 DAY = 24 * 60
@@ -71,7 +71,7 @@ def test_without_commits_runs_that_arrive_at_their_own_pace_show_a_slow_clock(la
 def test_a_pull_request_from_a_machine_with_a_slow_clock_is_due_an_answer(lab):
     channel = lab.project.channels.create(kind="github", repository="acme/driver")
     lab.store([run(1, {"launch": 10}, at=-9 * DAY, pull_request={"number": 7, "base": sha(0)})])
-    outbox.fill(lab.project)
+    queueing.fill(lab.project)
     assert [delivery.pull_request for delivery in channel.deliveries.all()] == [7]
 
 

@@ -91,8 +91,7 @@ def test_a_note_shows_on_its_device_or_everywhere(lab):
 
 
 def test_a_long_history_is_cut_at_first_and_thinned_when_whole(lab, monkeypatch):
-    for module in ("points", "thinning"):
-        monkeypatch.setattr(f"benchsite.reports.timeline.{module}.NEWEST", 30)
+    monkeypatch.setattr("benchsite.reports.timeline.points.NEWEST", 30)
     monkeypatch.setattr("benchsite.reports.timeline.points._BUCKETS", 5)
     lab.upload(history(80, step(23), setup=lambda n: {"version": f"{1 + (n >= 23)}.0"}))
     newest, whole = timeline(lab), timeline(lab, whole="true")

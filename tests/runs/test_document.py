@@ -50,8 +50,8 @@ def test_the_digest_of_a_stored_document_never_changes():
 @pytest.mark.parametrize(
     ("changes", "field", "cause"),
     [
-        ({"results": [LAUNCH | {"value": float("nan")}]}, "results[0].value", "finite"),
-        ({"results": [LAUNCH | {"samples": [1, float("inf")]}]}, "results[0].samples[1]", "finite"),
+        ({"results": [LAUNCH | {"value": float("nan")}]}, "", "not valid JSON, at 'NaN}]}'"),
+        ({"results": [LAUNCH | {"samples": [1, 1e200]}]}, "results[0].samples[1]", "finite"),
         ({"results": [LAUNCH | {"unit": "count"}]}, "results[0]", "set `better`"),
         ({"results": [{"benchmark": "launch", "unit": "us"}]}, "results[0]", "`samples` or `value`"),
         ({"results": [LAUNCH | {"benchmark": "a\0"}]}, "results[0].benchmark", "NUL"),

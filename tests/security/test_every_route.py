@@ -6,8 +6,9 @@ import re
 import pytest
 from django.db import transaction
 from django.test import Client
+from django.urls import reverse
 
-from benchsite.notifications.channels import SENDERS
+from benchsite.notifications.channels import KINDS
 from benchsite.projects import attempts, tokens
 from benchsite.projects.models import User
 from tests.support.github import TOKEN
@@ -16,8 +17,9 @@ from tests.support.pages import furnish, member
 from tests.support.routes import every_pattern, filler
 
 API = "/api/v1/projects/<slug:slug>/"
+PLOTLY = reverse("plotly")
 OF_NO_PROJECT = {
-    *("/", "/healthz", "/readyz", "/assets/plotly-<str:version>.js", "/api-reference/"),
+    *("/", "/healthz", "/readyz", PLOTLY, "/api-reference/"),
     *("/api/", "/api/v1/openapi.json", "/login/", "/logout/", "/login/sso/", "/login/sso/callback/"),
 }
 
@@ -25,9 +27,9 @@ OF_NO_PROJECT = {
 def methods_of(route, view):
     if not route.startswith(API):
         return ["GET", "POST"]
-    return [
-        name.upper() for name in ("get", "post", "put", "patch", "delete") if hasattr(view.view_class, name)
-    ]
+    if actions := getattr(view, "actions", None):
+        return [name.upper() for name in actions if name != "head"]
+    return [name.upper() for name in ("get", "post", "put", "patch", "delete") if hasattr(view.cls, name)]
 
 
 CALLS = {(method, route) for route, view in every_pattern() for method in methods_of(route, view)}
@@ -87,10 +89,7 @@ def test_a_private_project_opens_to_no_stranger(lab):
     strangers = [(Client(), set()), (bearer("wrong"), set()), (other.client, set())]
     for client, expected in [*strangers, (member(Client(), other, "admin"), OWN_PASSWORD)]:
         assert reached(client, lab) == expected
-        shown = [
-            client.get(filler(lab)(route)).getvalue()
-            for route in OF_NO_PROJECT - {"/assets/plotly-<str:version>.js"}
-        ]
+        shown = [client.get(filler(lab)(route)).getvalue() for route in OF_NO_PROJECT - {PLOTLY}]
         assert not any(b"classified" in page for page in shown)
 
 
@@ -131,7 +130,7 @@ def test_webhook_addresses_and_github_tokens_are_in_no_page_reply_or_log(
         "url": f"http://127.0.0.1:{hook.port}/api/v3",
     }
     shown, hook.refusals[:] = [], [(404, {}), (500, {})]
-    monkeypatch.setitem(SENDERS, "github", careless_library)
+    monkeypatch.setattr(KINDS["github"], "send", careless_library)
     client.force_login(User.objects.create(username="root", is_superuser=True))
     for fields in ({"kind": "slack"}, {"kind": "webhook", "secret": "SECRET-KEY"}, github):
         made = lab.ok("POST", "channels/", fields := {"url": hook.url} | fields)

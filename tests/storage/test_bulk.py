@@ -2,7 +2,7 @@ import numpy as np
 from django.db.models import Value
 
 from benchsite.results.models import Series
-from benchsite.storage import bulk, columns
+from benchsite.storage import bulk, fast_reads
 from tests.support.documents import run
 
 
@@ -13,7 +13,7 @@ def test_no_row_is_among_no_values(lab):
         assert Series.objects.filter(**{field: bulk.among([])}).count() == 0
 
     none = Series.objects.filter(id__in=bulk.among([])).values_list("id", Value(0.5))
-    assert list(bulk.raw_rows(none)) == []
-    assert len(columns.numbers(none, np.dtype([("id", "i8"), ("value", "f8")]))) == 0
+    assert list(fast_reads.raw_rows(none)) == []
+    assert len(fast_reads.numbers(none, np.dtype([("id", "i8"), ("value", "f8")]))) == 0
     bulk.delete(Series, [])
     assert Series.objects.count() == 2

@@ -3,7 +3,7 @@ from django.db.models import Value
 
 from benchsite.operations import tables
 from benchsite.results.models import PendingAnalysis
-from benchsite.storage import columns
+from benchsite.storage import fast_reads
 from tests.support.documents import history, step
 
 
@@ -20,5 +20,5 @@ def test_ids_beyond_32_bits_are_read_exactly(lab):
     tables.set_last_id(PendingAnalysis, 2**53)
     lab.store(history(1))
     query = PendingAnalysis.objects.values_list("id", Value(0.5))
-    rows = columns.numbers(query, np.dtype([("id", "i8"), ("value", "f8")]))
+    rows = fast_reads.numbers(query, np.dtype([("id", "i8"), ("value", "f8")]))
     assert rows["id"].tolist() == [2**53 + 1]

@@ -1,17 +1,16 @@
 """One project, driven through its API in this process. Only the broker is left out."""
 
 import json
+from unittest import mock
 
 from django.test import Client
 
 from benchsite import runs
-from benchsite.lab.investigations import planning
-from benchsite.lab.stoppages.review import review
-from benchsite.notifications import outbox, sending
+from benchsite.notifications.outbox import sending
 from benchsite.projects import tokens
 from benchsite.projects.models import Project
-from benchsite.regressions import analysis
 from benchsite.results.ingest.runs import ingest
+from benchsite.scheduling import senders, tasks
 from tests.support.documents import sha
 
 
@@ -60,12 +59,9 @@ class Lab:
             self.upload([document])
 
     def settle(self):
-        analysis.analyse(self.project.id)
-        review(Project.objects.get(id=self.project.id))
-        outbox.fill(self.project)
-        for channel in self.project.channels.all():
-            sending.send_pending(channel.id)
-        planning.plan(self.project)
+        """Runs the worker's task. It sends in this thread, as no other sees the test's transaction."""
+        with mock.patch.object(senders, "start", lambda channel: sending.send_pending(channel.id)):
+            tasks.advance(self.project.id)
 
     def alerts(self, kind="regression"):
         return [self.get(f"alerts/{alert['id']}/") for alert in self.all(f"alerts/?kind={kind}")]

@@ -25,4 +25,5 @@ from benchsite.config.settings import DATABASES  # noqa: E402
 os.environ.pop("BENCHSITE_DATABASE_URL", None)
 if not ON_POSTGRESQL:
     DATABASES["default"]["TEST"] = {"NAME": f"{SCRATCH}/test.sqlite3"}
+BURST_PAUSE_SECONDS = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

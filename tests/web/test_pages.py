@@ -6,6 +6,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 
 from tests.support.documents import commit, history, run, sha, step
 from tests.support.pages import MARKUP, every_view, furnish, member, regress
@@ -132,8 +133,8 @@ def test_a_maintainer_triages_in_bulk_writes_a_note_and_corrects_results(lab, cl
 
 
 def test_plotly_is_served_from_the_site_compressed_and_cached(client):
-    reply = client.get("/assets/plotly-1.js", headers={"Accept-Encoding": "gzip"})
-    assert b"plotly.js" in gzip.decompress(reply.content)[:200]
+    reply = client.get(reverse("plotly"), headers={"Accept-Encoding": "gzip"})
+    assert b"plotly.js" in gzip.decompress(reply.getvalue())[:200]
     assert "immutable" in reply["Cache-Control"]
 
 

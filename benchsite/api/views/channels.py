@@ -8,13 +8,14 @@ from rest_framework.response import Response
 from benchsite.api.base import ProjectView, Strict, patterns
 from benchsite.api.schema import page_of, route
 from benchsite.contract.queries import Paged
-from benchsite.notifications import outbox, resending
+from benchsite.notifications.channels import KINDS, save_channel
 from benchsite.notifications.models import Channel, Delivery
-from benchsite.notifications.setup import save_channel
+from benchsite.notifications.outbox import queueing, resending
 from benchsite.regressions.models import Kind
 
 
 class ChannelFields(Strict, serializers.ModelSerializer[Channel]):
+    kind = serializers.ChoiceField(list(KINDS))
     to = serializers.ListField(child=serializers.EmailField(), max_length=100, required=False)
     url = serializers.CharField(max_length=2000, allow_blank=True, required=False, write_only=True)
     secret = serializers.CharField(max_length=1000, allow_blank=True, required=False, write_only=True)
@@ -74,8 +75,8 @@ class Requeued(Struct):
     queued: int
 
 
-def _channel_json(channel: Channel, new_secret: str = "") -> dict[str, Any]:
-    return dict(ChannelFields(channel).data) | ({"secret": new_secret} if new_secret else {})
+def _channel_json(channel: Channel) -> dict[str, Any]:
+    return dict(ChannelFields(channel).data) | ({"secret": channel.new_secret} if channel.new_secret else {})
 
 
 class Channels(ProjectView):
@@ -86,8 +87,8 @@ class Channels(ProjectView):
     @route("Add a channel", body=ChannelFields, reply=NewChannel, statuses=(201,))
     def post(self, request: Request, slug: str) -> Response:
         channel = Channel(project=self.project)
-        new_secret = save_channel(channel, self.valid(ChannelFields))
-        return Response(_channel_json(channel, new_secret), status.HTTP_201_CREATED)
+        save_channel(channel, self.valid(ChannelFields))
+        return Response(_channel_json(channel), status.HTTP_201_CREATED)
 
 
 class OneChannel(ProjectView):
@@ -100,8 +101,8 @@ class OneChannel(ProjectView):
     @route("Change a channel", body=ChannelFields, reply=NewChannel)
     def patch(self, request: Request, slug: str, channel_id: int) -> Response:
         channel = self.project.channels.get(id=channel_id)
-        new_secret = save_channel(channel, self.valid(ChannelFields, channel))
-        return Response(_channel_json(channel, new_secret))
+        save_channel(channel, self.valid(ChannelFields, channel))
+        return Response(_channel_json(channel))
 
     @route("Remove a channel", statuses=(204,))
     def delete(self, request: Request, slug: str, channel_id: int) -> Response:
@@ -114,7 +115,7 @@ class ChannelTest(ProjectView):
     def post(self, request: Request, slug: str, channel_id: int) -> Response:
         channel = self.project.channels.get(id=channel_id)
         channel.resume()
-        return Response(Queued(outbox.queue_test(channel).id), status.HTTP_202_ACCEPTED)
+        return Response(Queued(queueing.queue_test(channel).id), status.HTTP_202_ACCEPTED)
 
 
 class ChannelResend(ProjectView):

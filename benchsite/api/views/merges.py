@@ -6,6 +6,7 @@ from msgspec import Struct
 from rest_framework import status
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.viewsets import ViewSetMixin
 
 from benchsite import runs
 from benchsite.api.base import ProjectView
@@ -50,55 +51,28 @@ class BenchmarkMerge(ProjectView):
         )
 
 
-class MachineAliases(ProjectView):
-    needs = {"GET": Right.READ}
+class AliasViewSet(ViewSetMixin, ProjectView):
+    needs = {"GET": Right.READ, "DELETE": Right.MAINTAIN}
+    relation: str
 
-    @route("List the old names of machines", query=Paged, reply=Page[Alias])
-    def get(self, request: Request, slug: str) -> Response:
-        aliases = self.project.machine_aliases.select_related("machine").order_by("id")
-        return self.page(aliases, self.params(Paged), lambda one: Alias(one.id, one.name, one.machine.name))
-
-
-class OneMachineAlias(ProjectView):
-    needs = {"DELETE": Right.MAINTAIN}
-
-    @route("Free an old name", statuses=(204,))
-    def delete(self, request: Request, slug: str, alias_id: int) -> Response:
-        self.project.machine_aliases.get(id=alias_id).delete()
-        return Response(status=status.HTTP_204_NO_CONTENT)
-
-
-class DriverAliases(ProjectView):
-    needs = {"GET": Right.READ}
-
-    @route("List the old names of drivers", query=Paged, reply=Page[Alias])
-    def get(self, request: Request, slug: str) -> Response:
-        aliases = self.project.driver_aliases.order_by("id")
+    @route("List the old names that merges have left", query=Paged, reply=Page[Alias])
+    def list(self, request: Request, slug: str) -> Response:
+        aliases = getattr(self.project, self.relation).order_by("id")
         return self.page(aliases, self.params(Paged), lambda one: Alias(one.id, one.old, one.new))
 
-
-class OneDriverAlias(ProjectView):
-    needs = {"DELETE": Right.MAINTAIN}
-
     @route("Free an old name", statuses=(204,))
-    def delete(self, request: Request, slug: str, alias_id: int) -> Response:
-        self.project.driver_aliases.get(id=alias_id).delete()
+    def destroy(self, request: Request, slug: str, alias_id: int) -> Response:
+        getattr(self.project, self.relation).get(id=alias_id).delete()
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 
-class BenchmarkAliases(ProjectView):
-    needs = {"GET": Right.READ}
-
-    @route("List the old names of benchmarks", query=Paged, reply=Page[Alias])
-    def get(self, request: Request, slug: str) -> Response:
-        aliases = self.project.benchmark_aliases.order_by("id")
-        return self.page(aliases, self.params(Paged), lambda one: Alias(one.id, one.old, one.new))
+class MachineAliases(AliasViewSet):
+    relation = "machine_aliases"
 
 
-class OneBenchmarkAlias(ProjectView):
-    needs = {"DELETE": Right.MAINTAIN}
+class DriverAliases(AliasViewSet):
+    relation = "driver_aliases"
 
-    @route("Free an old name", statuses=(204,))
-    def delete(self, request: Request, slug: str, alias_id: int) -> Response:
-        self.project.benchmark_aliases.get(id=alias_id).delete()
-        return Response(status=status.HTTP_204_NO_CONTENT)
+
+class BenchmarkAliases(AliasViewSet):
+    relation = "benchmark_aliases"

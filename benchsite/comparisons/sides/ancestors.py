@@ -25,7 +25,7 @@ class Ancestors:
     def __init__(self, project: Project, start: int | None) -> None:
         self.start = start
         self._chain = ancestry(start) if start else []
-        measured = trend.analysable_runs().filter(commit__in=bulk.among(self._chain[:FURTHEST_RUNS]))
+        measured = trend.analysable_runs().filter(commit__in=self._chain[:FURTHEST_RUNS])
         self._nearest = refs(measured.order_by(*trend.NEWEST_FIRST)[:FURTHEST_RUNS]) if start else []
         self.project = project
 

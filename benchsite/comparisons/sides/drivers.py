@@ -11,7 +11,6 @@ from benchsite.comparisons.sides.ancestors import by_setup
 from benchsite.comparisons.sides.pairs import Likeness, Pair, RunRef, Selection, newest_first
 from benchsite.results.models import Run, Testbed
 from benchsite.results.setups import is_known
-from benchsite.storage import bulk
 
 # A side's runs on other commits bring those commits' effects along, so a series takes few of them.
 _RUNS_ACROSS_COMMITS = 3
@@ -33,7 +32,7 @@ _BUILD = re.compile(r"[-+_ ](?P<number>\d{1,6})(?![0-9a-f])")
 def runs_by_version(testbeds: Sequence[int], wanted: Sequence[str] = ()) -> dict[str, list[RunRef]]:
     """Oldest version first, and its runs in trend order."""
     runs = Run.objects.filter(
-        testbed__in=bulk.among(testbeds), pull_request=None, invalid=False, dropped=False, partial=False
+        testbed__in=testbeds, pull_request=None, invalid=False, dropped=False, partial=False
     )
     if wanted:
         runs = runs.filter(setup__driver_version__in=wanted)

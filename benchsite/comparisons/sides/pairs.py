@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 
 from benchsite.results import setups
 from benchsite.results.models import Run, Setup
-from benchsite.storage import bulk
 
 # A series' value is the median of at most this many runs, and its failures are counted in as many.
 MOST_RUNS = 10
@@ -66,7 +65,7 @@ class Likeness:
 
     def read(self, runs: Iterable[RunRef]) -> None:
         if new := {run.setup for run in runs} - self._setups.keys():
-            self._setups |= Setup.objects.filter(id__in=bulk.among(new)).in_bulk()
+            self._setups |= Setup.objects.filter(id__in=new).in_bulk()
 
     def differing(self, one: RunRef, other: RunRef) -> set[str]:
         """The suspects that differ between two runs that were read, with `hardware` for another model."""

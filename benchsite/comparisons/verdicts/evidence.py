@@ -23,7 +23,7 @@ from benchsite.results.models import Result, Series
 from benchsite.runs import limits
 from benchsite.stats.comparison import Side, sample_quartiles
 from benchsite.stats.types import Floats, Ints
-from benchsite.storage import bulk
+from benchsite.storage import bulk, fast_reads
 
 
 class SeriesRef(NamedTuple):
@@ -117,7 +117,9 @@ def _rows(pair: Pair, results: Results) -> tuple[list[SeriesRef | None], list[Se
     expected = set(results.series_in(expected_runs))
     found = Series.objects.filter(id__in=bulk.among(in_head | in_base)).values_list(*SeriesRef._fields)
     # Where a case has an archived series and a live one, the later entry wins.
-    series = sorted(map(SeriesRef._make, bulk.raw_rows(found)), key=lambda one: (one.id in in_head, one.id))
+    series = sorted(
+        map(SeriesRef._make, fast_reads.raw_rows(found)), key=lambda one: (one.id in in_head, one.id)
+    )
     head_rows = {one.case: one for one in series if one.id in in_head}
     base_rows = {one.case: one for one in series if one.id in in_base}
     cases = [
@@ -159,11 +161,11 @@ def _details(series: Ints, grid: Grid, columns: Ints) -> list[Detail]:
     run_ids = np.array([*(run.id for run in grid.runs), 0])[columns]
     found = {}
     if (wanted := columns >= 0).any():
-        results = Result.objects.filter(run__in=bulk.among(set(run_ids[wanted].tolist())))
+        results = Result.objects.filter(run__in=set(run_ids[wanted].tolist()))
         if not wanted.all():
             results = results.filter(series__in=bulk.among(series[wanted].tolist()))
         rows = results.values_list("run", "series", "samples", "summary", "message__content", "version")
-        found = {row[:2]: Detail._make(row[2:]) for row in bulk.raw_rows(rows)}
+        found = {row[:2]: Detail._make(row[2:]) for row in fast_reads.raw_rows(rows)}
     return [found.get(key, _NO_DETAIL) for key in zip(run_ids.tolist(), series.tolist(), strict=True)]
 
 

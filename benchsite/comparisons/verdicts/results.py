@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from benchsite.comparisons.sides.pairs import MOST_RUNS, RunRef, Selection
 from benchsite.results.models import Result
 from benchsite.stats.types import Flags, Floats, Ints
-from benchsite.storage import bulk, columns
+from benchsite.storage import bulk, fast_reads
 
 OK, FAILED, SKIPPED, SUSPECT = (status.value for status in Result.Status)
 ABSENT = -1
@@ -26,10 +26,10 @@ class Results:
     def read(self, runs: Collection[int], series: Collection[int] | None = None) -> None:
         if not runs or (series is not None and not series):
             return
-        found = Result.objects.filter(run__in=bulk.among(runs))
+        found = Result.objects.filter(run__in=runs)
         if series is not None:
             found = found.filter(series__in=bulk.among(series))
-        rows = columns.numbers(found.values_list("run", "series", "status", Coalesce("value", 0.0)), _ROW)
+        rows = fast_reads.numbers(found.values_list("run", "series", "status", Coalesce("value", 0.0)), _ROW)
         self._rows = np.concatenate([self._rows, rows])
 
     def series_in(self, runs: Sequence[RunRef]) -> list[int]:

@@ -19,7 +19,6 @@ from benchsite.results.models import Run
 from benchsite.runs import units
 from benchsite.stats.comparison import RISK, Side, compare_sides, middle_values
 from benchsite.stats.types import Floats
-from benchsite.storage import bulk
 
 _DOUBTS = {
     "chance": "too few runs to rule out chance among this many benchmarks",
@@ -66,9 +65,7 @@ def _table(project: Project, pair: Pair, likeness: Likeness, rules: Rules, risk:
     base, head = gather(project, pair, likeness)
     in_base, in_head = _used(base, pair.base.main), _used(head, pair.head.main)
     related = "testbed__device__machine", "setup", "commit"
-    stored = Run.objects.filter(id__in=bulk.among(run.id for run in in_base + in_head)).select_related(
-        *related
-    )
+    stored = Run.objects.filter(id__in=[run.id for run in in_base + in_head]).select_related(*related)
     runs = stored.defer("telemetry", "testbed__device__properties").in_bulk()
     table = Table(
         rows=[_row(old, new) for old, new in zip(base.series, head.series, strict=True)],

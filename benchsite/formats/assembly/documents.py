@@ -113,9 +113,9 @@ def _fit(result: Result) -> None:
     result.benchmark = _name(result.benchmark, limits.BENCHMARK_CHARACTERS)
     result.metric, result.version = _name(result.metric), _name(result.version)
     result.params = _facts(result.params)
-    result.message = _for_people(result.message[: limits.MESSAGE_CHARACTERS])
-    result.command = _for_people(result.command[: limits.LOG_CHARACTERS])
-    result.log = _for_people(result.log[-limits.LOG_CHARACTERS :])
+    result.message = result.message[: limits.MESSAGE_CHARACTERS]
+    result.command = result.command[: limits.LOG_CHARACTERS]
+    result.log = result.log[-limits.LOG_CHARACTERS :]
 
 
 def _name(text: str, most: int = limits.NAME_CHARACTERS) -> str:
@@ -123,7 +123,7 @@ def _name(text: str, most: int = limits.NAME_CHARACTERS) -> str:
     text = text.strip()
     if len(text) <= most:
         return text
-    return f"{text[: most - 9]}…{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"
+    return f"{text[: most - 9]}…{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
 def _facts(facts: Mapping[str, Scalar]) -> Facts:
@@ -131,11 +131,6 @@ def _facts(facts: Mapping[str, Scalar]) -> Facts:
         _name(name): _name(value, limits.MESSAGE_CHARACTERS) if isinstance(value, str) else value
         for name, value in islice(facts.items(), limits.FACTS - 1)
     }
-
-
-def _for_people(text: str) -> str:
-    """A stray byte in a message is no reason to refuse the results."""
-    return text.encode(errors="replace").decode()
 
 
 def derived_id(run: RunDocument) -> str:

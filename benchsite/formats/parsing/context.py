@@ -5,6 +5,8 @@ from typing import Literal
 
 from benchsite.runs.units import Better
 
+UNDECODED = "\N{REPLACEMENT CHARACTER}"
+NOT_UTF8 = "this is not UTF-8 text: save the file as UTF-8"
 MOST_RESULTS = 300_000
 _MOST_WARNINGS = 1_000
 _QUOTED_CHARACTERS = 80

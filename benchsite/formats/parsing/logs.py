@@ -20,7 +20,7 @@ _PREFIX = re.compile(
 )
 _CTEST_TEST = re.compile(r"^\d+: Test command: ", re.MULTILINE)
 _CTEST_PREFIX = re.compile(r"^\d+: ", re.MULTILINE)
-_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b[_\]][^\x07\n]{0,200}\x07|[\x00\x08]")
+_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b[_\]][^\x07\n]{0,200}\x07|\x08")
 _LINE_END = re.compile(r"(?<!\r)\r+\n")
 
 

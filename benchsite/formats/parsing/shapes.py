@@ -16,8 +16,6 @@ def shaped(data: object, shape: type[T]) -> T:
         return msgspec.convert(data, shape, strict=False)
     except msgspec.ValidationError as error:
         raise FormatError(str(error)) from None
-    except UnicodeError:
-        raise FormatError("it holds text that is not UTF-8: save it as UTF-8") from None
 
 
 def number_in(value: object) -> float | None:

@@ -3,18 +3,17 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from benchsite.contract.lab import HEARTBEAT_SECONDS, Report
+from benchsite.contract.lab import Report
 from benchsite.contract.queries import JobFilter
 from benchsite.lab.investigations import evidence
 from benchsite.lab.models import Agent, Job
 from benchsite.projects.models import Project
 
-LEASE = timedelta(seconds=4.5 * HEARTBEAT_SECONDS)
 MOST_ATTEMPTS = 3
-RETRY_PAUSE = timedelta(seconds=30)
 PRIORITIES = {"bisect": 0, "trend": 30, "experiment": 60, "confirm": 120}
 # On top of that, where a person is waiting.
 ASKED_FOR = 60
@@ -24,6 +23,10 @@ _FINAL_STATES = {"done": Job.State.DONE, "build_failed": Job.State.BUILD_FAILED}
 
 class LeaseLostError(Exception):
     """The job was cancelled, or has gone to another agent."""
+
+
+def _lease_length() -> timedelta:
+    return timedelta(seconds=settings.JOB_LEASE_SECONDS)
 
 
 def jobs_of(project: Project) -> QuerySet[Job]:
@@ -63,7 +66,12 @@ def take(agent: Agent, lease: str) -> Job | None:
     job = next((job for job in jobs if job.lease == lease), None) or next(free, None)
     if job:
         job.attempts += job.lease != lease
-        job.state, job.lease, job.host, job.held_until = Job.State.RUNNING, lease, agent.host, now + LEASE
+        job.state, job.lease, job.host, job.held_until = (
+            Job.State.RUNNING,
+            lease,
+            agent.host,
+            now + _lease_length(),
+        )
         job.save(update_fields=["attempts", "state", "lease", "host", "held_until"])
     return job
 
@@ -77,14 +85,14 @@ def _is_for_another_host(job: Job, agent: Agent) -> bool:
         last = change.series.testbed.runs.filter(host=host).order_by("id").last()
         return last is not None and evidence.is_on_its_hardware(change, last)
 
-    others = agent.machine.agents.filter(seen_at__gt=timezone.now() - LEASE)
+    others = agent.machine.agents.filter(seen_at__gt=timezone.now() - _lease_length())
     return not has_the_model(agent.host) and any(has_the_model(one.host) for one in others)
 
 
 def renew(project: Project, lease: str) -> bool:
     """A lease that ran out is good until another agent takes the job, so an outage wastes no long build."""
     held = Job.objects.filter(machine__in=project.machines.all(), lease=lease, state__in=Job.UNFINISHED)
-    return bool(held.update(state=Job.State.RUNNING, held_until=timezone.now() + LEASE, message=""))
+    return bool(held.update(state=Job.State.RUNNING, held_until=timezone.now() + _lease_length(), message=""))
 
 
 def overdue() -> QuerySet[Job]:
@@ -119,7 +127,7 @@ def finish(job: Job, report: Report) -> None:
         )
     job.attempts -= report.ending == "returned"
     if report.ending == "returned" or (report.ending == "failed" and job.attempts < MOST_ATTEMPTS):
-        pause = RETRY_PAUSE * job.attempts if report.ending == "failed" else timedelta()
+        pause = timedelta(seconds=settings.RETRY_SECONDS * job.attempts if report.ending == "failed" else 0)
         job.state, job.lease, job.held_until = Job.State.QUEUED, "", now + pause
     else:
         job.state, job.finished_at = _FINAL_STATES.get(report.ending, Job.State.FAILED), now

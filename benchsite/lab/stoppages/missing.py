@@ -14,7 +14,7 @@ from benchsite.lab.stoppages.trend_runs import is_current, trend_runs
 from benchsite.regressions.rules import Rules
 from benchsite.results.models import Commit, Machine, Result, Series, Testbed
 from benchsite.results.trend import NEWEST_FIRST
-from benchsite.storage import bulk
+from benchsite.storage import bulk, fast_reads
 
 # Enough to see a weekly benchmark five times on a machine that uploads fifty runs a day.
 _WINDOW_RUNS = 2000
@@ -52,8 +52,8 @@ def find(machine: Machine, branch: str, reviewed: int, newest: int) -> Iterator[
     runs = [_Run(*row) for row in rows[:_WINDOW_RUNS]][::-1]
     measured: dict[int, set[int]] = defaultdict(set)
     skipped: dict[int, set[int]] = defaultdict(set)
-    results = Result.objects.filter(series__in=bulk.among(candidates), run__in=bulk.among(r.id for r in runs))
-    for series_id, run_id, status in bulk.raw_rows(results.values_list("series", "run", "status")):
+    results = Result.objects.filter(series__in=bulk.among(candidates), run__in=[r.id for r in runs])
+    for series_id, run_id, status in fast_reads.raw_rows(results.values_list("series", "run", "status")):
         (skipped if status == Result.Status.SKIPPED else measured)[series_id].add(run_id)
     # The benchmarks of one suite share their history, and are judged once.
     alike = defaultdict(list)
@@ -82,7 +82,7 @@ def find(machine: Machine, branch: str, reviewed: int, newest: int) -> Iterator[
 def _candidates(machine: Machine, branch: str, runs: Sequence[_Run]) -> dict[int, Series]:
     """The series that have had a number, and that the first turns of these runs, newest first, lack."""
     turns = list(dict.fromkeys(run.turn for run in runs))[: overdue.TURNS_SKIPPED]
-    lately = Result.objects.filter(run__in=bulk.among(run.id for run in runs if run.turn in turns))
+    lately = Result.objects.filter(run__in=[run.id for run in runs if run.turn in turns])
     known = machine.stoppages.filter(branch=branch, cause=Stoppage.Cause.MISSING, resumed=False)
     series = (
         Series.objects.filter(testbed__device__machine=machine, archived=False)

@@ -1,14 +1,38 @@
-"""One module per kind of channel. Each `send` returns, or raises `SendError`."""
+"""The kinds of channel. Each has a folder with its form, its checks, its payload and its rate limit."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from typing import Any
 
-from benchsite.notifications.channels import github, mail, slack, webhook
-from benchsite.notifications.message import Message
+from django.db.models import Max
+from django.utils import timezone
+
+from benchsite.errors import InputError
+from benchsite.notifications import credentials
+from benchsite.notifications.channels import http
+from benchsite.notifications.channels.base import ChannelKind
+from benchsite.notifications.channels.email import Email
+from benchsite.notifications.channels.github import GitHub
+from benchsite.notifications.channels.slack import Slack
+from benchsite.notifications.channels.webhook import Webhook
 from benchsite.notifications.models import Channel
 
-SENDERS: dict[str, Callable[[Channel, Message], None]] = {
-    Channel.Kind.EMAIL: mail.send,
-    Channel.Kind.GITHUB: github.send,
-    Channel.Kind.SLACK: slack.send,
-    Channel.Kind.WEBHOOK: webhook.send,
-}
+KINDS: dict[str, ChannelKind] = {"email": Email(), "slack": Slack(), "webhook": Webhook(), "github": GitHub()}
+PULL_REQUEST_KINDS = [name for name, kind in KINDS.items() if kind.answers_pull_requests]
+
+
+def save_channel(channel: Channel, fields: Mapping[str, Any]) -> None:
+    """Creates or changes a channel, for pages and the API alike. Raises `InputError`."""
+    if channel.id and fields.get("kind", channel.kind) != channel.kind:
+        raise InputError("it cannot change; make another channel", "kind")
+    if fields.get("digest") and not channel.digest:
+        channel.digested_until = timezone.now()
+    if channel.last_error in (credentials.UNREADABLE, Channel.SUSPENDED):
+        channel.last_error = ""
+    kind = KINDS[fields.get("kind", channel.kind)]
+    kind.configure(channel, fields)
+    if channel.url:
+        http.check_address(channel.url)
+    if not channel.id:
+        channel.reported_run_id = channel.project.runs.aggregate(last=Max("id", default=0))["last"]
+    channel.save()
+    channel.resume()

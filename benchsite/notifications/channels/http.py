@@ -5,13 +5,16 @@ import socket
 from collections.abc import Mapping
 from contextlib import closing
 from http import HTTPStatus
+from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
+from django import forms
 from django.conf import settings
 
-from benchsite.notifications.channels import tls
-from benchsite.notifications.channels.errors import SendError
+from benchsite.errors import InputError
+from benchsite.notifications.channels.base import AlertsForm, SendError, tls_context, tls_problem
+from benchsite.notifications.models import Channel
 
 # A receiver that is slow to answer has the message already, so giving up on it would send a duplicate.
 _TIMEOUT = httpx.Timeout(10, connect=5, read=120)
@@ -21,6 +24,33 @@ LONGEST_RETRY_AFTER = 3600
 _ENDING_IN_IPV4 = [ipaddress.IPv6Network(prefix) for prefix in ("::ffff:0:0/96", "64:ff9b::/96")]
 _GLOBAL_UNICAST = ipaddress.IPv6Network("2000::/3")
 _WORTH_RETRYING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS}
+
+
+class WebhookForm(AlertsForm):
+    url = forms.CharField(
+        label="Webhook address", max_length=2000, widget=forms.PasswordInput({"autocomplete": "off"})
+    )
+    field_order = ["name", "url"]
+
+    def __init__(self, data: Any, channel: Channel) -> None:
+        super().__init__(data, channel)
+        if channel.url:
+            self.fields["url"].required = False
+            self.fields["url"].help_text = "It is never shown again. Leave this empty to keep it."
+
+
+def check_address(address: str) -> None:
+    """Raises `InputError` unless the site may call it."""
+    try:
+        url = httpx.URL(address)
+        if url.scheme not in ("http", "https") or not url.host or not 0 < (url.port or 1) < 2**16:
+            raise httpx.InvalidURL(address)
+        if not settings.ALLOW_PRIVATE_WEBHOOKS:
+            public_addresses(url)
+    except (httpx.InvalidURL, ValueError):
+        raise InputError("expected an http:// or https:// address", "url") from None
+    except SendError as error:
+        raise InputError(str(error), "url") from None
 
 
 def public_addresses(url: httpx.URL) -> list[str]:
@@ -72,7 +102,7 @@ def request(
             )
             return _send(prepared, proxied, most_bytes)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            problem = tls.problem(error) or f"could not connect ({type(error).__name__})"
+            problem = tls_problem(error) or f"could not connect ({type(error).__name__})"
         except httpx.HTTPError as error:
             raise SendError(f"no answer ({type(error).__name__})") from None
     raise SendError(problem)
@@ -80,7 +110,7 @@ def request(
 
 def _send(prepared: httpx.Request, proxied: bool, most_bytes: int) -> httpx.Response:
     prepared.extensions["timeout"] = _TIMEOUT.as_dict()
-    trusted = tls.context()
+    trusted = tls_context()
     # A transport of our own keeps httpx from applying a proxy that `no_proxy` ruled out by name.
     with (
         httpx.Client(verify=trusted, transport=None if proxied else httpx.HTTPTransport(trusted)) as client,

@@ -63,7 +63,7 @@ def plan(project: Project, measured: Sequence[Span]) -> Plan:
 
     touched = {change.alert_id for change in changes if change.regroup}
     sizes = Counter(change.alert_id for change in changes if not change.withdrawn)
-    stored = project.alerts.filter(id__in=bulk.among({one.alert_id for one in changes if one.alert_id}))
+    stored = project.alerts.filter(id__in={one.alert_id for one in changes if one.alert_id})
     alerts = stored.only("project", "status", "triage", "first_bad").in_bulk()
     parts, released = _parted(groups, alerts)
     for change in released:
@@ -85,7 +85,7 @@ def plan(project: Project, measured: Sequence[Span]) -> Plan:
 
 def outdated(project: Project, plan: Plan) -> bool:
     """Whether a person has triaged one of its alerts since it was made. Call with the project's lock held."""
-    now = project.alerts.filter(id__in=bulk.among(plan.alerts)).values_list("id", "triage")
+    now = project.alerts.filter(id__in=plan.alerts).values_list("id", "triage")
     return any(plan.alerts[alert_id].triage != triage for alert_id, triage in now)
 
 
@@ -138,7 +138,7 @@ def _in_scope(project: Project, measured: Sequence[Span]) -> list[Change]:
         near |= Q(latest_bad__position__gte=start, earliest_good__position__lte=end)
     # An alert is always regrouped whole.
     alerts = touched.values_list("alert").union(changes.filter(near, withdrawn=False).values_list("alert"))
-    whole = changes.filter(withdrawn=False, alert__in=bulk.among(one for (one,) in alerts if one))
+    whole = changes.filter(withdrawn=False, alert__in=[one for (one,) in alerts if one])
     ids = touched.values_list("id", flat=True).union(whole.values_list("id", flat=True))
     return _load(project, Change.objects.filter(id__in=bulk.among(ids)).order_by("id"))
 
@@ -163,7 +163,7 @@ def _same_causes_elsewhere(
     seen = {change.alert_id for change in loaded}
     alerts = project.alerts.exclude(status=Alert.Status.WITHDRAWN).values_list("id", "cause_keys")
     related = [alert_id for alert_id, theirs in alerts if alert_id not in seen and keys.intersection(theirs)]
-    return _load(project, Change.objects.filter(alert__in=bulk.among(related), withdrawn=False))
+    return _load(project, Change.objects.filter(alert__in=related, withdrawn=False))
 
 
 def _load(project: Project, query: QuerySet[Change]) -> list[Change]:

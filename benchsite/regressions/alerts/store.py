@@ -30,7 +30,7 @@ _WRITTEN = [
 
 def apply(project: Project, plan: Plan) -> None:
     """Call with the project's lock held. The alerts are read again, as people may have edited them since."""
-    alerts = project.alerts.filter(id__in=bulk.among(plan.alerts)).in_bulk()
+    alerts = project.alerts.filter(id__in=plan.alerts).in_bulk()
     stored = {alert.id: _written(alert) for alert in alerts.values()}
     moved = {change.id: change for change in plan.changes if change.regroup}
 

@@ -18,7 +18,7 @@ def triage(project: Project, alert_ids: Collection[int], actor: str, edits: Mapp
     """Set `state`, `assignee`, `note` or `bug_url` on all the alerts or none. Gives their current ids."""
     # Analysis merges alerts under the same lock, so none of these can be merged away meanwhile.
     project.lock()
-    merged_into = dict(project.alerts.filter(id__in=bulk.among(alert_ids)).values_list("id", "merged_into"))
+    merged_into = dict(project.alerts.filter(id__in=alert_ids).values_list("id", "merged_into"))
     if unknown := sorted(set(alert_ids) - merged_into.keys()):
         raise InputError(f"this project has no alert {unknown[0]}", "ids")
     ids = sorted({survivor or alert_id for alert_id, survivor in merged_into.items()})
@@ -26,7 +26,7 @@ def triage(project: Project, alert_ids: Collection[int], actor: str, edits: Mapp
     fields = {name: text for name, text in edits.items() if name != "state"}
     if "state" in edits:
         fields["triage"] = "" if edits["state"] == Alert.Status.OPEN else edits["state"]
-    for alert in project.alerts.filter(id__in=bulk.among(ids)):
+    for alert in project.alerts.filter(id__in=ids):
         changed = {name: text for name, text in fields.items() if getattr(alert, name) != text}
         if changed:
             project.alerts.filter(id=alert.id).update(**changed)

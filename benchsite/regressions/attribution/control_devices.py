@@ -11,7 +11,6 @@ from benchsite.regressions.models import Change
 from benchsite.results import trend
 from benchsite.results.models import Result, Series, Setup, Testbed
 from benchsite.results.setups import same_hardware
-from benchsite.storage import bulk
 
 # Runs looked at on either side, and how many of them must hold the benchmark.
 _RUNS = 8
@@ -27,11 +26,7 @@ def unmoved(change: Change, affected: Collection[int]) -> list[Testbed]:
     stayed = [
         one for one, earlier, later in _control_results(change, affected) if _stayed(earlier, later, change)
     ]
-    return (
-        list(Testbed.objects.filter(id__in=bulk.among(stayed)).select_related("device__machine"))
-        if stayed
-        else []
-    )
+    return list(Testbed.objects.filter(id__in=stayed).select_related("device__machine")) if stayed else []
 
 
 def _stayed(earlier: Values, later: Values, change: Change) -> bool:
@@ -53,7 +48,7 @@ def _control_results(change: Change, affected: Collection[int]) -> Iterator[tupl
         testbed__project=change.series.testbed.project_id, case=change.series.case, archived=False
     )
     reaches = list(
-        controls.exclude(testbed__in=bulk.among(affected)).values_list(
+        controls.exclude(testbed__in=affected).values_list(
             "id",
             "testbed",
             Subquery(own.filter(position__lte=good).order_by("-position")[_RUNS - 1 : _RUNS]),
@@ -69,7 +64,7 @@ def _control_results(change: Change, affected: Collection[int]) -> Iterator[tupl
         rows = list(
             runs.filter(near).order_by(*trend.OLDEST_FIRST).values_list("id", "testbed", "position", "setup")
         )
-        setups = Setup.objects.filter(id__in=bulk.among({row[-1] for row in rows})).in_bulk()
+        setups = Setup.objects.filter(id__in={row[-1] for row in rows}).in_bulk()
         # A pool's models differ in speed, so only the one that last ran a good commit is compared.
         reference = {testbed_id: setups[setup] for _, testbed_id, position, setup in rows if position <= good}
         for run_id, testbed_id, position, setup in rows:
@@ -83,7 +78,7 @@ def _control_results(change: Change, affected: Collection[int]) -> Iterator[tupl
         run_ids = [run_id for before, after in sides.values() for run_id in before + after]
         # Given the ids themselves, PostgreSQL would read every result of those runs.
         judged = Result.objects.filter(
-            series__in=bulk.among(series_id for series_id, *_ in some),
+            series__in=[series_id for series_id, *_ in some],
             run__id__range=(min(run_ids, default=0), max(run_ids, default=0)),
             status__in=[Result.Status.OK, *FAILING],
         )

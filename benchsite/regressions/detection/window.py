@@ -15,7 +15,7 @@ from benchsite.regressions.detection import pools
 from benchsite.results import trend as trends
 from benchsite.results.models import Result, Run, Series, Setup, Testbed
 from benchsite.results.setups import hardware, same_setup
-from benchsite.storage import bulk, columns
+from benchsite.storage import bulk, fast_reads
 
 # Runs loaded on either side of the marked ones, and the most that one window's marks may span.
 CONTEXT = 200
@@ -95,8 +95,8 @@ def load(testbed: Testbed, trend: trends.Trend, requested: Collection[Run]) -> W
     superseded = trends.superseded(before + after)
     runs = [run for run in before + after if run.id not in superseded]
     rows = _rows_of_runs(runs, testbed.series.count())
-    in_core = Result.objects.filter(run__in=bulk.among(core)).values_list("series").distinct()
-    touched = {series for (series,) in bulk.raw_rows(in_core)}
+    in_core = Result.objects.filter(run__in=core).values_list("series").distinct()
+    touched = {series for (series,) in fast_reads.raw_rows(in_core)}
     whole_before: set[int] = set()
     whole_after: set[int] = set()
     if more_before:
@@ -124,7 +124,7 @@ def load(testbed: Testbed, trend: trends.Trend, requested: Collection[Run]) -> W
 
 def _rows(results: QuerySet[Result]) -> Rows:
     query = results.values_list("series", "run", "status", Coalesce("value", 0.0), Coalesce("version", 0))
-    return columns.numbers(query, _ROW)
+    return fast_reads.numbers(query, _ROW)
 
 
 def _rows_of_runs(runs: list[Run], series_count: int) -> Rows:
@@ -156,7 +156,7 @@ def _extend(
 
 def _judge_setups(runs: list[Run]) -> tuple[pools.Pool, NDArray[np.intp]]:
     """Put each run in a hardware group, and set `off_setup` by its neighbours in that group."""
-    setups = Setup.objects.filter(id__in=bulk.among({run.setup_id for run in runs})).in_bulk()
+    setups = Setup.objects.filter(id__in={run.setup_id for run in runs}).in_bulk()
     for run in runs:
         run.setup = setups[run.setup_id]
     models = {setup.id: hardware(setup) for setup in setups.values()}

@@ -23,7 +23,7 @@ from benchsite.results.commits.ordering import moment_of
 from benchsite.results.models import Note, Result, Run, Series
 from benchsite.results.setups import known_facts
 from benchsite.runs import units
-from benchsite.storage import bulk
+from benchsite.storage import bulk, fast_reads
 
 _OK = Result.Status.OK.value
 # A commit's position, and which rerun of it on one line.
@@ -105,7 +105,7 @@ def _scale(series: Series, first: Series) -> float | None:
 def _points(series: Series, chosen: list[tuple[Sample, int]]) -> list[TimelinePoint]:
     runs = Run.objects.filter(id__in=bulk.among(sample.run for sample, _ in chosen), results__series=series)
     rows = runs.values_list("id", *trend.POINT_FIELDS, "results__samples", "results__summary")
-    details = {row[0]: row[1:] for row in bulk.raw_rows(rows)}
+    details = {row[0]: row[1:] for row in fast_reads.raw_rows(rows)}
     points = []
     for sample, slot in chosen:
         run, commit, subject, started, version, packed, summary = details[sample.run]

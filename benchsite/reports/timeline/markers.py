@@ -41,7 +41,7 @@ def change_marks(stretch: Stretch) -> list[Mark]:
 
 
 def setups_of(stretch: Stretch) -> list[Setup]:
-    return list(Setup.objects.filter(id__in=bulk.among({sample.setup for sample in stretch.samples})))
+    return list(Setup.objects.filter(id__in={sample.setup for sample in stretch.samples}))
 
 
 def hardware_groups(stretch: Stretch, setups: list[Setup]) -> list[dict[int, Sample]]:

@@ -15,7 +15,7 @@ from benchsite.results import trend
 from benchsite.results.commits.ordering import position_of
 from benchsite.results.models import Result, Run, Series
 from benchsite.results.search import resolve_series
-from benchsite.storage import bulk
+from benchsite.storage import fast_reads
 
 NEWEST = 1000
 AROUND = 40
@@ -84,7 +84,7 @@ def read(project: Project, name: str, params: TimelineQuery, around: Run | None)
 
 
 def _samples(runs: QuerySet[Run], order: tuple[str, ...], most: int | None = None) -> list[Sample]:
-    return list(map(Sample._make, bulk.raw_rows(runs.order_by(*order).values_list(*_FIELDS)[:most])))
+    return list(map(Sample._make, fast_reads.raw_rows(runs.order_by(*order).values_list(*_FIELDS)[:most])))
 
 
 def thin(samples: Sequence[Sample], steps: Iterable[int]) -> list[int]:

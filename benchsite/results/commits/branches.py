@@ -86,7 +86,7 @@ def _drop_force_pushed(
 
 def _set_aside(branch: Branch, merged: set[int]) -> None:
     """A clone may be wrong about what was merged into what, so it takes nothing off the trend."""
-    on_trend = analysable_runs().filter(branch=branch, commit__in=bulk.among(merged))
+    on_trend = analysable_runs().filter(branch=branch, commit__in=merged)
     merged = merged.difference(
         on_trend.values_list("commit", flat=True),
         branch.dropped_commits.values_list("id", flat=True),
@@ -98,7 +98,7 @@ def _set_aside(branch: Branch, merged: set[int]) -> None:
 def _restore_side_commits(branch: Branch, chain: Collection[int]) -> None:
     if returning := list(branch.side_commits.filter(id__in=bulk.among(chain)).values_list("id", flat=True)):
         branch.side_commits.remove(*returning)
-        _set_dropped(branch.runs.filter(commit__in=bulk.among(returning)), False)
+        _set_dropped(branch.runs.filter(commit__in=returning), False)
 
 
 def _set_dropped(affected: QuerySet[Run], dropped: bool) -> None:
@@ -145,7 +145,7 @@ def _is_bypassed(branch: Branch, commit: Commit, testbed: Testbed) -> bool:
         return False
     main, own = graph.ancestry(tip), graph.ancestry(commit.id)
     side = set(own).difference(main)
-    if not side or branch.head_id in side or on_trend.filter(commit__in=bulk.among(side)).exists():
+    if not side or branch.head_id in side or on_trend.filter(commit__in=side).exists():
         return False
     positions = Commit.objects.filter(id__in=bulk.among(main)).values_list("position", flat=True)
     if len(side) == len(own) and (tip != branch.head_id or min(positions) >= commit.position):

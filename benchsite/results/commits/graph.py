@@ -78,7 +78,7 @@ def _reorder(project: Project) -> dict[int, Commit]:
 def redate(project: Project, moved: list[Run]) -> None:
     """Follow runs that turn out to have started earlier than was thought."""
     starts = {run.commit_id: run.started_at for run in reversed(moved) if run.commit_id}
-    affected = list(Commit.objects.filter(id__in=bulk.among(starts)))
+    affected = list(Commit.objects.filter(id__in=starts))
     for commit in affected:
         assert commit.first_run_at
         start = min(starts[commit.id], commit.first_run_at)
@@ -141,4 +141,4 @@ def commits_between(good: Commit | None, bad: Commit | None, most: int = 500) ->
     chain = ancestry(bad.id, most + 1)
     if good.id not in chain:
         return None
-    return list(Commit.objects.filter(id__in=bulk.among(chain[: chain.index(good.id)])).order_by("position"))
+    return list(Commit.objects.filter(id__in=chain[: chain.index(good.id)]).order_by("position"))

@@ -20,7 +20,6 @@ from benchsite.results.models import Result
 from benchsite.results.names.aliases import Aliases
 from benchsite.results.names.identity import Case
 from benchsite.runs import units
-from benchsite.storage import bulk
 
 # The importer's ids begin so, and it gives this telemetry to a run whose time is only that of its file.
 _IMPORTED = "import-"
@@ -106,7 +105,7 @@ def _likeness(case: Case) -> Likeness:
 
 
 def _stored_results(run_ids: list[int]) -> list[list[_Stored]]:
-    rows = Result.objects.filter(run__in=bulk.among(run_ids)).values_list(
+    rows = Result.objects.filter(run__in=run_ids).values_list(
         "run", "series__benchmark", "series__params", "series__metric", "series__unit", "value"
     )
     by_run = defaultdict(list)

@@ -13,7 +13,7 @@ from benchsite.results.models import Result, Run, Series, Testbed, Text
 from benchsite.results.names.identity import fingerprint, label_of
 from benchsite.runs import units
 from benchsite.runs.document import as_strings
-from benchsite.storage import bulk
+from benchsite.storage import bulk, fast_reads
 
 _STATUS = {str(status.label): status.value for status in Result.Status}
 _TEXT_FIELDS = ("version", "message", "command", "log")
@@ -63,7 +63,7 @@ def _series_for(run: Run, results: Sequence[runs.Result]) -> list[_Stored]:
     live = Series.objects.filter(testbed=run.testbed, archived=False).values_list(
         "case", "id", "unit", "better"
     )
-    stored = {case: _Stored(*row) for case, *row in bulk.raw_rows(live)}
+    stored = {case: _Stored(*row) for case, *row in fast_reads.raw_rows(live)}
     cases = [fingerprint(result.identity) for result in results]
 
     for case in _archive_wrong_units(run, stored, dict(zip(cases, results, strict=True))):
@@ -85,10 +85,10 @@ def _series_for(run: Run, results: Sequence[runs.Result]) -> list[_Stored]:
                 )
             )
     if new or first_numbers:
-        columns = ["testbed", "case", "benchmark", "params", "metric", "label", "unit", "better", "archived"]
-        bulk.insert(Series, columns, new)
+        names = ["testbed", "case", "benchmark", "params", "metric", "label", "unit", "better", "archived"]
+        bulk.insert(Series, names, new)
         bulk.update(Series, ["unit", "better"], first_numbers)
-        stored = {case: _Stored(*row) for case, *row in bulk.raw_rows(live)}
+        stored = {case: _Stored(*row) for case, *row in fast_reads.raw_rows(live)}
     return [stored[case] for case in cases]
 
 

@@ -103,7 +103,7 @@ def _redate_backlog(testbed: Testbed, before: datetime) -> None:
         run.position = run.position if run.commit_id else ordering.position_of(run.started_at)
     bulk.update(Run, ["started_at", "position"], backlog)
     graph.redate(testbed.project, backlog)
-    request_analysis(Run.objects.filter(id__in=bulk.among(run.id for run in backlog)))
+    request_analysis(Run.objects.filter(id__in=[run.id for run in backlog]))
 
 
 def _is_partial(testbed: Testbed, purpose: str, result_count: int) -> bool:

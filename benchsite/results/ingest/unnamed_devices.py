@@ -39,10 +39,10 @@ def claim_history(testbed: Testbed, document: runs.RunDocument) -> None:
         variant=testbed.variant,
     )
     for source in sources:
-        if testbed.series.filter(benchmark__in=bulk.among(benchmarks)).exists():
+        if testbed.series.filter(benchmark__in=benchmarks).exists():
             return
         series = _like_series(source, document.results)
-        ids = bulk.among(one.id for one in series)
+        ids = [one.id for one in series]
         measured = source.runs.filter(id__in=Result.objects.filter(series__in=ids).values("run"))
         if series and _are_separate(measured, series) and _is_same_device(series, measured, document):
             _move(source, testbed, series, list(measured.values_list("id", flat=True)))
@@ -61,7 +61,7 @@ def _are_separate(measured: QuerySet[Run], series: list[Series]) -> bool:
     if any("occurrence" in one.params for one in series) or measured.exclude(setup__model="").exists():
         return False
     results = Result.objects.filter(run__in=measured)
-    if results.exclude(series__in=bulk.among(one.id for one in series)).exists():
+    if results.exclude(series__in=[one.id for one in series]).exists():
         return False
     starts = measured.order_by("started_at").values_list("started_at", "setup")
     return not any(
@@ -94,7 +94,7 @@ def _row(benchmark: str, params: dict[str, str], metric: str) -> object:
 
 
 def _move(source: Testbed, testbed: Testbed, series: list[Series], run_ids: list[int]) -> None:
-    Series.objects.filter(id__in=bulk.among(one.id for one in series)).update(testbed=testbed)
+    Series.objects.filter(id__in=[one.id for one in series]).update(testbed=testbed)
     moved = Run.objects.filter(id__in=bulk.among(run_ids))
     moved.update(testbed=testbed)
     request_analysis(moved)

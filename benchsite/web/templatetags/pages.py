@@ -1,11 +1,9 @@
 import re
 from bisect import bisect
-from functools import cache, lru_cache
-from importlib.metadata import version
+from functools import lru_cache
 from urllib.parse import quote
 
 from django import template
-from django.urls import reverse
 from django.utils.html import format_html
 
 from benchsite.contract import figures
@@ -74,12 +72,6 @@ def step_spark(change: Change | None) -> str:
         return ""
     before, after = samples.unpack(change.values_before), samples.unpack(change.values_after)
     return sparkline(before + after, "better" if change.kind == Kind.IMPROVEMENT else "worse", len(before))
-
-
-@register.simple_tag
-@cache
-def plotly_url() -> str:
-    return reverse("plotly", args=[version("plotly")])
 
 
 @register.simple_tag

@@ -12,7 +12,7 @@ from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.reports.alerts import reproduction
 from benchsite.web.access import page_of, params, project_page
 from benchsite.web.facets import facet
-from benchsite.web.forms.fields import report_errors
+from benchsite.web.forms import report_errors
 from benchsite.web.forms.results import BulkTriageForm, TriageForm
 from benchsite.web.investigations import inquiries, offered
 

@@ -7,7 +7,7 @@ from benchsite.projects.models import Project
 from benchsite.regressions.alerts.queries import listed_series
 from benchsite.results.models import Series
 from benchsite.results.search import find_testbeds
-from benchsite.storage import bulk
+from benchsite.storage import bulk, fast_reads
 from benchsite.web import facets
 from benchsite.web.access import page_of, params, project_page
 
@@ -24,9 +24,11 @@ ORDERS = [
 def benchmarks(request: HttpRequest, project: Project) -> HttpResponse:
     query = params(request, SeriesSearch)
     # Reading every label is the costly part, so it is done once for the count, the page and the facets.
-    found = list(bulk.raw_rows(listed_series(project, query, default_order="name").values_list("id", "case")))
+    found = list(
+        fast_reads.raw_rows(listed_series(project, query, default_order="name").values_list("id", "case"))
+    )
     page = page_of(request, [series_id for series_id, _ in found], PER_PAGE)
-    shown = Series.objects.filter(id__in=bulk.among(page)).select_related("summary").in_bulk()
+    shown = Series.objects.filter(id__in=page).select_related("summary").in_bulk()
     testbeds = find_testbeds(project, {}).in_bulk()
     for series in shown.values():
         series.testbed = testbeds[series.testbed_id]

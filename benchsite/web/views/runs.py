@@ -25,7 +25,7 @@ from benchsite.results.search import (
 )
 from benchsite.web import facets
 from benchsite.web.access import page_of, params, project_page
-from benchsite.web.forms.fields import report_errors
+from benchsite.web.forms import report_errors
 from benchsite.web.forms.results import NoteForm, ValidityForm
 
 RUNS_PER_PAGE = 50

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from benchsite_collector.checkup.check import Check
 from benchsite_collector.config import Config
-from benchsite_collector.delivery.client import Client, MisdirectedError, RefusedError, UnavailableError
+from benchsite_collector.delivery.poster import MisdirectedError, Poster, RefusedError, UnavailableError
 from benchsite_collector.delivery.site import Site
 from benchsite_collector.errors import SettingsError
 
@@ -17,9 +17,9 @@ def checks(config: Config) -> Iterator[Check]:
         yield Check("problem" if config.url else "warning", f"No site: {error}.")
         return
     try:
-        with closing(Client(site)) as client:
+        with closing(Poster(site)) as poster:
             # The site checks the token before the body, so only a good token gets as far as a refusal.
-            client.post("runs", "", b"{}", retry_for=0)
+            poster.post("runs", "", b"{}", retry_for=0)
     except RefusedError:
         yield Check("ok", f"{site.url} takes this token's uploads for {site.project}.")
     except (MisdirectedError, UnavailableError) as error:

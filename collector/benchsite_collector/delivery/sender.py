@@ -8,9 +8,9 @@ import platformdirs
 
 from benchsite.runs import encode
 from benchsite_collector.config import Config
-from benchsite_collector.delivery.client import (
-    Client,
+from benchsite_collector.delivery.poster import (
     MisdirectedError,
+    Poster,
     RefusedError,
     Route,
     SiteFaultError,
@@ -41,8 +41,8 @@ class Sender:
     def _send_unspooled(self, document: Document) -> None:
         route, name = addressed(document)
         try:
-            with closing(Client(self._site)) as client:
-                self._post(client, route, name, encode(document), self._retry_for)
+            with closing(Poster(self._site)) as poster:
+                self._post(poster, route, name, encode(document), self._retry_for)
         except (RefusedError, MisdirectedError, UnavailableError) as error:
             if route != "runs":
                 self._terminal.warn(f"branch {name} was not sent: {error}")
@@ -54,8 +54,8 @@ class Sender:
             ) from None
 
     def flush(self) -> Exit:
-        with self.spool.sending(), closing(Client(self._site)) as client:
-            outcome = self._send_all(client)
+        with self.spool.sending(), closing(Poster(self._site)) as poster:
+            outcome = self._send_all(poster)
             if left := self.spool.queued():
                 self._terminal.note(
                     f"Kept {counted(len(left), 'document')} in {self.spool.queue} "
@@ -63,11 +63,11 @@ class Sender:
                 )
         return outcome
 
-    def _send_all(self, client: Client) -> Exit:
+    def _send_all(self, poster: Poster) -> Exit:
         outcome, retry_for = Exit.OK, self._retry_for
         for path in self.spool.queued():
             try:
-                self._send(client, path, retry_for)
+                self._send(poster, path, retry_for)
             except (RefusedError, DamagedError) as refusal:
                 self._terminal.error(f"{refusal}\nKept aside as {self.spool.set_aside(path, str(refusal))}")
                 outcome = Exit.SITE_REFUSED
@@ -84,12 +84,12 @@ class Sender:
                 return max(outcome, Exit.STILL_QUEUED)
         return outcome
 
-    def _send(self, client: Client, path: Path, retry_for: float) -> None:
+    def _send(self, poster: Poster, path: Path, retry_for: float) -> None:
         entry = self.spool.read(path)
-        self._post(client, entry.route, entry.name, bytes(entry.document), retry_for)
+        self._post(poster, entry.route, entry.name, bytes(entry.document), retry_for)
         path.unlink()
 
-    def _post(self, client: Client, route: Route, name: str, body: bytes, retry_for: float) -> None:
-        receipt = client.post(route, name, body, retry_for)
+    def _post(self, poster: Poster, route: Route, name: str, body: bytes, retry_for: float) -> None:
+        receipt = poster.post(route, name, body, retry_for)
         if route == "runs":
             self._terminal.note(f"Sent run {name}: {receipt.page}")

@@ -36,9 +36,6 @@ class Site:
     def root(self) -> str:
         return f"{self.url}/api/v1/projects/{self.project}/"
 
-    def endpoint(self, route: str) -> str:
-        return f"{self.root}{route}/"
-
 
 def _base_url(text: str) -> str:
     """One spelling for each site, since the spool is filed by it."""

@@ -18,7 +18,7 @@ from filelock import FileLock
 
 from benchsite.runs import BranchDocument, RunDocument, encode
 from benchsite_collector import files
-from benchsite_collector.delivery.client import Route
+from benchsite_collector.delivery.poster import Route
 from benchsite_collector.delivery.site import Site
 
 FORMAT = 1

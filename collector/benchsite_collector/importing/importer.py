@@ -9,7 +9,7 @@ from benchsite.formats import Conversion, FormatError, Hints, Overrides
 from benchsite.formats.readers.histories import lnt
 from benchsite.formats.readers.histories.revision_order import date_late_revisions
 from benchsite.runs import RunDocument
-from benchsite_collector.delivery.client import (
+from benchsite_collector.delivery.poster import (
     MisdirectedError,
     RefusedError,
     SiteFaultError,

@@ -6,14 +6,13 @@ from django.template.response import TemplateResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from benchsite.notifications import outbox, resending
+from benchsite.notifications.channels import KINDS, save_channel
 from benchsite.notifications.models import Channel, Delivery
-from benchsite.notifications.setup import save_channel
+from benchsite.notifications.outbox import queueing, resending
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.web.access import project_page
-from benchsite.web.forms.fields import refusals_on
-from benchsite.web.forms.settings import ChannelForm, GitHubForm
+from benchsite.web.forms import refusals_on
 
 
 @project_page(to_view=Right.ADMIN)
@@ -27,14 +26,14 @@ def _listing(request: HttpRequest, project: Project, secret: str = "") -> HttpRe
         last_sent_at=Max("deliveries__finished_at", filter=Q(deliveries__state=Delivery.State.SENT)),
     )
     rows = [(channel, len(resending.missed(channel))) for channel in listed.order_by("id")]
-    context = {"channels": rows, "kinds": Channel.Kind.choices, "secret": secret}
+    context = {"channels": rows, "kinds": KINDS, "secret": secret}
     return TemplateResponse(request, "web/settings/channels.html", context)
 
 
 @project_page(to_view=Right.ADMIN)
 @never_cache
 def new(request: HttpRequest, project: Project, kind: str) -> HttpResponse:
-    if kind not in Channel.Kind.values:
+    if kind not in KINDS:
         raise Http404
     return _editor(request, project, Channel(project=project, kind=kind))
 
@@ -46,12 +45,16 @@ def edit(request: HttpRequest, project: Project, channel_id: int) -> HttpRespons
 
 
 def _editor(request: HttpRequest, project: Project, channel: Channel) -> HttpResponse:
-    shape = GitHubForm if channel.kind == Channel.Kind.GITHUB else ChannelForm
-    form, title = shape(request.POST or None, channel), str(channel) if channel.id else ""
+    kind = KINDS[channel.kind]
+    form, title = (
+        kind.form(request.POST or None, channel),
+        str(channel) if channel.id else f"A new {kind.title} channel",
+    )
     if form.is_valid():
         with refusals_on(form):
-            if secret := save_channel(channel, form.edits()):
-                return _listing(request, project, secret)
+            save_channel(channel, form.edits())
+            if channel.new_secret:
+                return _listing(request, project, channel.new_secret)
             messages.success(request, "Saved.")
             return redirect("channels", project.slug)
     deliveries = channel.deliveries.order_by("-id")[:20] if channel.id else []
@@ -64,7 +67,7 @@ def _editor(request: HttpRequest, project: Project, channel: Channel) -> HttpRes
 def send_test(request: HttpRequest, project: Project, channel_id: int) -> HttpResponse:
     channel = project.channels.get(id=channel_id)
     channel.resume()
-    outbox.queue_test(channel)
+    queueing.queue_test(channel)
     messages.success(request, "A test message is on its way. Reload this page to see how it went.")
     return redirect("channels", project.slug)
 

@@ -13,7 +13,7 @@ from benchsite.projects import accounts as membership
 from benchsite.projects.access import Right, right_of
 from benchsite.projects.models import Membership, Project
 from benchsite.web.access import page_of, project_page
-from benchsite.web.forms.fields import refusals_on, report_errors
+from benchsite.web.forms import refusals_on, report_errors
 from benchsite.web.forms.settings import MemberForm, RoleForm
 
 

@@ -8,7 +8,7 @@ from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.regressions import rules
 from benchsite.web.access import page_of, project_page
-from benchsite.web.forms.fields import refusals_on
+from benchsite.web.forms import refusals_on
 from benchsite.web.forms.settings import RuleForm
 
 

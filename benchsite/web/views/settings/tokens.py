@@ -12,7 +12,7 @@ from benchsite.projects import tokens as keyring
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.web.access import page_of, project_page
-from benchsite.web.forms.fields import refusals_on, report_errors
+from benchsite.web.forms import refusals_on, report_errors
 from benchsite.web.forms.settings import TokenForm, TokenMakerForm
 
 

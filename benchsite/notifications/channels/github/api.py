@@ -11,10 +11,10 @@ from django.utils.text import Truncator
 
 from benchsite import runs
 from benchsite.notifications.channels import http
-from benchsite.notifications.channels.errors import SendError
-from benchsite.notifications.message import Message
+from benchsite.notifications.channels.base import SendError
+from benchsite.notifications.messages.message import Message
+from benchsite.notifications.messages.pull_requests import Answer
 from benchsite.notifications.models import REPOSITORY_NAME, Channel
-from benchsite.notifications.pull_requests import Answer
 
 T = TypeVar("T")
 

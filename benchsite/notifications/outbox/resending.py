@@ -7,13 +7,12 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
-from benchsite.notifications import outbox
 from benchsite.notifications.filters import concerns
 from benchsite.notifications.models import Channel, Delivery
+from benchsite.notifications.outbox import queueing
 from benchsite.regressions.alerts import queries
 from benchsite.regressions.detection.changes import NOTIFIABLE_AGE
 from benchsite.regressions.models import Alert
-from benchsite.storage import bulk
 
 
 def missed(channel: Channel) -> list[Delivery]:
@@ -49,7 +48,7 @@ def _is_still_owed(delivery: Delivery) -> bool:
     channel = delivery.channel
     if delivery.alert_id is not None:
         alert = queries.resolve(channel.project, delivery.alert_id)
-        return outbox.owed(channel, alert, besides=delivery) == delivery.kind
+        return queueing.owed(channel, alert, besides=delivery) == delivery.kind
     if delivery.kind == Delivery.Kind.DIGEST:
         period = (delivery.since, delivery.created_at)
         alerts = channel.project.alerts.filter(status=Alert.Status.OPEN, notifiable_at__range=period)
@@ -64,7 +63,7 @@ def resend(channel: Channel) -> int:
     offered, now = missed(channel), timezone.now()
     deliveries = list(filter(_is_still_owed, offered))
     # This also ends the offer of those that are no longer owed.
-    channel.deliveries.filter(id__in=bulk.among(one.id for one in offered)).update(requeued_at=now)
+    channel.deliveries.filter(id__in=[one.id for one in offered]).update(requeued_at=now)
     keys: dict[frozenset[str], uuid.UUID] = defaultdict(uuid.uuid4)
     for delivery in deliveries:
         if delivery.kind == Delivery.Kind.ALERT:

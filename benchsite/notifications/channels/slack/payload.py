@@ -1,16 +1,10 @@
-"""Incoming webhooks of Slack and Mattermost. Users' text can neither format nor ping in either."""
+"""Laying a message out as Slack's blocks. Users' text can neither format nor mention anyone."""
 
 import html
 import re
 from typing import Any
 
-import httpx
-import msgspec
-
-from benchsite import runs
-from benchsite.notifications.channels import http
-from benchsite.notifications.message import Message, Row
-from benchsite.notifications.models import Channel
+from benchsite.notifications.messages.message import Message, Row
 
 # Slack allows 150 characters in a header, 3,000 in a section, 50 blocks, and about 13,000 characters in all.
 _HEADER = 150
@@ -20,24 +14,6 @@ _ROW_PART = 180
 _MOST_ROWS = 10
 # What Mattermost would take for a mention, emphasis, a formula, a hashtag, a link or an emoji.
 _MARKDOWN = re.compile(r"[@*~\\$#]|\b_|_\b|\]\(|://|www\.|:[\w+-]+:", re.IGNORECASE)
-
-
-class _MattermostError(msgspec.Struct):
-    message: str
-
-
-def send(channel: Channel, message: Message) -> None:
-    reply = http.request("POST", channel.url, runs.encode(payload(message)), {})
-    if not reply.is_success:
-        raise http.failure(reply, channel.redact(_explanation(reply)))
-
-
-def _explanation(reply: httpx.Response) -> str:
-    """Slack answers with a code such as `channel_is_archived`. A proxy's error page explains nothing."""
-    try:
-        return msgspec.json.decode(reply.content, type=_MattermostError).message
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return reply.text.strip() if re.fullmatch(r"[^<{]{1,200}", reply.text) else ""
 
 
 def payload(message: Message) -> dict[str, Any]:

@@ -1,12 +1,9 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""Form fields for the lists that projects and channels hold."""
+
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.core.validators import MaxLengthValidator
-from django.http import HttpRequest
-from django.utils.text import capfirst
 
 
 class LinesField(forms.Field):
@@ -27,18 +24,3 @@ class LinesField(forms.Field):
 
 def patterns(**options: Any) -> LinesField:
     return LinesField(forms.CharField(max_length=200), **options)
-
-
-@contextmanager
-def refusals_on(form: forms.BaseForm) -> Iterator[None]:
-    """Shows beside its field what a function that the API shares has refused."""
-    try:
-        yield
-    except InputError as error:
-        form.add_error(error.field if error.field in form.fields else None, capfirst(f"{error.cause}.") or "")
-
-
-def report_errors(request: HttpRequest, form: forms.BaseForm) -> None:
-    """For a form that is too small to be shown again."""
-    for errors in form.errors.values():
-        messages.error(request, str(errors[0]))

@@ -13,10 +13,9 @@ from django.core.mail.message import sanitize_address
 from django.template.loader import render_to_string
 from django.utils.text import Truncator
 
-from benchsite.notifications import chart
-from benchsite.notifications.channels import tls
-from benchsite.notifications.channels.errors import SendError
-from benchsite.notifications.message import Message
+from benchsite.notifications.channels.base import SendError, tls_context, tls_problem
+from benchsite.notifications.channels.email import chart
+from benchsite.notifications.messages.message import Message
 from benchsite.notifications.models import Channel
 
 NOT_CONFIGURED = "the site has no mail server: set BENCHSITE_EMAIL_URL"
@@ -63,7 +62,7 @@ def _transmit(content: bytes, addresses: list[str]) -> tuple[list[str], Refusals
         reason = f"the mail server refused the message ({_reply(error.smtp_code, error.smtp_error)})"
         raise SendError(reason, final=error.smtp_code >= 500) from None
     except OSError as error:
-        raise SendError(f"the mail server is not usable: {tls.problem(error) or error}") from None
+        raise SendError(f"the mail server is not usable: {tls_problem(error) or error}") from None
     return accepted, {address: refusals[sent] for address, sent in encoded.items() if sent in refusals}
 
 
@@ -71,7 +70,7 @@ def _transmit(content: bytes, addresses: list[str]) -> tuple[list[str], Refusals
 def _connection() -> Iterator[smtplib.SMTP]:
     """Django's own `send` would discard the replies for single recipients."""
     backend = EmailBackend(timeout=_REPLY_SECONDS)
-    backend.ssl_context = tls.context()
+    backend.ssl_context = tls_context()
     try:
         backend.open()
         assert backend.connection is not None
@@ -91,11 +90,11 @@ def _reply(code: int, text: bytes | str) -> str:
 def _content(channel: Channel, message: Message) -> bytes:
     context = {"message": message}
     mail = EmailMultiAlternatives(
-        body=render_to_string("notifications/message.txt", context),
+        body=render_to_string("email/message.txt", context),
         to=channel.to,
         headers={"Message-ID": f"<{message.delivery.key}@benchsite>", "Auto-Submitted": "auto-generated"},
     )
-    mail.attach_alternative(render_to_string("notifications/message.html", context), "text/html")
+    mail.attach_alternative(render_to_string("email/message.html", context), "text/html")
     if message.chart_of:
         image = MIMEImage(chart.png(message.chart_of), "png")
         image.add_header("Content-ID", "<chart@benchsite>")

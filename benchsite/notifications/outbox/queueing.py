@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from benchsite.notifications.channels import PULL_REQUEST_KINDS
 from benchsite.notifications.filters import concerns, wanted
 from benchsite.notifications.models import Channel, Delivery
 from benchsite.projects.models import Project
@@ -17,7 +18,6 @@ from benchsite.regressions.detection.changes import NOTIFIABLE_AGE
 from benchsite.regressions.models import Alert, AlertEvent, Change
 from benchsite.results.models import Run
 from benchsite.results.trend import Trend
-from benchsite.storage import bulk
 
 # A fix this soon after a relapse goes untold, so that a setup that flips back and forth cannot flood.
 _RELAPSE_QUIET = timedelta(days=1)
@@ -41,7 +41,7 @@ def fill(project: Project) -> None:
         return
     with transaction.atomic():
         project.lock()
-        channels = list(project.channels.filter(digest=False).exclude(kind=Channel.Kind.GITHUB))
+        channels = list(project.channels.filter(digest=False).exclude(kind__in=PULL_REQUEST_KINDS))
         alerts = due.exclude(notifiable_at=None).select_related("first_bad").order_by("-rank")
         for channel in channels:
             _queue(channel, alerts)
@@ -72,12 +72,14 @@ def _queue(channel: Channel, alerts: Iterable[Alert]) -> None:
     if len(announced) > _MOST_AT_ONCE or any(
         time < timezone.now() - NOTIFIABLE_AGE for time in announced.values()
     ):
-        channel.deliveries.filter(id__in=bulk.among(announced)).update(key=uuid.uuid4())
+        channel.deliveries.filter(id__in=announced).update(key=uuid.uuid4())
 
 
 def behind_on_pull_requests() -> QuerySet[Channel]:
     newer = Run.objects.filter(project=OuterRef("project"), id__gt=OuterRef("reported_run_id"))
-    return Channel.objects.filter(Exists(newer.filter(pull_request__isnull=False)), kind=Channel.Kind.GITHUB)
+    return Channel.objects.filter(
+        Exists(newer.filter(pull_request__isnull=False)), kind__in=PULL_REQUEST_KINDS
+    )
 
 
 @transaction.atomic

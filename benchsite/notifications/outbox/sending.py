@@ -10,34 +10,36 @@ from datetime import timedelta
 from traceback import format_exc
 
 import tenacity
+from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from benchsite.notifications import credentials, outbox
-from benchsite.notifications.channels import SENDERS
-from benchsite.notifications.channels.errors import SendError
-from benchsite.notifications.message import Message, combine, compose, printable
+from benchsite.notifications import credentials
+from benchsite.notifications.channels import KINDS
+from benchsite.notifications.channels.base import SendError
+from benchsite.notifications.messages.compose import combine, compose
+from benchsite.notifications.messages.message import Message, printable
 from benchsite.notifications.models import Channel, Delivery
+from benchsite.notifications.outbox import queueing
 from benchsite.storage import leases
 from benchsite.storage.models import Lease
 
 log = logging.getLogger(__name__)
 
 GIVE_UP_AFTER = timedelta(days=3)
-# Slack allows a webhook one message a second, and GitHub asks for as long between writes.
-SPACING = timedelta(seconds=1)
+# A channel that is paused for less than this is waited for, and not left to the next sweep.
+_SHORT_PAUSE = timedelta(seconds=1)
 _DATABASE_PATIENCE = timedelta(minutes=10)
-_SPACED = (Channel.Kind.SLACK, Channel.Kind.GITHUB)
 _OUTCOME = ("state", "attempts", "finding", "error", "accepted_for", "refused_for", "retry_at", "finished_at")
 
 
 def _due() -> QuerySet[Delivery]:
     now = timezone.now()
-    return outbox.pending().filter(channel__paused_until__lte=now + SPACING).exclude(retry_at__gt=now)
+    return queueing.pending().filter(channel__paused_until__lte=now + _SHORT_PAUSE).exclude(retry_at__gt=now)
 
 
-def channels_with_mail() -> QuerySet[Channel]:
+def channels_with_messages() -> QuerySet[Channel]:
     return Channel.objects.filter(id__in=_due().values("channel"))
 
 
@@ -57,7 +59,7 @@ def send_pending(channel_id: int) -> None:
 def _let_holder_renew(lease: str) -> None:
     """A lease also expires while the database is down, though its holder still waits for a slow server."""
     if Lease.objects.filter(name=lease, until__lte=timezone.now()).exclude(holder="").exists():
-        time.sleep(leases.DURATION.total_seconds() / 3)
+        time.sleep(settings.LEASE_SECONDS / 3)
 
 
 def _attempt(deliveries: list[Delivery], claim: leases.Claim) -> None:
@@ -76,7 +78,7 @@ def _attempt(deliveries: list[Delivery], claim: leases.Claim) -> None:
         )
         error = SendError("internal error; see the site's log")
 
-    pause = SPACING if owed and channel.kind in _SPACED else timedelta()
+    pause = timedelta(seconds=KINDS[channel.kind].spacing if owed else 0)
     for delivery in deliveries:
         delivery.attempts += 1
         if delivery not in owed:
@@ -97,7 +99,7 @@ def _send(channel: Channel, messages: list[Message]) -> None:
         raise SendError(credentials.UNREADABLE, final=True)
     for message in messages:
         message.delivery.finding = message.alerts[0].finding if message.delivery.alert_id else ""
-    SENDERS[channel.kind](channel, combine(messages))
+    KINDS[channel.kind].send(channel, combine(messages))
 
 
 def _finish(delivery: Delivery, state: Delivery.State, error: str = "") -> None:
@@ -115,7 +117,7 @@ def _record_failure(delivery: Delivery, error: SendError) -> timedelta:
         return timedelta()
     delivery.error = str(error)
     # Short while an outage may be brief, so that messages follow soon after it ends.
-    longest = 30 if age < timedelta(hours=1) else 600
+    longest = settings.RETRY_SECONDS if age < timedelta(hours=1) else 600
     pause = timedelta(seconds=error.retry_after or min(longest, 2 ** min(delivery.attempts, 10)))
     if delivery.accepted_for:
         # One full mailbox must not keep later messages from the other recipients.
@@ -145,7 +147,7 @@ def _save_outcome(
         if held or arrived:
             fields = [name for name in _OUTCOME if name != "finding" or arrived]
             outcome = {name: getattr(delivery, name) for name in fields}
-            outbox.pending().filter(id=delivery.id, key=delivery.key).update(**outcome)
+            queueing.pending().filter(id=delivery.id, key=delivery.key).update(**outcome)
     if held:
         health = {} if last_error is None else {"last_error": last_error}
         Channel.objects.filter(id=deliveries[0].channel_id).update(

@@ -1,0 +1,1 @@
+"""The outbox: which messages each channel is owed, sending them, and sending them again."""
