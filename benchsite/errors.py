@@ -2,7 +2,7 @@
 
 
 class InputError(ValueError):
-    """`field` names the input at fault, such as `url` or `results[3].unit`. It may be empty."""
+    """Input that is refused. `field` names the part at fault, such as `results[3].unit`, or is empty."""
 
     def __init__(self, cause: str, field: str = "") -> None:
         super().__init__(f"{field}: {cause}" if field else cause)

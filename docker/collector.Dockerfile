@@ -11,7 +11,7 @@ RUN apt-get update \
 
 COPY . /source
 RUN python3 -m venv /opt/benchsite \
-    && /opt/benchsite/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
+    && /opt/benchsite/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source/collector
 
 USER 10001
 ENV PATH=/opt/benchsite/bin:$PATH NVIDIA_DRIVER_CAPABILITIES=compute,utility

@@ -18,7 +18,7 @@ class TooManyBadTokens(Throttled):
 
 
 class BearerAuthentication(BaseAuthentication):
-    """A token stands for a project, not a person, so it comes as `request.auth` with no user."""
+    """Accepts a project's token. It stands for no user, so it comes as `request.auth`."""
 
     def authenticate(self, request: Request) -> tuple[AnonymousUser, Token] | None:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")

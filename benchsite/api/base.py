@@ -43,7 +43,7 @@ def bad_cursor() -> exceptions.ValidationError:
 
 
 class ProjectView(APIView):
-    """A method that `needs` does not name takes an admin, so that a new route cannot start out open."""
+    """A route of one project. A method that `needs` leaves out takes an admin, so none starts out open."""
 
     needs: ClassVar[dict[str, Right]] = {}
     makes_work: ClassVar[bool] = True
@@ -99,13 +99,13 @@ class ProjectView(APIView):
         return replace_query_param(self._own_address(), parameter, str(value))
 
     def _own_address(self) -> str:
-        """A proxy may not pass on the name and port that it was called by."""
+        """The address of this request. A proxy may not pass on the name and port that it was called by."""
         if settings.BEHIND_TLS:
             return f"{settings.BASE_URL}{self.request.get_full_path()}"
         return self.request.build_absolute_uri()
 
     def page(self, rows: QuerySet[M], params: Paged, show: Callable[[M], Any]) -> Response:
-        """The rows must be ordered, by plain names."""
+        """One page of the rows, with a cursor to the next. They must be ordered by plain field names."""
         pager = CursorPagination()
         pager.ordering = tuple(map(str, rows.query.order_by))
         pager.page_size, pager.offset_cutoff = params.get("limit", 100), LARGEST_ID
@@ -117,7 +117,7 @@ class ProjectView(APIView):
         return Response(Page([show(row) for row in shown], pager.get_next_link()))
 
     def sliced(self, whole: Page[Any], params: Sliced) -> Response:
-        """For rows that are computed together, and so have no cursor."""
+        """One page of rows that are computed together, and so have no cursor."""
         start = params.get("offset", 0)
         stop = start + params.get("limit", MOST_PER_PAGE)
         whole.next = self.link("offset", stop) if stop < len(whole.results) else None

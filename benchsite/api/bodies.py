@@ -1,4 +1,4 @@
-"""Request and response bodies: JSON through msgspec, within the size limit."""
+"""Request and response bodies: JSON through msgspec, within the limits on size and nesting."""
 
 import gzip
 import shutil
@@ -56,7 +56,7 @@ def read_body(request: Request) -> bytes:
 
 @contextmanager
 def large_body(request: Request) -> Iterator[bytes]:
-    """Decode and store it inside the block."""
+    """The body of an upload. Decode and store it inside the block, as large ones take turns."""
     with _received(request, limits.BODY_BYTES) as stream, ExitStack() as turn:
         body = _read(stream, limits.SMALL_BODY_BYTES)
         if len(body) == limits.SMALL_BODY_BYTES:
@@ -69,7 +69,7 @@ def large_body(request: Request) -> Iterator[bytes]:
 
 @contextmanager
 def _received(request: Request, most_bytes: int) -> Iterator[IO[bytes] | gzip.GzipFile]:
-    """Taken in whole first, so that a slow sender holds up no other."""
+    """The body as a stream. It is taken in whole first, so that a slow sender holds up no other."""
     if request.stream is None:
         raise runs.DocumentError("the body is empty, or was sent without a Content-Length")
     if (length := int(request.headers["Content-Length"])) > most_bytes:
@@ -103,7 +103,7 @@ def _checked(body: bytes, most_bytes: int) -> bytes:
 
 
 class ObjectParser(BaseParser):
-    """Whatever the Content-Type says, since `curl -d` labels JSON as a form."""
+    """Parses a JSON object whatever the Content-Type says, since `curl -d` labels JSON as a form."""
 
     media_type = "*/*"
 
@@ -115,7 +115,7 @@ class ObjectParser(BaseParser):
 
 
 class FirstChoice(DefaultContentNegotiation):
-    """Each route has one format, so `Accept` and `?format=` decide nothing."""
+    """Picks a route's only format, whatever `Accept` and `?format=` say."""
 
     def select_renderer(
         self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None

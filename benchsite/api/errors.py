@@ -43,7 +43,7 @@ def as_json(error: Exception, context: dict[str, Any]) -> Response | None:
 
 
 def _not_found(error: ObjectDoesNotExist, params: Container[str]) -> dict[str, str | None]:
-    """Django's own message names a model. A parameter of that name is what asked for it."""
+    """The body of a 404. Django's message names a model, and a parameter of that name is at fault."""
     if not (match := _DJANGO_FOUND_NONE.fullmatch(str(error))):
         return body(str(error))
     thing = camel_case_to_spaces(match[1])

@@ -13,7 +13,7 @@ from rest_framework.request import Request
 
 from benchsite.api.bodies import TooLarge, large_body
 from benchsite.lab.stoppages import attempts
-from benchsite.lab.stoppages.trend_runs import is_current
+from benchsite.lab.stoppages.rules import is_current
 from benchsite.projects.models import Project
 from benchsite.results.ingest.runs import RunConflictError
 from benchsite.runs import DocumentError
@@ -44,7 +44,7 @@ class _Sender(msgspec.Struct):
 
 @contextmanager
 def run_body(project: Project, request: Request) -> Iterator[bytes]:
-    """Decode and store the run inside the block."""
+    """The body of a run. If the block refuses it, the refusal is recorded for the lab."""
     body = b""
     try:
         with large_body(request) as body:

@@ -73,7 +73,7 @@ def _described(shape: Any) -> Any:
 
 
 class _Pending:
-    """Types are described all at once at the end, so that each is one component and start-up pays nothing."""
+    """A type that is described later with all the others, so that each is one component."""
 
     def __init__(self, shape: Any) -> None:
         self.shape = shape
@@ -146,5 +146,5 @@ def _encoded() -> bytes:
 
 @require_safe
 def document(request: HttpRequest) -> HttpResponse:
-    """Open to anyone: it describes the routes, and no project."""
+    """Serves the schema to anyone, as it describes no project."""
     return HttpResponse(_encoded(), "application/json")

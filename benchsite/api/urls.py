@@ -11,9 +11,7 @@ from benchsite.api.views import (
     compare,
     jobs,
     machines,
-    members,
     merges,
-    notes,
     project,
     runs,
     series,
@@ -26,8 +24,8 @@ project_routes = [
     path("rules/<int:rule_id>/", project.OneRule.as_view()),
     path("tokens/", project.Tokens.as_view()),
     path("tokens/<int:token_id>/", project.OneToken.as_view()),
-    path("members/", members.Members.as_view()),
-    path("members/<str:username>/", members.OneMember.as_view()),
+    path("members/", project.Members.as_view()),
+    path("members/<str:username>/", project.OneMember.as_view()),
     path("runs/", runs.Runs.as_view(), name="upload"),
     path("runs/<str:key>/", runs.OneRun.as_view()),
     path("runs/<str:key>/sizes/", charts.RunSizes.as_view()),
@@ -38,8 +36,8 @@ project_routes = [
     path("points/", series.ManyPoints.as_view()),
     path("points/csv/", series.PointsCsv.as_view()),
     path("timeline/", charts.Timelines.as_view()),
-    path("notes/", notes.Notes.as_view()),
-    path("notes/<int:note_id>/", notes.OneNote.as_view()),
+    path("notes/", charts.Notes.as_view()),
+    path("notes/<int:note_id>/", charts.OneNote.as_view()),
     path("testbeds/", machines.Testbeds.as_view()),
     path("testbeds/<int:testbed_id>/", machines.OneTestbed.as_view()),
     path("testbeds/<int:testbed_id>/roofline/", machines.TestbedRoofline.as_view()),
@@ -76,7 +74,7 @@ project_routes = [
 
 @csrf_exempt
 def no_such_route(request: HttpRequest) -> JsonResponse:
-    """Instead of Django's redirect to the address with a slash, which would turn a POST into a GET."""
+    """Answers 404, where Django's redirect to the address with a slash would turn a POST into a GET."""
     hint = "" if request.path.endswith("/") else "; every route ends in a slash"
     return JsonResponse(errors.body(f"no such route{hint}"), status=404)
 

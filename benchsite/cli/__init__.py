@@ -2,11 +2,11 @@
 
 import click
 
-from benchsite.cli import accounts, merge, output, serve, upkeep
+from benchsite.cli import accounts, merge, serve, support, upkeep
 
 
 @click.group(
-    cls=output.Commands,
+    cls=support.Commands,
     commands=[
         *(serve.serve, serve.migrate, serve.web, serve.worker, serve.beat),
         *(accounts.project, accounts.token, accounts.user, accounts.member),

@@ -9,8 +9,7 @@ import click
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from benchsite.cli.bootstrap import find_project, ready_site
-from benchsite.cli.output import say
+from benchsite.cli.support import find_project, ready_site, say
 from benchsite.errors import InputError
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ import click
 from django.db import OperationalError
 
 from benchsite import runs
-from benchsite.cli.bootstrap import find_project, ready_site
-from benchsite.cli.output import printable, say
+from benchsite.cli.support import find_project, printable, ready_site, say
 from benchsite.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def _merging() -> Iterator[None]:
 
 
 def _body(**fields: Any) -> bytes:
-    """Arguments are checked as the body of a request is."""
+    """The arguments as the body of a request, so that they get the same checks."""
     return json.dumps(fields).encode()
 
 
@@ -53,8 +52,7 @@ def _params(context: click.Context, option: click.Parameter, pairs: tuple[str, .
 def machine(project: str, old: str, new: str, force: bool, dry_run: bool) -> None:
     """Merge the machine OLD into NEW, or rename it if there is no NEW. OLD stays as an alias."""
     with _merging():
-        from benchsite.merging.merges import merge_machine
-        from benchsite.merging.requests import MachineRequest
+        from benchsite.merging.merges import MachineRequest, merge_machine
 
         request = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), MachineRequest)
         _show(merge_machine(find_project(project), request))
@@ -69,8 +67,7 @@ def machine(project: str, old: str, new: str, force: bool, dry_run: bool) -> Non
 def driver(project: str, old: str, new: str, force: bool, dry_run: bool) -> None:
     """Merge the driver name OLD into NEW on every device. From then on both names mean one driver."""
     with _merging():
-        from benchsite.merging.merges import merge_driver
-        from benchsite.merging.requests import DriverRequest
+        from benchsite.merging.merges import DriverRequest, merge_driver
 
         request = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), DriverRequest)
         _show(merge_driver(find_project(project), request))
@@ -111,8 +108,7 @@ def benchmark(
             "new": {"benchmark": new, "params": param | new_param, "metric": new_metric or ""},
         }
     with _merging():
-        from benchsite.merging.merges import merge_benchmark
-        from benchsite.merging.requests import BenchmarkRequest
+        from benchsite.merging.merges import BenchmarkRequest, merge_benchmark
 
         request = runs.decode(_body(**sides, dry_run=dry_run), BenchmarkRequest)
         _show(merge_benchmark(find_project(project), request))

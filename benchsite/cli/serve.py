@@ -8,8 +8,8 @@ import click
 from django.conf import settings
 from django.db import connection
 
-from benchsite.cli.bootstrap import load_settings, ready_site
 from benchsite.cli.supervisor import Child, supervise
+from benchsite.cli.support import load_settings, ready_site
 
 _EVERY_INTERFACE = ("0.0.0.0", "::")
 # -P keeps a `benchsite` folder in the working directory from standing in for the installed package.
@@ -112,7 +112,7 @@ def _default_address(host: str, port: int) -> None:
 
 
 def _share_one_heap() -> None:
-    """For the processes started from here. glibc would let each thread keep the most that it ever used."""
+    """Makes child processes use one heap, as glibc lets each thread keep the most that it ever used."""
     os.environ.setdefault("MALLOC_ARENA_MAX", "1")
 
 

@@ -22,13 +22,13 @@ _PR_SET_PDEATHSIG = 1
 
 
 def end_with_parent() -> None:
-    """For `preexec_fn`: if the parent is killed outright, its children must not go on holding the port."""
+    """Makes a child end when its parent is killed, so that it frees the port. For `preexec_fn`."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def _obey_parent_alone() -> None:
-    """Ctrl-C reaches the whole process group, and would cut short the orderly stop that SIGTERM starts."""
+    """Shields a child from Ctrl-C, which would cut short the orderly stop that SIGTERM starts."""
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     end_with_parent()
 

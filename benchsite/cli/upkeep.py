@@ -14,8 +14,7 @@ from typing import IO
 import click
 from django.conf import settings
 
-from benchsite.cli.bootstrap import ready_site, site_as_it_is
-from benchsite.cli.output import say
+from benchsite.cli.support import ready_site, say, site_as_it_is
 from benchsite.operations import archive
 from benchsite.storage import schema
 
@@ -61,7 +60,7 @@ def backup(file: Path) -> None:
 
 @contextmanager
 def _written_whole(path: Path) -> Iterator[IO[bytes]]:
-    """Only its owner may read it, as it holds private data. An earlier backup stays until this is safe."""
+    """A file that only its owner may read, and that replaces an earlier backup once it is complete."""
     if str(path) == "-":
         if sys.stdout.isatty():
             raise click.ClickException("stdout is a terminal: name a file, or redirect it")
@@ -124,7 +123,7 @@ def _copied(file: IO[bytes], path: Path) -> Path:
 
 
 def _upgraded(older: IO[bytes], scratch: Path) -> archive.Reader:
-    """Migrated in a site of its own, so that the real one is changed by a single transaction."""
+    """The backup, migrated in a scratch site so that one transaction can restore it."""
     newer, apart = scratch / "newer.zip", {"BENCHSITE_DATA_DIR": str(scratch), "BENCHSITE_DATABASE_URL": ""}
     # The migrations encrypt credentials, which the real site has to read.
     apart["BENCHSITE_SECRET_KEY"] = settings.SECRET_KEY

@@ -64,7 +64,7 @@ class Connection:
             response.close()
 
     def pages(self, route: str, shape: type[P], query: Mapping[str, object]) -> Iterator[P]:
-        """Only the query of a `next` link is followed, so the token never goes to another address."""
+        """Each page of a list. Only the query of a `next` link is used, so the token goes nowhere else."""
         page = self.call("GET", route, shape, {**query, "limit": MOST_PER_PAGE})
         yield page
         while page.next:

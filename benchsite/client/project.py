@@ -23,7 +23,7 @@ class Client:
     """One project of one site. Lists fetch their pages as they are read. Failures raise `ApiError`."""
 
     def __init__(self, url: str = "", project: str = "", token: str = "", *, retry_for: float = 30) -> None:
-        """What is left out comes from BENCHSITE_URL, BENCHSITE_PROJECT and BENCHSITE_TOKEN."""
+        """Connects to a site. The defaults are BENCHSITE_URL, BENCHSITE_PROJECT and BENCHSITE_TOKEN."""
         url, project, token = (
             (given or os.environ.get(f"BENCHSITE_{name}", "")).strip()
             for name, given in (("URL", url), ("PROJECT", project), ("TOKEN", token))
@@ -46,7 +46,7 @@ class Client:
         return self._connection.call("POST", "runs/", Run, body=document)
 
     def wait_until_analysed(self, run_id: str, timeout: float = 120) -> RunDetail:
-        """Raises `TimeoutError`."""
+        """Waits until the run's alerts are up to date. Raises `TimeoutError`."""
         deadline = time.monotonic() + timeout
         while not (run := self.run(run_id)).analysed:
             if time.monotonic() > deadline:
@@ -58,18 +58,18 @@ class Client:
         return self._connection.call("GET", f"runs/{quote(run_id, safe='')}/", RunDetail)
 
     def runs(self, **query: Unpack[queries.RunFilter]) -> Iterator[Run]:
-        """Newest first."""
+        """The runs that match, newest first."""
         return self._listed("runs/", Page[Run], query)
 
     def series(self, **query: Unpack[queries.SeriesSearch]) -> Iterator[Series]:
         return self._listed("series/", Page[Series], query)
 
     def points(self, **query: Unpack[queries.PointFilter]) -> Iterator[LabelledPoint]:
-        """Testbed by testbed, oldest first."""
+        """The points that match, testbed by testbed and oldest first."""
         return self._listed("points/", Page[LabelledPoint], query)
 
     def download_csv(self, path: str | Path, **query: Unpack[queries.PointFilter]) -> None:
-        """The file is replaced only once all has arrived."""
+        """Saves the points that match. The file is replaced only once all have arrived."""
         partial = Path(f"{path}.partial")
         try:
             with partial.open("wb") as file:

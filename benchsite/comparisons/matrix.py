@@ -27,7 +27,7 @@ MOST_COLUMNS = 8
 
 
 def matrix(project: Project, params: MatrixQuery) -> Matrix:
-    """With all its rows."""
+    """The whole driver matrix of a testbed."""
     testbed = project.testbeds.get(id=params["testbed"])
     runs = _runs_by_version(testbed)
     if (baseline := params.get("baseline")) and baseline not in runs:
@@ -57,7 +57,7 @@ def matrix(project: Project, params: MatrixQuery) -> Matrix:
 
 
 def _runs_by_version(testbed: Testbed) -> dict[str, list[RunRef]]:
-    """A testbed with one version is taken for one of several installs, which are the device's variants."""
+    """The runs of each driver version. If the testbed has only one, the device's variants supply others."""
     own = drivers.runs_by_version([testbed.id])
     if len(own) > 1:
         return own
@@ -82,7 +82,7 @@ def _rows(tables: list[list[ComparedRow]]) -> list[MatrixRow]:
 
 
 def _most_telling_first(row: MatrixRow) -> tuple[object, ...]:
-    """What moved in the newest version, regressions first; then what moved in the one before, and so on."""
+    """Sorts rows by what moved in the newest version, regressions first, and then in earlier ones."""
     for age, cell in enumerate(reversed(row.cells)):
         if cell and cell.prominent:
             size = figures.magnitude(cell.percent)

@@ -24,7 +24,7 @@ MOST_PAIRS = 50
 
 
 def comparison(project: Project, params: Sided) -> Comparison:
-    """With all its rows. Raises `ObjectDoesNotExist` with the reason if there is nothing to compare."""
+    """The whole comparison. Raises `ObjectDoesNotExist` if there is nothing to compare."""
     by, base, head = params.get("by", "run"), params.get("base", ""), params["head"]
     if not base and by in ("driver", "device"):
         raise InputError(f"name the {by} to compare with", "base")
@@ -66,7 +66,7 @@ def _compared_runs(table: Table) -> ComparedRuns:
 
 
 def differences(tables: Sequence[Table]) -> list[Difference]:
-    """Of the setups and the commits of each table's main runs, one for each fact."""
+    """How the setups and commits of the tables' main runs differ, with one entry for each fact."""
     found = []
     for old, new in ((table.main_base, table.main_head) for table in tables):
         if old and new:
@@ -102,7 +102,7 @@ def caveats(tables: Sequence[Table]) -> list[Caveat]:
 
 
 def _experiments_left_out(tables: Sequence[Table]) -> list[Caveat]:
-    """Whoever has just run an experiment on the head must not take the commit's verdict for its own."""
+    """Names the head's experiments that were not used, lest its verdict be taken for theirs."""
     heads = [table.main_head for table in tables if table.main_head]
     experiments = Run.objects.filter(
         commit=heads[0].commit_id,

@@ -22,7 +22,7 @@ def empty() -> None:
 
 
 def _skip_fsync(connection: Any, _: object) -> None:
-    """A power cut may lose messages, since the work itself is recorded in the site's database."""
+    """Turns off syncing to disk. A lost message does no harm, as the database records the work."""
     connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
 
 

@@ -17,7 +17,7 @@ TIDY_SECONDS = 600
 app = Celery("benchsite", include=["benchsite.scheduling.tasks"])
 app.conf.update(
     task_ignore_result=True,
-    # A message only hurries work along and the sweep makes up for a lost one, so never wait to send it.
+    # A message only gets work done sooner and the sweep makes up for a lost one, so never wait to send it.
     task_publish_retry=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
@@ -46,12 +46,12 @@ else:
 
 @signals.setup_logging.connect
 def keep_django_logging(**_: Any) -> None:
-    """Celery replaces the logging set-up unless something listens to this signal."""
+    """Keeps Celery from replacing the logging set-up, by merely listening to this signal."""
 
 
 @signals.heartbeat_sent.connect
 @signals.after_task_publish.connect
 def show_life(**_: Any) -> None:
-    """For a container's health check: a worker and beat get here only while they reach the broker."""
+    """Touches the health check's file. A worker and beat get here only while they reach the broker."""
     if alive := os.environ.get("BENCHSITE_ALIVE_FILE"):
         Path(alive).touch()

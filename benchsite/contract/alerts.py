@@ -23,7 +23,7 @@ class Edge(Struct):
 
 
 class Change(Struct):
-    """`before` and `after` are the medians of the two levels. `percent` is null from zero.
+    """A step in one series. `before` and `after` are medians, and `percent` is null from zero.
 
     `hardware` is empty unless the machine is a pool of several models, each of which has its own changes.
     """
@@ -50,7 +50,7 @@ class Change(Struct):
 
 
 class Alert(Struct):
-    """`status` is what the data says. `state` joins that with what a person said.
+    """Changes with one cause. `status` is what the data says, and `state` adds what a person said.
 
     `finding` is what a bisection concluded, and `machine` the one that has fallen silent.
     """
@@ -94,7 +94,7 @@ class LogEntry(Struct):
 
 
 class AlertDetail(AlertWithChanges):
-    """`reproduce` holds shell commands for a lab machine."""
+    """An alert with its commits, its log, and shell commands that `reproduce` it on a lab machine."""
 
     commits: list[SuspectCommit]
     log: list[LogEntry]

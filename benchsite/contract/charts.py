@@ -8,7 +8,7 @@ from benchsite.contract.results import Point, Series
 
 
 class TimelinePoint(Point):
-    """`slot` lines up the points of one commit across lines. `place` is the commit's time, kept in order.
+    """One result. Points of one commit share a `slot`, and `place` is its time, kept in order.
 
     `low` and `high` bound the middle half of the samples, or else one standard deviation.
     """
@@ -49,7 +49,7 @@ class VersionLevel(Struct):
 
 
 class Line(Struct):
-    """`count` is its number of points before thinning. `scale` converts to the first line's unit."""
+    """One series as drawn. It had `count` points before thinning, and `scale` gives the first line's unit."""
 
     series: Series
     branch: str
@@ -71,7 +71,7 @@ class TimelineNote(Struct):
 
 
 class Timeline(Struct):
-    """`partial` says that there may be history outside what is given."""
+    """Some series on one axis. If it is `partial`, there may be more history."""
 
     lines: list[Line]
     notes: list[TimelineNote]
@@ -108,7 +108,7 @@ class Roof(Struct):
 
 
 class RooflinePoint(Struct):
-    """`intensity` is in operations a byte, and `throughput` in GFLOP/s."""
+    """One kernel. `intensity` is in operations a byte, and `throughput` in GFLOP/s."""
 
     series: int
     params: dict[str, str]
@@ -117,7 +117,7 @@ class RooflinePoint(Struct):
 
 
 class Roofline(Struct):
-    """`compute` is the best float32 Peak in GFLOP/s, and `bandwidth` the best large StreamMemory in GB/s."""
+    """Kernels under two roofs: the best float32 Peak in GFLOP/s, and the best large StreamMemory in GB/s."""
 
     testbed: int
     label: str

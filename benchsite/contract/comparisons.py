@@ -21,7 +21,7 @@ _MOST_NAMES = 5
 
 
 class ComparedRow(Struct):
-    """`interval` is the 95% interval of `percent`. `where` names the testbed of the head.
+    """One benchmark on both sides. `interval` holds `percent` at 95%, and `where` is the head's testbed.
 
     A row has `regressed` if it is worse, or fails more often than in the base, unless it is `muted` or its
     base is `guessed`.
@@ -47,7 +47,7 @@ class ComparedRow(Struct):
 
     @property
     def lost(self) -> bool:
-        """The base has a number for it, and the head skips or lacks it."""
+        """Whether the base has a number for it, and the head skips or lacks it."""
         return self.verdict == "missing" and self.base is not None and not self.muted and not self.guessed
 
     @property
@@ -61,7 +61,7 @@ class ComparedRow(Struct):
 
     @property
     def prominent(self) -> bool:
-        """It failed or moved, or it is `unsure` although it looks much slower."""
+        """Whether it failed or moved, or is `unsure` although it looks much slower."""
         if self.verdict != "unsure":
             return self.verdict in ("failed", "worse", "better")
         if self.base is None or self.head is None or self.base == self.head:
@@ -88,7 +88,7 @@ class CouldMiss(Struct):
     unknown: int
 
     def sentence(self, quote: Callable[[str], str] = str) -> str:
-        """`quote` makes the label safe to show."""
+        """This in words. `quote` makes users' text safe to show."""
         parts = []
         if self.largest is not None and self.typical is not None:
             largest, typical = figures.size(self.largest), figures.size(self.typical)
@@ -114,7 +114,7 @@ class CouldMiss(Struct):
 
 
 def could_miss(rows: Iterable[ComparedRow]) -> CouldMiss | None:
-    """None if no row that counts was left `same` or `unsure`."""
+    """How large a slowdown the `same` and `unsure` rows may hide, or None if there are none."""
     bounds = []
     for row in rows:
         if row.verdict in ("same", "unsure") and not row.muted:
@@ -137,7 +137,7 @@ class Caveat(Struct):
     names: list[str]
 
     def sentence(self, quote: Callable[[str], str] = str) -> str:
-        """`quote` makes a name safe to show."""
+        """This in words. `quote` makes users' text safe to show."""
         names, more = ", ".join(map(quote, self.names[:_MOST_NAMES])), len(self.names) - _MOST_NAMES
         return f"{self.text}: {names}{f' and {more} more' * (more > 0)}."
 
@@ -164,7 +164,7 @@ class ComparedRuns(Struct):
 
 
 class Comparison(Page[ComparedRow]):
-    """Rows come worst first. `verdicts` and `regressed` count all of them, on any page."""
+    """Two sides compared, worst row first. `verdicts` and `regressed` count the rows of all pages."""
 
     by: str
     base: str
@@ -192,7 +192,7 @@ class Comparison(Page[ComparedRow]):
 
 
 class MatrixColumn(Struct):
-    """`differences` lists what else changed, and so could account for the column.
+    """One driver version. `differences` lists what else changed, and could account for it.
 
     `regressed` counts as a comparison does. `lost` counts the benchmarks that only `against` has numbers for.
     """
@@ -213,7 +213,7 @@ class MatrixColumn(Struct):
 
 
 class MatrixCell(Struct):
-    """A cell is `prominent` if it failed or moved, or is `unsure` although it looks much slower."""
+    """One benchmark under one version. It is `prominent` if it failed, moved or looks much slower."""
 
     value: float | None
     percent: float | None
@@ -234,7 +234,7 @@ class MatrixRow(Struct):
 
 
 class Matrix(Page[MatrixRow]):
-    """Columns come oldest first, and rows by how they fare in the newest."""
+    """Benchmarks against driver versions, oldest first. Rows are sorted by how they fare in the newest."""
 
     testbed: int
     versions: list[str]

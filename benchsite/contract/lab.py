@@ -23,7 +23,7 @@ Ending = Literal["done", "build_failed", "refused", "failed", "returned"]
 
 
 class Caller(Struct):
-    """`branches` are those that it can build. One that is not `resident` may fall silent without an alert."""
+    """An agent, with the `branches` that it can build. Unless `resident`, its silence raises no alert."""
 
     machine: Name
     host: Label = ""
@@ -41,7 +41,7 @@ class Head(Struct):
 
 
 class Claim(Struct):
-    """When `drivers` changes, the heads are measured again."""
+    """An agent's request for a job. When `drivers` changes, the heads are measured again."""
 
     agent: Caller
     lease: LeaseKey
@@ -50,7 +50,7 @@ class Claim(Struct):
 
 
 class Work(Struct):
-    """Names only: every command comes from the agent's own config. Null, or no benchmarks, means all.
+    """What a job measures. It holds names and never a command. Null, or no benchmarks, means all.
 
     With `run_as`, the driver of that variant is measured for the series of `variant`.
     """
@@ -68,7 +68,7 @@ class Work(Struct):
 
 
 class Offer(Struct):
-    """Without a job, `pending` says that one may soon follow."""
+    """The answer to a claim. Without a job, `pending` says that one may soon follow."""
 
     job: Work | None
     pending: bool
@@ -80,13 +80,13 @@ class Heartbeat(Struct):
 
 
 class Standing(Struct):
-    """`withdrawn` tells the agent to drop its job, which was cancelled or given to another."""
+    """The answer to a heartbeat. `withdrawn` tells the agent to drop its job."""
 
     withdrawn: bool
 
 
 class Report(Struct):
-    """`failed` is tried again, and `returned` does not count as a try."""
+    """How a job ended. One that `failed` is tried again, and `returned` does not count as a try."""
 
     lease: LeaseKey
     ending: Ending

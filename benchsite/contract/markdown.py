@@ -11,7 +11,7 @@ _MESSAGE_CHARACTERS = 120
 
 
 def code(text: str) -> str:
-    """In a code span, users' text cannot link, mention anyone or hold HTML."""
+    """Users' text as a code span, where it cannot link, mention anyone or hold HTML."""
     text = " ".join(text.split()).replace("|", r"\|")
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " if "`" in text else ""
@@ -19,7 +19,7 @@ def code(text: str) -> str:
 
 
 def comparison_markdown(comparison: Comparison) -> str:
-    """Give it all rows, not one page of them."""
+    """The comparison as Markdown. It needs all rows, not one page of them."""
     base = code(comparison.base) or "its base"
     sides = f"{code(comparison.head)} against {base}: {figures.tally(comparison.verdicts)}"
     parts = [f"**{comparison.conclusion}.** {sides}", *comparison.notes(code)]

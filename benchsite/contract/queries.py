@@ -1,4 +1,4 @@
-"""The query strings of the API's routes. Pages take the same names."""
+"""The query strings of the API's routes, and reading one. Pages take the same names."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -159,7 +159,7 @@ class HistoryPage(HistoryFilter, total=False):
 
 
 def read_query(given: Iterable[tuple[str, list[str]]], shape: type[T], *, strict: bool) -> T:
-    """An empty parameter counts as absent, since forms send those. `strict` refuses unknown ones."""
+    """The query string as `shape`. An empty parameter counts as absent, and `strict` refuses unknown ones."""
     kinds, params = _kinds(cast(Any, shape)), {}
     for name, spellings in given:
         if name not in kinds and strict:

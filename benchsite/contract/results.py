@@ -19,7 +19,7 @@ class Error(Struct):
 
 
 class Run(Struct):
-    """`analysed` turns true when the run's alerts are up to date."""
+    """One upload. `analysed` turns true when its alerts are up to date."""
 
     id: str
     purpose: str
@@ -64,7 +64,7 @@ class RunResult(Struct):
 
 
 class RunDetail(Run):
-    """In a `thinned` run, more than ten samples have given way to their extremes, quartiles and median."""
+    """A run with its results. If `thinned`, only the samples' extremes, quartiles and median are left."""
 
     thinned: bool
     environment: dict[str, str]
@@ -80,7 +80,7 @@ class BranchHead(Struct):
 
 
 class Series(Struct):
-    """`change` and `noise` are in percent, over the last 40 runs."""
+    """One benchmark on one testbed. `change` and `noise` are in percent, over the last 40 runs."""
 
     id: int
     label: str
@@ -186,7 +186,7 @@ class DriverUse(Struct):
 
 
 class TestbedDetail(Testbed):
-    """`overall` is the geometric mean of its speed, from 100. `drivers` are in the order of first use."""
+    """A testbed with its `overall` speed, from 100, and its `drivers` in the order of first use."""
 
     overall: list[OverallPoint]
     drivers: list[DriverUse]

@@ -1,5 +1,6 @@
 """Finding what a text holds: one JSON document, or the output of any number of tools."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -16,10 +17,12 @@ from benchsite.formats.parsing.context import (
     quoted,
 )
 from benchsite.formats.parsing.logs import Log
-from benchsite.formats.readers.harnesses import run_documents
+from benchsite.formats.parsing.shapes import first_has_keys, has_keys
 from benchsite.formats.readers.suites import clpeak_csv
 from benchsite.formats.readers.tables import cells, plain_csv
-from benchsite.runs import RunDocument
+from benchsite.runs import DocumentError, RunDocument, decode
+
+_OWN_FORMAT = "benchsite"
 
 
 @dataclass
@@ -39,7 +42,7 @@ class Found:
 
     def add_documents(self, documents: list[RunDocument]) -> None:
         self.documents += documents
-        self._name(run_documents.NAME)
+        self._name(_OWN_FORMAT)
 
     def _name(self, name: str) -> None:
         if name not in self.formats:
@@ -86,8 +89,8 @@ def _read_json(piece: embedded_json.Piece, found: Found, context: ReadContext, a
         found.add(reader.name, reports)
         if not any(report.results for report in reports):
             context.missed(f"this {reader.name} file holds no measurements", piece.line)
-    elif run_documents.recognises(piece.data):
-        found.add_documents(run_documents.read(piece.data, piece.line))
+    elif _is_run_document(piece.data):
+        found.add_documents(_run_documents(piece.data, piece.line))
     elif alone:
         raise FormatError(f"this JSON is in no known format: {_outline(piece.data)}", piece.line)
 
@@ -104,3 +107,21 @@ def _nothing_in(text: str) -> FormatError:
     assert first
     cause = f"no known tool's results begin at {quoted(first[0].strip())} or on any later line"
     return FormatError(NOT_UTF8 if UNDECODED in first[0] else cause, text.count("\n", 0, first.start()) + 1)
+
+
+def _is_run_document(data: object) -> bool:
+    return any(
+        has_keys(data, "results", key) or first_has_keys(data, "results", key)
+        for key in ("schema", "started_at", "machine")
+    )
+
+
+def _run_documents(data: object, line: int) -> list[RunDocument]:
+    """Decodes run documents as the site does, so that what passes here passes there."""
+    encoded = json.dumps(data, ensure_ascii=False).encode()
+    try:
+        return (
+            decode(encoded, list[RunDocument]) if isinstance(data, list) else [decode(encoded, RunDocument)]
+        )
+    except DocumentError as error:
+        raise FormatError(f"not a valid run document: {error}", line) from None

@@ -1,4 +1,4 @@
-"""docs/lab.md explains the life of each."""
+"""Agents, their jobs, investigations and stoppages. docs/lab.md explains the life of each."""
 
 from django.db import models
 from django.urls import reverse
@@ -10,7 +10,7 @@ from benchsite.results.models import Commit, Machine, Run
 
 
 class Agent(models.Model):
-    """As it last described itself. A machine that names a pool has one for each host."""
+    """An agent as it last described itself. A machine that names a pool has one for each host."""
 
     machine = models.ForeignKey(Machine, models.CASCADE, related_name="agents")
     host = models.CharField(max_length=200, blank=True)
@@ -21,9 +21,6 @@ class Agent(models.Model):
     seen_at = models.DateTimeField(default=timezone.now)
     planned_at = models.DateTimeField(null=True, help_text="When a call of its own last had jobs planned.")
 
-    def __str__(self) -> str:
-        return f"agent of {self.machine} on {self.host}"
-
 
 class Watch(models.Model):
     """One row: the stretch of time for which the site has been up to hear heartbeats."""
@@ -31,12 +28,9 @@ class Watch(models.Model):
     since = models.DateTimeField(default=timezone.now)
     until = models.DateTimeField(default=timezone.now)
 
-    def __str__(self) -> str:
-        return f"up since {self.since}"
-
 
 class Investigation(models.Model):
-    """It hangs on a change, and so follows its alert through merges and splits.
+    """A rerun or a bisection. It belongs to a change, and so follows its alert through merges and splits.
 
     The range and the levels are kept as they were at its start, since its own runs move those of the change.
     """
@@ -70,7 +64,7 @@ class Investigation(models.Model):
 
 
 class Job(models.Model):
-    """The fields of `contract.lab.Work` are null where it has null."""
+    """One measurement for an agent to make. Null means what it does in `contract.lab.Work`."""
 
     class State(models.TextChoices):
         QUEUED = "queued"
@@ -159,15 +153,9 @@ class Stoppage(models.Model):
     position = models.BigIntegerField(null=True, help_text="A run of an earlier commit does not end it.")
     resumed = models.BooleanField(default=False)
 
-    def __str__(self) -> str:
-        return f"stoppage {self.id}"
-
 
 class Review(models.Model):
     """How far a project's runs have been looked through for what they lack."""
 
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="review")
     run_id = models.BigIntegerField(default=0)
-
-    def __str__(self) -> str:
-        return f"review of {self.project}"

@@ -40,7 +40,7 @@ def cancel_investigation(project: Project, investigation_id: int, actor: str) ->
 
 @transaction.atomic
 def cancel_job(project: Project, job_id: int, actor: str) -> None:
-    """That ends its rerun or bisection too."""
+    """Cancels a job, and with it its rerun or bisection."""
     project.lock()
     queue.cancel(Job.objects.filter(id=queue.jobs_of(project).get(id=job_id).id), f"{actor} asked for that")
     planning.plan(project)
@@ -56,7 +56,7 @@ def measure(
     machine: str = "",
     benchmarks: list[str] | None = None,
 ) -> list[Job]:
-    """A job for each machine that can do it. Asking again while it waits adds none."""
+    """Queues a job for each machine that can do it. Asking again while it waits adds none."""
     project.lock()
     branch, agents = branch or project.default_branch, planning.present_agents(project)
     if machine:

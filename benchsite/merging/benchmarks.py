@@ -18,7 +18,7 @@ from benchsite.storage import bulk, fast_reads
 
 @dataclass
 class BenchmarkPlan:
-    """`moved` holds the series that have none to join, under their new names but not yet saved."""
+    """What a merge will do. `moved` holds the series with none to join, renamed but not yet saved."""
 
     old: str | Case
     new: str | Case
@@ -128,7 +128,7 @@ def _pair_up(project: Project, planned: BenchmarkPlan, targets: dict[Series, Cas
 
 
 def _check_pairs(pairs: list[Join]) -> None:
-    """Aliases of single cases lead to pairs that the comparison of the two names has not covered."""
+    """Refuses pairs that were measured in one run. Only aliases of single cases can still lead to those."""
     counterpart_of = {join.old.id: join.new.id for join in pairs}
     ids = bulk.among([*counterpart_of, *counterpart_of.values()])
     measured = set(fast_reads.raw_rows(Result.objects.filter(series__in=ids).values_list("series", "run")))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Max, Min
 
 from benchsite.errors import InputError
-from benchsite.merging import joins, testbeds
+from benchsite.merging import joins
 from benchsite.merging.joins import Join
 from benchsite.projects.models import Project
 from benchsite.results.models import Run, Series, Testbed
@@ -14,7 +14,7 @@ from benchsite.results.pending import request_analysis
 
 @dataclass
 class DriverPlan:
-    """`testbeds` maps each with the old name to the one with the new name on its device, if there is one."""
+    """What a merge will do. `testbeds` maps each with the old name to its counterpart, if any."""
 
     old: str
     new: str
@@ -37,7 +37,7 @@ def plan(project: Project, old: str, new: str) -> DriverPlan:
         for one, counterpart in counterparts.items()
         if counterpart and _overlap(one, counterpart)
     ]
-    return DriverPlan(old, new, counterparts, *testbeds.pair_series(counterparts), objections)
+    return DriverPlan(old, new, counterparts, *joins.pair_series(counterparts), objections)
 
 
 def _overlap(one: Testbed, other: Testbed) -> bool:
@@ -48,9 +48,9 @@ def _overlap(one: Testbed, other: Testbed) -> bool:
 
 
 def apply(project: Project, planned: DriverPlan) -> None:
-    """A testbed that has only the old name keeps it until its machine reports the new one."""
+    """Carries out the plan. A testbed with only the old name keeps it until a run has the new one."""
     joins.apply(planned.joins)
-    testbeds.join(planned.testbeds)
+    joins.join_testbeds(planned.testbeds)
     homes = [counterpart.id for counterpart in planned.testbeds.values() if counterpart]
     request_analysis(Run.objects.filter(testbed__in=homes))
 

@@ -1,22 +1,24 @@
-"""Making two series one, for any number of pairs at once."""
+"""Making two series one, or two testbeds one, for any number of pairs at once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from django.db.models import F, OuterRef, Q, Subquery
 
 from benchsite.errors import InputError
 from benchsite.results import samples
-from benchsite.results.models import Result, Series, SeriesAlias
+from benchsite.results.models import Result, Series, SeriesAlias, Testbed
 from benchsite.runs import units
 from benchsite.storage import bulk
 
 _ROWS_AT_ONCE = 10_000
 
+Counterparts = Mapping[Testbed, Testbed | None]
+
 
 class Join(NamedTuple):
-    """`new` lives on, with its id and unit. `scale` takes the numbers of `old` into that unit."""
+    """Two series that become `new`, with its id and unit. `scale` converts the numbers of `old`."""
 
     old: Series
     new: Series
@@ -24,7 +26,7 @@ class Join(NamedTuple):
 
     @classmethod
     def of(cls, old: Series, new: Series) -> "Join":
-        """Raises `InputError` if the two cannot be one line."""
+        """The join of two series. Raises `InputError` if their units or directions disagree."""
         try:
             scale = units.factor(old.unit, new.unit) if old.unit and new.unit else 1.0
         except units.UnitError as error:
@@ -54,7 +56,7 @@ def successor() -> Subquery:
 
 
 def apply(joins: Sequence[Join]) -> None:
-    """Call inside a transaction, which commits only if higher apps move their rows to the `successor` too."""
+    """Joins the series. The transaction commits only if other rows move to the `successor` too."""
     old_ids = [join.old.id for join in joins]
     bulk.insert(SeriesAlias, ["id", "series"], ((join.old.id, join.new.id) for join in joins))
     SeriesAlias.objects.filter(series__in=bulk.among(old_ids)).update(series=successor())
@@ -74,7 +76,7 @@ def apply(joins: Sequence[Join]) -> None:
 
 
 def _convert_details(series_ids: list[int], scale: float) -> None:
-    """SQL cannot multiply packed samples, so they pass through here, a bounded number at a time."""
+    """Scales samples and summaries, which SQL cannot do, a bounded number at a time."""
     detailed = Result.objects.filter(Q(samples__isnull=False) | Q(summary__isnull=False))
     detailed = detailed.filter(series__in=bulk.among(series_ids))
     run_ids = list(detailed.values_list("run", flat=True).distinct())
@@ -92,3 +94,30 @@ def _convert_details(series_ids: list[int], scale: float) -> None:
             for packed, summary, series, run in rows
         )
         bulk.update_rows(Result, ["samples", "summary"], ["series", "run"], converted)
+
+
+def pair_series(counterparts: Counterparts) -> tuple[list[Join], list[Series]]:
+    """The series that have a counterpart on the other testbed, and those that have none."""
+    by_id = {one.id: one for one in counterparts}
+    series = Series.objects.defer("params").order_by("id")
+    theirs = series.filter(testbed__in=[one.id for one in counterparts.values() if one], archived=False)
+    live = {(one.testbed_id, one.case): one for one in theirs}
+    joins, moved = [], []
+    for one in series.filter(testbed__in=by_id):
+        one.testbed = by_id[one.testbed_id]
+        home = counterparts[one.testbed]
+        if home and not one.archived and (counterpart := live.get((home.id, one.case))):
+            counterpart.testbed = home
+            joins.append(Join.of(one, counterpart))
+        else:
+            moved.append(one)
+    return joins, moved
+
+
+def join_testbeds(counterparts: Counterparts) -> None:
+    """Moves each testbed's runs and remaining series to its counterpart, and deletes it."""
+    joined = {one: counterpart for one, counterpart in counterparts.items() if counterpart}
+    for one, counterpart in joined.items():
+        one.series.update(testbed=counterpart)
+        one.runs.update(testbed=counterpart)
+    bulk.delete(Testbed, [one.id for one in joined])

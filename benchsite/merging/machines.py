@@ -7,7 +7,7 @@ from django.db.models import Max, Min
 from django.utils import timezone
 
 from benchsite.errors import InputError
-from benchsite.merging import joins, testbeds
+from benchsite.merging import joins
 from benchsite.merging.joins import Join
 from benchsite.projects.models import Project
 from benchsite.results.models import Device, Machine, Run, Series, Testbed
@@ -20,7 +20,7 @@ _LATELY = timedelta(days=7)
 
 @dataclass
 class MachinePlan:
-    """`devices` and `testbeds` map each of the old machine's to its like on the new one, if there is one."""
+    """What a merge will do. `devices` and `testbeds` map the old machine's to their counterparts."""
 
     old: Machine
     name: str
@@ -44,7 +44,7 @@ def plan(project: Project, old_name: str, new_name: str) -> MachinePlan:
         new,
         {one: devices.get(one.key) for one in old.devices.order_by("key")},
         counterparts,
-        *testbeds.pair_series(counterparts),
+        *joins.pair_series(counterparts),
         objections=_objections(old, new) if new else [],
     )
 
@@ -109,7 +109,7 @@ def apply(project: Project, planned: MachinePlan) -> None:
         project.machines.filter(id=old.id).update(name=planned.name)
     else:
         joins.apply(planned.joins)
-        testbeds.join(planned.testbeds)
+        joins.join_testbeds(planned.testbeds)
         _join_devices(planned, new)
         # That takes in the rows of higher apps, such as jobs.
         for relation in Machine._meta.related_objects:

@@ -1,26 +1,55 @@
-"""A whole merge, in one transaction. It is here as the lowest app that knows results, alerts and channels."""
+"""Doing a whole merge in one transaction, and reporting what it did."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 from django.db import transaction
 from django.db.models import Count, Q
+from msgspec import Meta
 
 from benchsite.errors import InputError
 from benchsite.merging import benchmarks, drivers, machines
 from benchsite.merging.joins import Join
 from benchsite.merging.references import follow_filters, follow_rule, move_changes
-from benchsite.merging.requests import BenchmarkRequest, DriverRequest, MachineRequest
 from benchsite.projects.models import Project
 from benchsite.regressions import analysis
 from benchsite.results.models import Device, Result, Series
 from benchsite.results.names.aliases import as_json
 from benchsite.results.names.identity import Case
+from benchsite.runs import limits
+from benchsite.runs.document import BenchmarkName, Label, Name, Part, Scalar
 from benchsite.storage import bulk
 
 MOST_JOINS_LISTED = 100
+
+
+class MachineRequest(Part):
+    old: Name
+    new: Name
+    dry_run: bool = False
+    force: bool = False
+
+
+class DriverRequest(MachineRequest):
+    pass
+
+
+class OneCase(Part):
+    benchmark: BenchmarkName
+    params: Annotated[dict[Name, Scalar], Meta(max_length=limits.PARAMS)] = {}
+    metric: Label = ""
+
+    @property
+    def case(self) -> Case:
+        return Case.of(self.benchmark, self.params, self.metric)
+
+
+class BenchmarkRequest(Part):
+    old: BenchmarkName | OneCase
+    new: BenchmarkName | OneCase
+    dry_run: bool = False
 
 
 @dataclass
@@ -56,7 +85,7 @@ class MergeReport:
 
 
 def merge_machine(project: Project, request: MachineRequest) -> MergeReport:
-    """A `InputError` leaves everything as it was."""
+    """Merges or renames a machine. An `InputError` leaves everything as it was."""
     with _alone(project, request.dry_run):
         plan = machines.plan(project, request.old, request.new)
         _refuse_unless_forced(plan.objections, request.force)
@@ -83,7 +112,7 @@ def merge_machine(project: Project, request: MachineRequest) -> MergeReport:
 
 
 def merge_driver(project: Project, request: DriverRequest) -> MergeReport:
-    """A `InputError` leaves everything as it was."""
+    """Merges two names of a driver. An `InputError` leaves everything as it was."""
     with _alone(project, request.dry_run):
         plan = drivers.plan(project, request.old, request.new)
         _refuse_unless_forced(plan.objections, request.force)
@@ -107,7 +136,7 @@ def _refuse_unless_forced(objections: Sequence[str], force: bool) -> None:
 
 
 def merge_benchmark(project: Project, request: BenchmarkRequest) -> MergeReport:
-    """A `InputError` leaves everything as it was."""
+    """Merges or renames a benchmark or a case. An `InputError` leaves everything as it was."""
     old, new = (side if isinstance(side, str) else side.case for side in (request.old, request.new))
     with _alone(project, request.dry_run):
         plan = benchmarks.plan(project, old, new)

@@ -1,4 +1,4 @@
-"""Changes and rules follow a merge. The analysis that comes after it brings the alerts up to date."""
+"""Making changes, rules and channel filters follow a merge."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -15,7 +15,7 @@ from benchsite.storage import bulk
 
 
 def move_changes(joined: Sequence[joins.Join]) -> None:
-    """Each keeps its alert, so the analysis knows it again on the joined line and announces nothing anew."""
+    """Moves changes to the joined series. Each keeps its alert, so nothing is announced again."""
     for scale, ids in joins.old_ids_by_scale(joined).items():
         figures = {name: F(name) * scale for name in ("before", "after", "noise")}
         Change.objects.filter(series__in=bulk.among(ids)).update(series=joins.successor(), **figures)

@@ -1,3 +1,5 @@
+"""Which alerts and changes pass a channel's filters."""
+
 from collections.abc import Iterable
 
 from benchsite.notifications.models import Channel
@@ -7,7 +9,7 @@ from benchsite.regressions.rules import glob
 
 
 def concerns(channel: Channel, alert: Alert) -> bool:
-    """A channel for some benchmarks hears that those are missing, and of other silences only if it asks."""
+    """Whether the alert passes the channel's filters. With `benchmarks`, other silences need `kinds`."""
     if alert.kind != Kind.SILENCE:
         return bool(wanted(channel, changes_of(alert)))
     names = list(alert.devices)

@@ -15,7 +15,7 @@ _SHORTEST_SECRET = 8
 
 
 class Channel(models.Model):
-    """`url` and `secret` are credentials: they are stored encrypted, and go into no page, reply or log."""
+    """Where messages go. `url` and `secret` are stored encrypted, and go into no page, reply or log."""
 
     SUSPENDED = "it had been removed, and a restore brought it back: save or test it to turn it on"
 
@@ -81,7 +81,7 @@ class Channel(models.Model):
 
     @property
     def description(self) -> str:
-        """For the terminal of an operator, who sees all projects."""
+        """Names the channel and its project, for an operator's terminal."""
         name = self.name or self.destination
         return f"The {self.kind} channel {self.id}{f' ({name!r})' if name else ''} of {self.project.slug}"
 
@@ -91,7 +91,7 @@ class Channel(models.Model):
         self.deliveries.filter(state=Delivery.State.PENDING).update(retry_at=None)
 
     def redact(self, text: str) -> str:
-        """For an error that some library or server wrote."""
+        """The text without the channel's credentials, for an error that a library or server wrote."""
         address = urlsplit(self.url)
         # Mattermost's errors quote the last part of the path, which is the secret one.
         parts = [part for part in address.path.split("/") if len(part) >= _SHORTEST_SECRET]
@@ -148,6 +148,3 @@ class Delivery(models.Model):
     class Meta:
         verbose_name_plural = "deliveries"
         indexes = [models.Index(fields=["channel"], condition=models.Q(state="pending"), name="outbox")]
-
-    def __str__(self) -> str:
-        return f"{self.kind} for {self.channel}"

@@ -55,7 +55,7 @@ class Writer:
             table.rows, table.parts = table.rows + len(part), table.parts + 1
 
     def finish(self, manifest: Manifest) -> None:
-        """The manifest comes last, so that a backup that broke off can never pass for a whole one."""
+        """Writes the manifest. It comes last, so that a backup that broke off cannot pass for a whole one."""
         self._zip.writestr(_MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
         self._zip.close()
 

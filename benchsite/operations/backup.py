@@ -27,10 +27,8 @@ def write(file: IO[bytes]) -> archive.Manifest:
         if not (migrations := schema.applied()):
             raise archive.BackupError("there is no site here to back up; check the BENCHSITE_* variables")
         schema.require_known(migrations, "the database")
-        writer, manifest = (
-            archive.Writer(file),
-            archive.Manifest(archive.FORMAT, timezone.now(), sorted(migrations), {}),
-        )
+        writer = archive.Writer(file)
+        manifest = archive.Manifest(archive.FORMAT, timezone.now(), sorted(migrations), {})
         for name, model in sorted(tables.models_after(migrations).items()):
             if name not in tables.TRANSIENT:
                 columns = [field.attname for field in tables.fields_of(model)]
@@ -55,7 +53,7 @@ def migrations_of(backup: archive.Reader) -> schema.Migrations:
 
 
 def replace_all(backup: archive.Reader) -> list[str]:
-    """The database must have the backup's migrations. An error leaves it as it was.
+    """Replaces all rows in one transaction. The database must have the backup's migrations.
 
     Returns a line for each thing that is not as the backup has it, or that needs an admin.
     """
@@ -121,10 +119,8 @@ def _empty(names: list[str], backup: archive.Reader) -> revocations.LiveSite | N
 
 
 def _load(backup: archive.Reader, name: str, model: type[Model]) -> None:
-    table, by_column = (
-        backup.manifest.tables[name],
-        {field.attname: field for field in tables.fields_of(model)},
-    )
+    table = backup.manifest.tables[name]
+    by_column = {field.attname: field for field in tables.fields_of(model)}
     fields = [by_column[column] for column in table.columns]
     readers = [(at, read) for at, one in enumerate(fields) if (read := _READERS.get(one.get_internal_type()))]
     for rows in backup.parts(name):

@@ -39,7 +39,7 @@ def exposition() -> bytes:
 
 
 def seconds_since_sweep() -> float:
-    """A sweep proves beat, the broker and a worker at once. It leaves its mark every 15 seconds or so."""
+    """How long ago beat, the broker and a worker last worked together, to within 15 seconds."""
     swept = Watch.objects.values_list("until", flat=True).first()
     return _age(swept) if swept else math.inf
 

@@ -25,7 +25,7 @@ class Due(NamedTuple):
 
 
 def due(samples_days: int, pull_request_days: int) -> Due:
-    """0 days is for ever. A run that someone has written a note on is kept whole."""
+    """The runs to thin or delete. 0 days is for ever, and a run with a note is kept whole."""
 
     def older_than(days: int) -> QuerySet[Run]:
         old = Run.objects.filter(started_at__lt=timezone.now() - timedelta(days=days), notes=None)
@@ -78,7 +78,7 @@ def _thin(run_id: int) -> None:
 
 
 def _delete(run_id: int) -> None:
-    """With the series that only it had, such as those of a benchmark that was never merged."""
+    """Deletes a run, and the series that only it had."""
     measured = list(Result.objects.filter(run=run_id).values_list("series", flat=True))
     Run.objects.filter(id=run_id).delete()
     has_results = Exists(Result.objects.filter(series=OuterRef("id")))

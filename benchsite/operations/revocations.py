@@ -60,7 +60,7 @@ class LiveSite:
                 yield f"The token {live.prefix} stays revoked."
 
     def _keep_later_tokens_revoked(self, project_ids: list[int]) -> None:
-        """Those that this backup lacks, in case a newer one is restored next."""
+        """Keeps the revoked tokens that this backup lacks, in case a newer one is restored next."""
         for live in self._revoked:
             if live.project_id in project_ids and not Token.objects.filter(digest=live.digest).exists():
                 live.created_by = User.objects.filter(id=live.created_by_id or 0).first()
@@ -82,7 +82,7 @@ class LiveSite:
                 yield f"{restored.user} stays {role} of {restored.project}."
 
     def _keep_channels(self, project_ids: list[int]) -> Iterator[str]:
-        """A removed channel may be what the restore is for, so it comes back, but sends nothing yet."""
+        """Keeps the channels' current destinations. A removed one comes back, but suspended."""
         surviving = _same_rows(self._channels, Channel, "created_at")
         for restored, live in surviving:
             changed = [name for name in _DESTINATION if getattr(live, name) != getattr(restored, name)]
@@ -99,7 +99,7 @@ class LiveSite:
             yield f"{restored.description}: {Channel.SUSPENDED}."
 
     def _mark_sent(self) -> None:
-        """What was waiting at the time of the backup and has gone out since is not sent again."""
+        """Marks as sent the messages that were waiting at the time of the backup and have gone out since."""
         sent = {(live.id, live.key): live for live in self._sent}
         for restored in Delivery.objects.filter(state=Delivery.State.PENDING):
             if live := sent.get((restored.id, restored.key)):

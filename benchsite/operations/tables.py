@@ -15,7 +15,7 @@ TRANSIENT = {"django_session", "storage_lease", "projects_failedattempt"}
 
 
 def models_after(migrations: Migrations) -> dict[str, type[Model]]:
-    """By table, as they were then, so that a newer release can back up a site before it migrates it."""
+    """The models by table, as those migrations left them, so that a site can be backed up unmigrated."""
     graph = MigrationLoader(None).graph
     state = graph.make_state(list(migrations))
     return {model._meta.db_table: model for model in state.apps.get_models(include_auto_created=True)}
@@ -31,7 +31,7 @@ def is_json(field: "Field[Any, Any]") -> bool:
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Reads see one moment, and hold up no writer."""
+    """A transaction whose reads see one moment, and hold up no writer."""
     if connection.vendor == "postgresql":
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")

@@ -35,7 +35,7 @@ def right_of(visitor: Visitor, project: Project) -> Right:
 
 
 def may_read_logs(visitor: Visitor, project: Project) -> bool:
-    """Logs and commands can hold passwords, so making a project public does not publish them."""
+    """Whether the visitor may see logs and commands, which can hold passwords."""
     return (project.public and project.public_logs) or _granted(visitor, project) >= Right.READ
 
 

@@ -1,4 +1,4 @@
-"""Who is in a project, as its admins may change it."""
+"""Users: creating them, their membership of projects, and their single sign-on."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -68,7 +68,7 @@ class IdentityError(Exception):
 
 
 def _identity(claims: Mapping[str, Any]) -> str:
-    """A name or an email address can change hands, so neither ever finds an account."""
+    """The issuer and subject. A name or an email address can change hands, so neither finds an account."""
     return f"{claims['iss']} {claims['sub']}"
 
 
@@ -97,7 +97,7 @@ def _create(claims: Mapping[str, Any], wanted: object) -> User:
 
 @transaction.atomic
 def link(user: User, claims: Mapping[str, Any]) -> User:
-    """The password goes, so that whoever the provider no longer knows cannot log in."""
+    """Switches an account to single sign-on. Its password goes, so that the provider alone decides."""
     if other := User.objects.filter(sso_identity=_identity(claims)).exclude(id=user.id).first():
         raise IdentityError(f"that identity belongs to the account {other}")
     user.sso_identity = _identity(claims)

@@ -25,7 +25,7 @@ class TooManyAttemptsError(Exception):
 
 
 def address_of(meta: Mapping[str, str]) -> str:
-    """As the outermost of our own proxies saw it. What comes before that, the client wrote itself."""
+    """The client's address as our outermost proxy saw it. Earlier entries are the client's own word."""
     hops = [*filter(None, meta.get("HTTP_X_FORWARDED_FOR", "").split(",")), meta.get("REMOTE_ADDR", "")]
     try:
         address = ipaddress.ip_address(hops[-1 - settings.PROXIES :][0].strip())
@@ -37,12 +37,12 @@ def address_of(meta: Mapping[str, str]) -> str:
 
 
 def count_bad_token(address: str) -> None:
-    """Good tokens are never held up: one collector with an old token must not stop its whole lab."""
+    """Counts a bad token. Good ones are never limited, so one stale collector cannot stop its lab."""
     _count(FailedAttempt(address=address), {Q(address=address, username=""): TOKENS_PER_ADDRESS})
 
 
 def limited_check(address: str, username: str, is_right: Callable[[], object]) -> bool:
-    """The attempt is counted before the slow check of its password, so that parallel ones count too."""
+    """Counts an attempt before the slow check of its password, so that parallel ones count too."""
     limits = {
         Q(address=address, username=username): LOGINS_PER_USER_AND_ADDRESS,
         Q(address=address) & ~Q(username=""): LOGINS_PER_ADDRESS,
@@ -60,7 +60,7 @@ def forget_old() -> None:
 
 
 def _count(attempt: FailedAttempt, limits: Mapping[Q, int]) -> None:
-    """A refused attempt is not kept, so a flood neither writes nor prolongs the wait."""
+    """Stores an attempt, or refuses it unstored, so that a flood neither writes nor prolongs the wait."""
     if not (seconds := _wait(attempt, limits)):
         attempt.save()
         # Others may have passed the first look at the same moment.

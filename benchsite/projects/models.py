@@ -83,12 +83,9 @@ class Membership(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_per_member")]
 
-    def __str__(self) -> str:
-        return f"{self.user} is {self.role} of {self.project}"
-
 
 class Token(models.Model):
-    """Only a digest of the secret is kept; `prefix` lets people tell their tokens apart."""
+    """An API token. Only a digest of its secret is kept, and `prefix` lets people recognise it."""
 
     class Scope(models.TextChoices):
         READ = "read"
@@ -132,6 +129,3 @@ class FailedAttempt(models.Model):
     address = models.CharField(max_length=64, db_index=True)
     username = models.CharField(max_length=150, blank=True, db_index=True, help_text="Blank for a token.")
     at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return f"failed attempt from {self.address}"

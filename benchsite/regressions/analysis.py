@@ -1,4 +1,7 @@
-"""Working off a project's analysis marks. Safe to interrupt, to repeat, and to start twice at once."""
+"""The entry point of analysis. It is safe to interrupt, to repeat, and to start twice at once.
+
+It loads a window of each testbed, detects changes, reconciles them with the stored ones, and regroups alerts.
+"""
 
 import logging
 import time
@@ -63,7 +66,7 @@ def analyse(project_id: int) -> None:
 
 
 def interrupt(project: Project) -> None:
-    """Call first in a transaction that moves what the analysis reads, and before `project.lock()`.
+    """Stops a running analysis. Call it before `project.lock()` when moving rows that the analysis reads.
 
     A running analysis saves nothing more and starts again afterwards. It takes its locks in the same order.
     """
@@ -181,7 +184,7 @@ def _record_span(progress: _Progress, window: windows.Window, settled: list[Run]
 
 
 def _request_later_branches(testbed: Testbed, trend: trends.Trend, earliest: int) -> None:
-    """Branches that began after a changed part of the default branch may have inherited it."""
+    """Requests analysis of the branches that may have inherited a changed part of the default one."""
     later = (
         trends.analysable_runs().filter(testbed=testbed, position__gte=earliest).exclude(branch=trend.branch)
     )
@@ -191,7 +194,7 @@ def _request_later_branches(testbed: Testbed, trend: trends.Trend, earliest: int
 
 
 def burst_under_way(project_id: int) -> bool:
-    """One request marks all its runs at one moment, so distinct moments count uploads."""
+    """Whether uploads keep coming. One request's runs share a moment, so moments count uploads."""
     now = timezone.now()
     pending = PendingAnalysis.objects.filter(project=project_id, due_at__lte=now).aggregate(
         uploads=Count("due_at", distinct=True), oldest=Min("due_at"), newest=Max("due_at")
@@ -204,6 +207,6 @@ def burst_under_way(project_id: int) -> bool:
 
 
 def _wait_out_burst(project_id: int) -> None:
-    """Analysing the same history again and again would take the CPU from the uploads."""
+    """Waits, since analysing the same history again and again would take the CPU from the uploads."""
     while burst_under_way(project_id):
         time.sleep(_POLL_SECONDS)

@@ -120,7 +120,7 @@ class Alert(models.Model):
 
     @property
     def state(self) -> str:
-        """What the data says, joined with what a person said. `queries.in_state` is its twin in SQL."""
+        """What the data says, joined with what a person said. `queries.in_state` does the same in SQL."""
         if self.status == Alert.Status.WITHDRAWN:
             return self.status
         if self.status == Alert.Status.FIXED and self.triage not in Alert.DISMISSED:
@@ -229,7 +229,7 @@ class Change(models.Model):
 
     @property
     def size(self) -> float:
-        """In percent, for sorting and filters. A failure or a step from zero counts as total."""
+        """The size in percent, for sorting and filters. A failure or a step from zero counts as 100."""
         return 100 if self.percent is None else abs(self.percent)
 
     @property
@@ -250,9 +250,6 @@ class AlertEvent(models.Model):
     action = models.CharField(max_length=16)
     detail = models.JSONField(default=dict)
 
-    def __str__(self) -> str:
-        return f"{self.action} {self.alert}"
-
 
 class SeriesSummary(models.Model):
     """A series at a glance, so that lists can sort thousands without reading their results. It is derived."""
@@ -265,9 +262,6 @@ class SeriesSummary(models.Model):
     noise = models.FloatField(null=True, help_text="In percent.")
     values = models.BinaryField(help_text="For a sparkline. NaN is a failure.")
 
-    def __str__(self) -> str:
-        return f"summary of {self.series}"
-
 
 class Overall(models.Model):
     """The geometric mean of a testbed's speed over its newest runs. It is derived."""
@@ -278,9 +272,6 @@ class Overall(models.Model):
     change = models.FloatField(help_text="In percent, from the first of those runs to the last.")
     noise = models.FloatField(null=True, help_text="That of the median series, in percent.")
 
-    def __str__(self) -> str:
-        return f"overall trend of {self.testbed}"
-
 
 class Quarantine(models.Model):
     """A run that was analysed without some series, because analysing those raised an error."""
@@ -288,9 +279,6 @@ class Quarantine(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
     series_ids = models.JSONField()
     retry_at = models.DateTimeField()
-
-    def __str__(self) -> str:
-        return f"series omitted from {self.run}"
 
 
 def with_runs(query: QuerySet[Change]) -> list[Change]:

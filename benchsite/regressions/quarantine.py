@@ -1,4 +1,4 @@
-"""Leaving out a series whose analysis raises an error, so that it holds up no other, and trying it again."""
+"""Quarantining a series whose analysis raises an error, so that it holds up no other, and retrying it."""
 
 import logging
 from collections.abc import Callable, Collection

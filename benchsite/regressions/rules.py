@@ -19,7 +19,7 @@ class Threshold(NamedTuple):
 
 
 class Rules:
-    """An exact name beats a pattern, and a longer pattern beats a shorter one."""
+    """A project's thresholds. An exact name beats a pattern, and a longer pattern beats a shorter one."""
 
     def __init__(self, project: Project) -> None:
         self._branches = [
@@ -45,7 +45,7 @@ class Rules:
 
 
 def glob(pattern: str) -> re.Pattern[str]:
-    """Only * and ? are special, because brackets are common in benchmark names."""
+    """Compiles a pattern in which only * and ? are special, as brackets are common in benchmark names."""
     return re.compile(translate(pattern.replace("[", "[[]")))
 
 

@@ -1,4 +1,4 @@
-"""What lists and the overview show of a testbed, worked out while the analysis holds its newest runs."""
+"""Summarising each series and testbed for the lists and the overview, while the analysis has them loaded."""
 
 import math
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Summaries:
 
 
 def summarise(window: Window, detections: list[Detection]) -> Summaries | None:
-    """None unless the window ends the testbed's own trend."""
+    """The summaries of the window's series, or None unless it ends the testbed's own trend."""
     if not window.at_head or home_trend(window.testbed) not in (None, window.trend):
         return None
     shown = [(detection, at) for detection in detections if len(at := _points(detection, failures=True))]

@@ -58,7 +58,7 @@ def _quoted(word: str) -> str:
 
 
 def _escaped(text: str, keep: str = "") -> str:
-    """With the bytes of each unprintable character in octal."""
+    """The text with the bytes of each unprintable character in octal."""
     return "".join(
         char if char.isprintable() or char in keep else "".join(f"\\{byte:03o}" for byte in char.encode())
         for char in text

@@ -32,7 +32,7 @@ class Resume(NamedTuple):
 
 
 class Export:
-    """Points come testbed by testbed, oldest run first. Making one checks the query; nothing is read yet."""
+    """The points that match, testbed by testbed and oldest first. Making one only checks the query."""
 
     def __init__(self, project: Project, params: PointFilter) -> None:
         self._series = find_series(project, params)
@@ -44,14 +44,14 @@ class Export:
         if after:
             testbeds = testbeds.filter(id__gte=after.run.testbed_id)
         for testbed in testbeds.select_related("device__machine").order_by("id"):
-            if line := trend.Trend.of(self._branch) if self._branch else trend.home_trend(testbed):
+            if own_trend := trend.Trend.of(self._branch) if self._branch else trend.home_trend(testbed):
                 yield from self._of(
-                    testbed, line, after if after and after.run.testbed_id == testbed.id else None
+                    testbed, own_trend, after if after and after.run.testbed_id == testbed.id else None
                 )
 
-    def _of(self, testbed: Testbed, line: trend.Trend, after: Resume | None) -> Iterator[LabelledPoint]:
+    def _of(self, testbed: Testbed, own_trend: trend.Trend, after: Resume | None) -> Iterator[LabelledPoint]:
         series = self._series.filter(testbed=testbed).in_bulk()
-        runs = line.runs().filter(self._history, testbed=testbed).select_related("commit", "setup")
+        runs = own_trend.runs().filter(self._history, testbed=testbed).select_related("commit", "setup")
         for batch in _batches(runs, after.run if after else None, _POINTS_AT_ONCE // max(len(series), 4) + 1):
             results = Result.objects.filter(run__in=[run.id for run in batch], series__in=bulk.among(series))
             by_run = defaultdict(list)
@@ -62,10 +62,10 @@ class Export:
             for run in batch:
                 for series_id, value, status in sorted(by_run[run.id]):
                     if not (after and run.id == after.run.id and series_id <= after.series_id):
-                        yield _labelled(series[series_id], testbed, line, run, value, status)
+                        yield _labelled(series[series_id], testbed, own_trend, run, value, status)
 
     def csv(self) -> Iterator[str]:
-        """With a `param NAME` column for each parameter, as `import` reads them."""
+        """The points as CSV, with a `param NAME` column for each parameter, as `import` reads them."""
         names = sorted({name for params in self._series.values_list("params", flat=True) for name in params})
         header: list[object] = [*_CSV_COLUMNS, *(f"param {name}" for name in names)]
         rows = chain([header], (_csv_row(point, names) for point in self.points()))
@@ -87,20 +87,14 @@ def _batches(runs: QuerySet[Run], first: Run | None, size: int) -> Iterator[list
 
 
 def _labelled(
-    series: Series, testbed: Testbed, line: trend.Trend, run: Run, value: float | None, status: int
+    series: Series, testbed: Testbed, own_trend: trend.Trend, run: Run, value: float | None, status: int
 ) -> LabelledPoint:
     return LabelledPoint(
         series=series.id,
-        benchmark=series.benchmark,
-        params=series.params,
-        metric=series.metric,
-        unit=series.unit,
+        **series.names,
         better=series.better or None,
-        machine=testbed.device.machine.name,
-        device=testbed.device.key,
-        driver=testbed.driver,
-        variant=testbed.variant,
-        branch=line.branch.name,
+        **testbed.names,
+        branch=own_trend.branch.name,
         run=run.key,
         commit=run.commit.hash if run.commit else None,
         time=run.started_at,
@@ -122,5 +116,5 @@ def _csv_row(point: LabelledPoint, param_names: list[str]) -> list[object]:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet shows a cell that begins with an apostrophe, and does not run it."""
+    """The cell, with an apostrophe in front if a spreadsheet would otherwise run it."""
     return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text

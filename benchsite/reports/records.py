@@ -1,10 +1,15 @@
 """Stored rows as the API gives them."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 from django.conf import settings
 from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from benchsite.contract import results as contract
+from benchsite.contract.lab import Job, JobDetail
+from benchsite.contract.results import RunDetail, RunResult
 from benchsite.regressions.models import Overall, SeriesSummary
 from benchsite.results import samples
 from benchsite.results.models import Machine, Note, PendingAnalysis, Result, Run, Series, Testbed
@@ -12,9 +17,14 @@ from benchsite.results.search import results_of
 from benchsite.results.setups import is_known
 from benchsite.storage import bulk
 
+J = TypeVar("J", bound=Job)
+
+# The collector records the variables that it put before an external command as "env of TITLE".
+_PART_OF_A_COMMAND = "env of "
+
 
 def with_progress(runs: QuerySet[Run]) -> QuerySet[Run]:
-    """What `run_reply` takes."""
+    """Adds whether each run awaits analysis, which `run_reply` needs."""
     return runs.annotate(waiting=Exists(PendingAnalysis.objects.filter(run=OuterRef("id"))))
 
 
@@ -26,13 +36,10 @@ def run_reply(run: Run, just_stored: bool = False) -> contract.Run:
         started_at=run.started_at,
         received_at=run.received_at,
         testbed=testbed.id,
-        machine=testbed.device.machine.name,
+        **testbed.names,
         host=run.host,
-        device=testbed.device.key,
         device_model=run.setup.model,
-        driver=testbed.driver,
         driver_version=run.setup.driver_version or None,
-        variant=testbed.variant,
         commit=run.commit.hash if run.commit else None,
         branch=run.branch.name,
         pull_request=run.pull_request,
@@ -50,10 +57,7 @@ def result_reply(result: Result) -> contract.RunResult:
     series = result.series
     return contract.RunResult(
         series=series.id,
-        benchmark=series.benchmark,
-        params=series.params,
-        metric=series.metric,
-        unit=series.unit,
+        **series.names,
         better=series.better or None,
         status=result.get_status_display(),
         value=result.value,
@@ -84,18 +88,12 @@ def series_reply(series: Series) -> contract.Series:
     return contract.Series(
         id=series.id,
         label=series.label,
-        benchmark=series.benchmark,
-        params=series.params,
-        metric=series.metric,
-        unit=series.unit,
+        **series.names,
         better=series.better or None,
         testbed=testbed.id,
         where=str(testbed),
-        machine=testbed.device.machine.name,
-        device=testbed.device.key,
+        **testbed.names,
         device_model=testbed.device.model,
-        driver=testbed.driver,
-        variant=testbed.variant,
         archived=series.archived,
         advice=testbed.advice or None,
         latest=summary.latest if summary else None,
@@ -120,11 +118,8 @@ def testbed_reply(testbed: Testbed) -> contract.Testbed:
     return contract.Testbed(
         id=testbed.id,
         label=str(testbed),
-        machine=testbed.device.machine.name,
-        device=testbed.device.key,
+        **testbed.names,
         device_model=testbed.device.model,
-        driver=testbed.driver,
-        variant=testbed.variant,
         overall_change=overall.change if overall else None,
         noise=overall.noise if overall else None,
     )
@@ -156,3 +151,21 @@ def testbed_details(testbeds: list[Testbed]) -> list[contract.TestbedDetail]:
 
 def note_reply(note: Note) -> contract.Note:
     return contract.Note(note.id, note.run.key, note.text, note.everywhere, note.author, note.created_at)
+
+
+def public_result(result: RunResult) -> RunResult:
+    return replace(result, command="", log="")
+
+
+def public_environment(facts: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in facts.items() if not name.startswith(_PART_OF_A_COMMAND)}
+
+
+def public_run(run: RunDetail) -> RunDetail:
+    results = list(map(public_result, run.results))
+    return replace(run, results=results, environment=public_environment(run.environment))
+
+
+def public_job(job: J) -> J:
+    """The job without its log and message, which can quote whatever git or a build printed."""
+    return replace(job, message="", log="") if isinstance(job, JobDetail) else replace(job, message="")

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -24,7 +25,7 @@ class Machine(models.Model):
 
 
 class Device(models.Model):
-    """`model` and `properties` are the newest run's, for display. Each run's setup has its own card."""
+    """A GPU or CPU of a machine. `model` and `properties` are those of its newest run, for display."""
 
     machine = models.ForeignKey(Machine, models.CASCADE, related_name="devices")
     key = models.CharField(max_length=200)
@@ -61,6 +62,16 @@ class Testbed(models.Model):
         return " · ".join(dict.fromkeys(filter(None, parts)))
 
     @property
+    def names(self) -> dict[str, Any]:
+        """The fields by which every reply of the API says where something ran."""
+        return {
+            "machine": self.device.machine.name,
+            "device": self.device.key,
+            "driver": self.driver,
+            "variant": self.variant,
+        }
+
+    @property
     def advice(self) -> str:
         if not self.alternating_versions:
             return ""
@@ -83,12 +94,9 @@ class Setup(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_setup_per_digest")]
 
-    def __str__(self) -> str:
-        return self.digest
-
 
 class Commit(models.Model):
-    """Known by its longest spelling so far. One that was only named as a parent has just a hash."""
+    """A commit, under its longest spelling so far. One that was only named as a parent has just a hash."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="commits")
     hash = models.CharField(max_length=200)
@@ -108,7 +116,7 @@ class Commit(models.Model):
 
     @staticmethod
     def abbreviated(spelling: str) -> str:
-        """Only full hashes are cut: a revision number or a tag needs all its characters."""
+        """Shortens a full hash. A revision number or a tag keeps all its characters."""
         return spelling[:10] if re.fullmatch(r"[0-9a-f]{32,}", spelling) else spelling
 
 
@@ -129,7 +137,7 @@ class Branch(models.Model):
 
 
 class Run(models.Model):
-    """Only retention changes an upload. `position`, `dropped`, `off_setup` and `partial` are derived."""
+    """One upload. `position`, `dropped`, `off_setup` and `partial` are derived from it and other runs."""
 
     class Purpose(models.TextChoices):
         TREND = "trend"
@@ -225,6 +233,11 @@ class Series(models.Model):
     def __str__(self) -> str:
         return self.label
 
+    @property
+    def names(self) -> dict[str, Any]:
+        """The fields by which every reply of the API says what was measured."""
+        return {"benchmark": self.benchmark, "params": self.params, "metric": self.metric, "unit": self.unit}
+
 
 class Text(models.Model):
     """A version, message, command or log, stored once however many results carry it."""
@@ -241,7 +254,7 @@ class Text(models.Model):
 
 
 class Result(models.Model):
-    """By far the largest table, so it has no id and only two indexes. Numbers are in the series' unit."""
+    """One series in one run, in the series' unit. The table is huge, so it has no id and two indexes."""
 
     class Status(models.IntegerChoices):
         OK = 0, "ok"
@@ -261,9 +274,6 @@ class Result(models.Model):
     message = models.ForeignKey(Text, models.DO_NOTHING, null=True, related_name="+", db_index=False)
     command = models.ForeignKey(Text, models.DO_NOTHING, null=True, related_name="+", db_index=False)
     log = models.ForeignKey(Text, models.DO_NOTHING, null=True, related_name="+", db_index=False)
-
-    def __str__(self) -> str:
-        return f"{self.series} in {self.run}"
 
 
 class Note(models.Model):
@@ -290,9 +300,6 @@ class PendingAnalysis(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="pending_analyses")
     due_at = models.DateTimeField(help_text="When it was made, or when to try again after an error.")
 
-    def __str__(self) -> str:
-        return f"analyse {self.run}"
-
 
 class MachineAlias(models.Model):
     """A machine's former name, which uploads may still use. No machine has it meanwhile."""
@@ -304,9 +311,6 @@ class MachineAlias(models.Model):
     class Meta:
         verbose_name_plural = "machine aliases"
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_alias_per_machine_name")]
-
-    def __str__(self) -> str:
-        return self.name
 
     @property
     def old(self) -> str:
@@ -328,9 +332,6 @@ class DriverAlias(models.Model):
         verbose_name_plural = "driver aliases"
         constraints = [models.UniqueConstraint(fields=["project", "old"], name="one_alias_per_driver_name")]
 
-    def __str__(self) -> str:
-        return f"{self.old} is now {self.new}"
-
 
 class SeriesAlias(models.Model):
     """Keeps the id of a series resolving after it was merged into another."""
@@ -341,12 +342,9 @@ class SeriesAlias(models.Model):
     class Meta:
         verbose_name_plural = "series aliases"
 
-    def __str__(self) -> str:
-        return f"series {self.id}"
-
 
 class BenchmarkAlias(models.Model):
-    """Each side is a benchmark's name, or each is one case: an object of benchmark, params and metric."""
+    """A former name and its successor. Both are names, or both are cases of benchmark, params and metric."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="benchmark_aliases")
     old = models.JSONField()
@@ -354,6 +352,3 @@ class BenchmarkAlias(models.Model):
 
     class Meta:
         verbose_name_plural = "benchmark aliases"
-
-    def __str__(self) -> str:
-        return f"{self.old} is now {self.new}"

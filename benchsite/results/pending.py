@@ -1,4 +1,4 @@
-"""Leaving word for the analysis, which this app never calls."""
+"""Recording that runs need analysis. This package never calls the analysis itself."""
 
 from django.db.models import QuerySet
 from django.utils import timezone

@@ -20,7 +20,7 @@ _SERIES = FixedQuery(
 
 
 def containing(field: str, word: str) -> Q:
-    """In any case. SQLite knows only the cases of ASCII, and PostgreSQL those of its locale."""
+    """The condition that a field holds the word in any case. SQLite knows only the cases of ASCII."""
     if word.isascii():
         return Q(**{f"{field}__icontains": word})
     letters = ("|".join(map(re.escape, sorted({one, one.lower(), one.upper()}))) for one in word)
@@ -51,7 +51,7 @@ def resolve_series(project: Project, series_id: int) -> Series:
 
 
 def find_series(project: Project, params: SeriesFilter) -> QuerySet[Series]:
-    """Archived series are left out, unless they are asked for as such or by id."""
+    """The series that match. Archived ones are left out, unless they are asked for as such or by id."""
     found = Series.objects.filter(testbed__in=find_testbeds(project, params).values("id"))
     if ids := params.get("series"):
         merged = Series.objects.filter(aliases__id__in=ids).values("id")
@@ -108,7 +108,7 @@ def find_runs(project: Project, params: RunFilter) -> QuerySet[Run]:
 
 
 def results_of(run: Run) -> QuerySet[Result]:
-    """Failures first, then by name. Shared text is read once, not once for each result."""
+    """The run's results, failures first and then by name. Shared text is read once."""
     results = run.results.select_related("series").prefetch_related("version", "message", "command", "log")
     return results.order_by(Case(When(status=Result.Status.FAILED, then=0), default=1), "series__label")
 

@@ -67,7 +67,7 @@ def differences(one: Run, other: Run) -> list[Difference]:
 
 
 def same_setup(one: Run, other: Run) -> bool:
-    """A driver that is built from the commit is part of the commit, not of the setup."""
+    """Whether two runs had the same setup. A driver built from the commit counts as part of the commit."""
     return all(difference.suspect == "commit" for difference in differences(one, other))
 
 

@@ -158,7 +158,7 @@ def branches_of(series: Series) -> list[Branch]:
 
 
 def chosen_trend(project: Project, series: Series, branch_name: str = "") -> Trend:
-    """That of the named branch; else the default branch's, unless the series was never measured there."""
+    """The named branch's trend, else the default branch's, unless the series was never measured there."""
     if branch_name:
         return Trend.of(project.branches.get(name=branch_name))
     if len(only := _TWO_BRANCHES.objects(project.id)) == 1:

@@ -70,7 +70,7 @@ _PER = re.compile(r"\s*/\s*|[ _]per[ _]")
 
 @lru_cache(maxsize=1024)
 def parse(spelling: str) -> Unit:
-    """Any spelling is a unit. One that the table lacks converts only to itself."""
+    """The unit that a spelling stands for. One that the table lacks converts only to itself."""
     spelling = spelling.strip()
     if bits := _BITS.fullmatch(spelling):
         spelling = f"{bits[1]}bit/s"

@@ -1,1 +1,1 @@
-"""When work happens. The work itself is recorded in the database; Celery only hurries it along."""
+"""When work happens. The database records the work, and Celery only gets it done sooner."""

@@ -19,7 +19,7 @@ _queued_lock = threading.Lock()
 
 
 def enqueue(project: Project) -> None:
-    """Call after the work is committed."""
+    """Asks a worker to advance the project. Call it after the work is committed."""
     with _queued_lock:
         if project.id not in _queued:
             _queued.add(project.id)

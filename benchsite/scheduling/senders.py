@@ -20,7 +20,7 @@ _started_lock = threading.Lock()
 
 
 def start(channel: Channel) -> None:
-    """Returns at once. What arrives just as a channel's thread ends is left to the next sweep."""
+    """Starts emptying the channel's outbox. What arrives just as its thread ends waits for the next sweep."""
     with _started_lock:
         if channel.id not in _started:
             _started.add(channel.id)

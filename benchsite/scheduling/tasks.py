@@ -1,3 +1,5 @@
+"""The Celery tasks, and the count of work that waits for them."""
+
 from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
@@ -60,7 +62,7 @@ def tidy() -> None:
 
 
 def pending(project: Project) -> int:
-    """Counted in the order that work flows, so that work being handed on is never missed."""
+    """How much work waits. It counts in the order that work flows, so that none is missed in transit."""
     unanalysed = project.pending_analyses.values("run").distinct().count()
     unreviewed = review.behind().filter(id=project.id).count()
     unannounced = project.alerts.filter(notification_due=True).count()

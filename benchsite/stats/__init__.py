@@ -1,7 +1,8 @@
 """Change detection and two-run comparison. Numbers go in, frozen results come out; numpy is all it needs."""
 
 from benchsite.stats.changepoints.detector import detect_changes, detect_together
-from benchsite.stats.comparison import Comparison, Measurement, Verdict, compare, compare_many
+from benchsite.stats.comparison.measurements import Measurement, compare, compare_many
+from benchsite.stats.comparison.verdicts import Comparison, Verdict
 from benchsite.stats.types import Change, Series
 
 __all__ = [

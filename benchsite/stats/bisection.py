@@ -50,7 +50,7 @@ class Step:
         return change / (self.after - self.before)
 
     def is_halfway(self, value: float) -> bool:
-        """In the middle half of the step, and further from both levels than noise would put it."""
+        """Whether a value is in the middle half of the step, and further from both levels than noise."""
         nearest = min(abs(value - self.before), abs(value - self.after))
         return 0.25 < self.share(value - self.before) < 0.75 and nearest > _CLEAR_SIGMAS * self.noise
 
@@ -89,7 +89,7 @@ class NoStep:
 def next_move(
     step: Step, last: int, history: History, unmeasurable: Collection[int] = ()
 ) -> Probe | Found | NoStep:
-    """The ends come first: the machine may have changed, and would then lead the search to any commit."""
+    """The next commit to measure, or the outcome. The ends come first, as the machine may have changed."""
     history = _since_the_machine_changed(step, history)
     readings = _by_commit(history)
     goods, bads = readings.get(0, []), readings.get(last, [])
@@ -129,7 +129,7 @@ def _locate(step: Step, last: int, history: History, unmeasurable: Collection[in
 
 
 def _checked(step: Step, found: Found, history: History) -> Probe | Found:
-    """The good side must still be good after the bad one was bad, or the machine may just have slowed."""
+    """The finding, once the good side is good after the bad one was bad. The machine may just have slowed."""
     sides = [(commit, value) for commit, value in history if commit in (found.good, found.bad)]
     order = [commit for commit, _ in sides]
     if found.bad not in order:
@@ -146,7 +146,7 @@ def _by_commit(history: Iterable[tuple[int, float]]) -> Values:
 
 
 def _since_the_machine_changed(step: Step, history: History) -> History:
-    """It has if a commit that was good is far worse twice in a row."""
+    """The readings since a commit that was good became far worse twice in a row."""
     size, start = step.after - step.before, 0
     for now, (commit, _) in enumerate(history, 1):
         values = [value for one, value in history[start:now] if one == commit]
@@ -157,14 +157,14 @@ def _since_the_machine_changed(step: Step, history: History) -> History:
 
 
 def _scale(step: Step, goods: Sequence[float], bads: Sequence[float]) -> float:
-    """On another setup the level may be another. The step and the noise are taken to have scaled with it."""
+    """How much today's levels exceed the step's. The step and its noise are taken to scale alike."""
     then = step.before + step.after
     ratio = float(np.median(goods) + np.median(bads)) / then if then else 1
     return ratio if ratio > 0 else 1
 
 
 def _ends_differ(step: Step, goods: Sequence[float], bads: Sequence[float]) -> bool | None:
-    """None asks for another pair. If several leave it open, the trend is believed."""
+    """Whether the ends differ, or None to ask for another pair. If several leave it open, they do."""
     if not (pairs := min(len(goods), len(bads))):
         return None
     scale = _scale(step, goods, bads)
@@ -189,7 +189,7 @@ def _todays_step(step: Step, goods: Sequence[float], bads: Sequence[float]) -> S
 
 
 def _chance_to_build(commits: np.ndarray, readings: Values, unmeasurable: Collection[int]) -> Floats:
-    """A broken build tends to stay broken for a while, and the more have failed, the longer."""
+    """How likely each commit is to build. A broken build tends to stay broken for a while."""
     if not unmeasurable:
         return np.ones(len(commits))
     distance = np.abs(commits[:, None] - np.array(list(unmeasurable))).min(axis=1)

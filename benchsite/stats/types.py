@@ -12,7 +12,7 @@ Ints = NDArray[np.int64]
 
 
 def percent_change(before: float, after: float) -> float | None:
-    """Positive for a rise, whatever the sign of `before`; None from zero."""
+    """The change in percent, positive for a rise whatever the sign of `before`. None from zero."""
     percent = (after - before) / abs(before) * 100 if before else math.inf
     return percent if math.isfinite(percent) else None
 

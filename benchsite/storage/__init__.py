@@ -1,1 +1,1 @@
-"""Database plumbing that every app shares: bulk statements and leases."""
+"""Database code that every app shares: bulk writes, fast reads, leases and migrating."""

@@ -40,7 +40,7 @@ def update(model: type[Model], names: Sequence[str], objects: Iterable[Model]) -
 def update_rows(
     model: type[Model], names: Sequence[str], keys: Sequence[str], rows: Iterable[Sequence[Any]]
 ) -> None:
-    """Each row holds the new values of `names`, then the `keys` that find it: bytes, or JSON's types."""
+    """Updates rows that hold the values of `names` and then the `keys`, as bytes or JSON's types."""
     fields, table = _fields(model, [*names, *keys]), model._meta.db_table
     on_sqlite = connection.vendor == "sqlite"
     terms = [f"{column} = {'%s' if on_sqlite else f'given.{column}'}" for column in map(_quoted, fields)]
@@ -61,7 +61,7 @@ def update_rows(
 
 
 def delete(model: type[Model], ids: Iterable[int]) -> None:
-    """Nothing cascades: a row that still refers to one of these makes the commit fail."""
+    """Deletes rows without cascading, so a row that still refers to one makes the commit fail."""
     if isinstance(listed := among(ids), RawSQL):
         with connection.cursor() as cursor:
             cursor.execute(f"DELETE FROM {model._meta.db_table} WHERE id IN ({listed.sql})", listed.params)

@@ -57,7 +57,7 @@ def claim(name: str) -> Iterator[Claim | None]:
 
 
 def revoke(name: str) -> None:
-    """Call inside a transaction. The holder can write no more, and others wait for its end to claim."""
+    """Ends a lease, inside a transaction. The holder can write no more, and others wait for the commit."""
     Lease.objects.update_or_create(name=name, defaults={"holder": "", "until": timezone.now()})
 
 

@@ -7,6 +7,3 @@ class Lease(models.Model):
     name = models.CharField(max_length=100, primary_key=True)
     holder = models.CharField(max_length=32)
     until = models.DateTimeField()
-
-    def __str__(self) -> str:
-        return self.name

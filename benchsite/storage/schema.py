@@ -40,7 +40,7 @@ def require_known(migrations: Migrations, what: str) -> None:
 
 
 def migrate() -> None:
-    """Any number of processes may call this at once."""
+    """Brings the database up to date. Any number of processes may call this at once."""
     # On SQLite, two processes that both open a new file collide before any statement.
     with FileLock(settings.DATA_DIR / "migrate.lock"):
         _create_private_file()
@@ -51,7 +51,7 @@ def migrate() -> None:
 
 
 def _create_private_file() -> None:
-    """SQLite would let every user of the machine read a new database, and with it everyone's sessions."""
+    """Creates SQLite's file for its owner alone, as it holds everyone's sessions."""
     if connection.vendor == "sqlite":
         # An existing file must not be opened, as closing it would drop this process's locks on it.
         with suppress(FileExistsError):
@@ -60,7 +60,7 @@ def _create_private_file() -> None:
 
 @contextmanager
 def locked(shared: bool = False) -> Iterator[None]:
-    """Against migrations and restores. To a PostgreSQL snapshot, a table that they rewrite looks empty.
+    """Keeps migrations and restores out, as a table that they rewrite looks empty to a snapshot.
 
     The lock belongs to a transaction on a second connection. Behind a pooler, one that belonged to a session
     could not be released. Blocks must not be nested.

@@ -1,4 +1,4 @@
-"""What a page's address asks for."""
+"""What every page of a project shares: its access check, its query parameters and its paging."""
 
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -61,7 +61,7 @@ def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> C
     return decorate
 
 
-def params(request: HttpRequest, shape: type[T]) -> T:
+def query_params(request: HttpRequest, shape: type[T]) -> T:
     return read_query(request.GET.lists(), shape, strict=False)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from benchsite.lab.investigations import evidence, lifecycle, planning, ranges
+from benchsite.lab.investigations import evidence, lifecycle, planning
 from benchsite.lab.investigations.evidence import JobResult
 from benchsite.lab.models import Investigation, Job
 from benchsite.regressions.models import Alert
@@ -13,7 +13,7 @@ MOST_SHOWN = 3
 
 
 class Row(NamedTuple):
-    """`skipped` counts the commits before this one that did not need measuring."""
+    """One measured commit. `skipped` counts those before it that did not need measuring."""
 
     commit: Commit | None
     variant: str | None
@@ -43,7 +43,7 @@ def offered(alert: Alert) -> dict[str, bool]:
         return {}
     if (change := lifecycle.subject(alert, planning.present_agents(alert.project))) is None:
         return {}
-    return {"confirm": True, "bisect": bool(ranges.plausible_span(change))}
+    return {"confirm": True, "bisect": bool(evidence.plausible_span(change))}
 
 
 def _inquiry(investigation: Investigation) -> Inquiry:
@@ -53,7 +53,7 @@ def _inquiry(investigation: Investigation) -> Inquiry:
         by_place[job_result.job.revision, job_result.job.run_as].append(job_result)
     commits = investigation.project.commits.filter(hash__in={one.job.revision for one in taken})
     by_hash = {commit.hash: commit for commit in commits}
-    whole = ranges.span(investigation.good, investigation.bad) if investigation.kind == "bisect" else []
+    whole = evidence.span(investigation.good, investigation.bad) if investigation.kind == "bisect" else []
     numbers = {commit.hash: number for number, commit in enumerate(whole)}
     at_fault, step = set(investigation.commits.all()), evidence.step_of(investigation)
     rows, last = [], 0

@@ -70,7 +70,7 @@ def content_security_policy(get_response: Handler) -> Handler:
 
 
 def refuse_nul(get_response: Handler) -> Handler:
-    """No stored text holds NUL, and PostgreSQL raises an error on being asked for it."""
+    """Refuses an address with a NUL, since PostgreSQL raises an error on being asked for one."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if "%00" in request.get_full_path():
@@ -81,5 +81,5 @@ def refuse_nul(get_response: Handler) -> Handler:
 
 
 def _refusal(cause: str, status: int, headers: dict[str, str] | None = None) -> HttpResponse:
-    """As the API gives errors, since these guard it too."""
+    """An error in the API's form, since these middlewares guard the API too."""
     return JsonResponse({"error": cause, "field": None}, status=status, headers=headers)

@@ -12,7 +12,7 @@ _MOST_POINTS = 70
 
 
 def sparkline(values: Sequence[float], tone: str = "", toned_from: int = 0) -> str:
-    """NaN is a failure. The points from `toned_from` on take the colour of `tone`."""
+    """Draws values as SVG. NaN is a failure, and points from `toned_from` on take the colour of `tone`."""
     stride = math.ceil(len(values) / _MOST_POINTS) or 1
     values, toned_from = values[::-stride][::-1], toned_from // stride
     numbers = [value for value in values if not math.isnan(value)] or [0.0]

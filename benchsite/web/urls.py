@@ -14,24 +14,22 @@ from benchsite.web.views import (
     compare,
     lab,
     login,
-    machines,
     overview,
-    probes,
     runs,
     series,
     single_sign_on,
     site,
 )
-from benchsite.web.views.settings import channels, general, members, thresholds, tokens
+from benchsite.web.views.settings import access, channels, general
 
 settings_pages = [
     path("", general.general, name="settings"),
-    path("thresholds/", thresholds.thresholds, name="thresholds"),
-    path("thresholds/<int:rule_id>/delete/", thresholds.delete, name="rule-delete"),
-    path("members/", members.members, name="members"),
-    path("members/<int:membership_id>/", members.change, name="member"),
-    path("tokens/", tokens.tokens, name="tokens"),
-    path("tokens/<int:token_id>/revoke/", tokens.revoke, name="token-revoke"),
+    path("thresholds/", general.thresholds, name="thresholds"),
+    path("thresholds/<int:rule_id>/delete/", general.delete_rule, name="rule-delete"),
+    path("members/", access.members, name="members"),
+    path("members/<int:membership_id>/", access.change, name="member"),
+    path("tokens/", access.token_list, name="tokens"),
+    path("tokens/<int:token_id>/revoke/", access.revoke, name="token-revoke"),
     path("channels/", channels.channels, name="channels"),
     path("channels/new/<str:kind>/", channels.new, name="channel-new"),
     path("channels/<int:channel_id>/", channels.edit, name="channel"),
@@ -52,7 +50,7 @@ project_pages: list[URLPattern | URLResolver] = [
     path("runs/<str:key>/", runs.run, name="run"),
     path("runs/<str:key>/notes/", runs.add_note, name="note-add"),
     path("notes/<int:note_id>/delete/", runs.delete_note, name="note-delete"),
-    path("machines/<int:machine_id>/", machines.machine, name="machine"),
+    path("machines/<int:machine_id>/", overview.machine, name="machine"),
     path("machines/<int:machine_id>/retire/", lab.retire, name="retire"),
     path("lab/", lab.lab, name="lab"),
     path("jobs/<int:job_id>/", lab.job, name="job"),
@@ -64,9 +62,9 @@ project_pages: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("", site.projects, name="projects"),
     path("new-project/", site.new_project, name="new-project"),
-    path("healthz", probes.healthz, name="healthz"),
-    path("readyz", probes.readyz, name="readyz"),
-    path("metrics", probes.metrics, name="metrics"),
+    path("healthz", site.healthz, name="healthz"),
+    path("readyz", site.readyz, name="readyz"),
+    path("metrics", site.metrics, name="metrics"),
     path(
         f"assets/plotly-{version('plotly')}.js",
         cache_control(public=True, max_age=365 * 24 * 3600, immutable=True)(gzip_page(static.serve)),

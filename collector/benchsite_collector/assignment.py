@@ -37,7 +37,7 @@ class Assignment:
     """Those of the collector's own that the measured programs get."""
 
     def covers(self, device_id: str | None, driver: str | None, variant: str | None) -> bool:
-        """What is not known before measuring is given as None, and may be covered."""
+        """Whether the scope includes this testbed. What is not known before measuring is given as None."""
         found = device_id and self.config.devices.get(device_id, device_id), driver, variant
         return all(
             None in (wanted, name) or wanted == name for wanted, name in zip(self.scope, found, strict=True)

@@ -95,7 +95,7 @@ class External(_WithVariables, kw_only=True):
 
     @property
     def public_title(self) -> str:
-        """For names that anyone can read on a public project: the program and its script alone."""
+        """The program and its script alone, for names that anyone can read on a public project."""
         found = _PROGRAM.match(" ".join(self.command.split()))
         return self.name or (found["program"][:_TITLE_CHARACTERS] if found else "external")
 
@@ -145,7 +145,7 @@ class Config(Section):
         return self.suite != "none" or bool(self.benchmarks)
 
     def redactor(self) -> redaction.Redactor:
-        """One that knows the secrets in the config too."""
+        """A redactor that knows the secrets in the config too."""
         commands = [self.agent.driver_command, *(external.command for external in self.external)]
         commands += [self.repository.build] if self.repository else []
         variables = [section.variables for section in (*self.variant, *self.external)]
@@ -157,7 +157,7 @@ class Config(Section):
 
 
 def load(path: Path) -> Config:
-    """Relative paths in the file start at its folder, or for what is measured, in the repository's tree."""
+    """Reads the config. Relative paths start at its folder, or for what is measured, at the built tree."""
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         config = decode(msgspec.json.encode(table), Config)

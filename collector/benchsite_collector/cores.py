@@ -21,7 +21,7 @@ def require(count: int | None) -> None:
 
 @contextmanager
 def limited_to(count: int | None) -> Iterator[None]:
-    """It limits this process, and so every process that it starts meanwhile."""
+    """Holds this process, and all that it starts meanwhile, to that many cores."""
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(allowed)[:count])
     try:

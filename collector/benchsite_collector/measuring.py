@@ -1,20 +1,22 @@
-"""Doing an assignment: for each variant, the OpenCL benchmarks and then the external tools."""
+"""Doing an assignment: for each variant, every session of every backend."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from benchsite.runs import Device, Driver, RunDocument
-from benchsite_collector import cores, files
+from benchsite_collector import cores, device_lock, files
 from benchsite_collector.assignment import Assignment
+from benchsite_collector.backends.base import Backend, Session
+from benchsite_collector.backends.external.backend import ExternalBackend
+from benchsite_collector.backends.opencl.backend import OpenclBackend
+from benchsite_collector.backends.repeats import Repeater
+from benchsite_collector.backends.sycl.backend import SyclBackend
 from benchsite_collector.config import Config
 from benchsite_collector.errors import CollectorError, NoMatchError, SettingsError
-from benchsite_collector.external.measuring import external_runs
-from benchsite_collector.opencl.measuring import OpenclMeasurement
 from benchsite_collector.source.revision import Revision
-from benchsite_collector.sycl import sycl_runs
 from benchsite_collector.terminal import Terminal
 
 NO_DRIVER = (
@@ -48,8 +50,11 @@ class Measurement:
         self.complete = True
         self._assignment = assignment
         self._terminal = terminal
-        self._opencl = OpenclMeasurement(assignment, terminal)
+        self._opencl = OpenclBackend(assignment, terminal)
+        self._external = ExternalBackend(assignment, terminal)
         self._needs_opencl = assignment.config.needs_opencl
+        others = [SyclBackend(assignment, terminal), self._external]
+        self._backends = [self._opencl, *others] if self._needs_opencl else others
 
     def __iter__(self) -> Iterator[RunDocument]:
         measured, redactor = False, self._assignment.config.redactor()
@@ -61,7 +66,7 @@ class Measurement:
                 files.require_room()
                 self.complete = False
             yield run
-        self.complete &= not self._opencl.problems
+        self.complete &= not any(backend.problems for backend in self._backends)
         if self._needs_opencl and not self._opencl.found_device:
             if not measured:
                 raise CollectorError(NO_DRIVER)
@@ -75,28 +80,34 @@ class Measurement:
             )
 
     def _runs(self) -> Iterator[RunDocument]:
-        assignment, measured = self._assignment, False
-        for run in self._runs_as_remembered():
+        measured = False
+        for run in backend_runs(self._backends):
             measured = True
             yield run
         # A tool's benchmarks come and go along the history that reruns and bisections move through.
-        if not measured and assignment.purpose in ("confirm", "bisect"):
-            for variant in assignment.config.variants:
-                with cores.limited_to(variant.cores):
-                    yield from external_runs(assignment, variant, self._terminal, all_tools=True)
-
-    def _runs_as_remembered(self) -> Iterator[RunDocument]:
-        for variant in self._assignment.config.variants:
-            with cores.limited_to(variant.cores):
-                if self._needs_opencl:
-                    yield from self._opencl.runs(variant)
-                # The SYCL program's cases are fixed when it is compiled.
-                if self._assignment.config.suite == "full" and not self._assignment.params:
-                    yield from sycl_runs(self._assignment, variant, self._terminal)
-                yield from external_runs(self._assignment, variant, self._terminal)
+        if not measured and self._assignment.purpose in ("confirm", "bisect"):
+            self._external.all_tools = True
+            yield from backend_runs([self._external])
 
 
-class Found(NamedTuple):
+def backend_runs(backends: Sequence[Backend]) -> Iterator[RunDocument]:
+    """Measures with backends of one assignment, a variant at a time."""
+    for variant in backends[0].assignment.config.variants:
+        with cores.limited_to(variant.cores):
+            for backend in backends:
+                for session in backend.sessions(variant):
+                    yield from _measure(session, backend) if session.cases else ()
+
+
+def _measure(session: Session, backend: Backend) -> list[RunDocument]:
+    config = backend.assignment.config
+    repeater = Repeater(config.processes, config.time_budget or session.time_budget, backend.terminal)
+    with device_lock.held(session.device_id, backend.terminal):
+        session.start()
+        return session.runs(repeater.measure(session))
+
+
+class FoundDevice(NamedTuple):
     device: Device
     driver: Driver
     variant: str
@@ -112,11 +123,11 @@ def unbuilt(config: Config, filters: list[str], params: dict[str, list[str]]) ->
     )
 
 
-def found_devices(config: Config, terminal: Terminal) -> list[Found]:
+def found_devices(config: Config, terminal: Terminal) -> list[FoundDevice]:
     require_measurable(config)
-    opencl = OpenclMeasurement(unbuilt(replace(config, suite="none"), [], {}), terminal)
+    opencl = OpenclBackend(unbuilt(replace(config, suite="none"), [], {}), terminal)
     return [
-        Found(target.device, target.driver, name, driver.library)
+        FoundDevice(one.device, one.driver, one.variant_name, one.supervisor.library)
         for variant in config.variants
-        for driver, target, name in opencl.surveyed(variant)
+        for one in opencl.sessions(variant)
     ]

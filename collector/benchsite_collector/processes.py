@@ -1,4 +1,4 @@
-"""What builds and driver processes have in common."""
+"""Starting and ending the processes of builds, drivers and external tools."""
 
 import ctypes
 import os
@@ -6,8 +6,10 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
-from typing import IO
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
 
 TAIL_BYTES = 8_000
 # A process stuck inside a kernel driver cannot be killed, and must not hold up the rest.
@@ -42,12 +44,30 @@ def reap(child: int) -> bool:
     return True
 
 
-def kill_group(process: subprocess.Popen[bytes]) -> None:
-    """End a process that was started in its own session, and whatever it started."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(_REAP_SECONDS)
+@contextmanager
+def supervised(
+    command: str | Sequence[str | Path],
+    directory: Path,
+    environ: Mapping[str, str],
+    stdout: IO[bytes],
+    stderr: IO[bytes],
+    **options: Any,
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Starts a program or a shell command, and ends it and all that it started when the block ends.
+
+    Its output goes to files, as a pipe would stay open in whatever it leaves behind.
+    """
+    options = {"stdin": subprocess.DEVNULL, "shell": isinstance(command, str), **options}
+    process = subprocess.Popen(
+        command, cwd=directory, env=environ, stdout=stdout, stderr=stderr, start_new_session=True, **options
+    )
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_REAP_SECONDS)
 
 
 def ending(status: int) -> str:

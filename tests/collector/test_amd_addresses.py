@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchsite_collector.opencl import amd, devices
+from benchsite_collector.backends.opencl import amd, devices
 from benchsite_collector.sensors.watch import sensor_for
 
 FOUR = [f"000{domain}:c1:00.0" for domain in range(4)]

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from benchsite.client import ApiError, Client
 from benchsite.runs import BranchDocument
-from benchsite_collector.checkup import site as checkup
+from benchsite_collector import checkup
 from benchsite_collector.config import Config
 from benchsite_collector.delivery.sender import Sender
 from benchsite_collector.errors import Exit
@@ -91,7 +91,7 @@ def test_an_authority_in_ssl_cert_file_is_trusted(config, certificate, monkeypat
 def test_an_unknown_authority_is_explained_at_once_and_the_document_is_kept(config, down_site, capsys):
     assert send(config) == Exit.STILL_QUEUED
     assert down_site.requests == []
-    (check,) = checkup.checks(config)
+    (check,) = checkup.site_access(config)
     for message in (capsys.readouterr().err, str(client_error(config)), check.text):
         assert "its certificate is not trusted" in message
         assert "add that authority's certificate to the system's store" in message

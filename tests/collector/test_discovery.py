@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchsite_collector import host
-from benchsite_collector.opencl import devices, icd
+from benchsite_collector.backends.opencl import devices, icd
 
 
 @pytest.fixture

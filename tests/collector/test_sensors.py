@@ -3,7 +3,7 @@ from unittest import mock
 import pynvml
 import pytest
 
-from benchsite_collector.checkup import machine
+from benchsite_collector import checkup
 from benchsite_collector.sensors.watch import Watch, sensor_for, summed_up
 
 GPU = "0000:03:00.0"
@@ -77,7 +77,7 @@ def test_a_run_keeps_the_range_of_each_reading():
 @pytest.mark.parametrize(("governor", "level"), [("powersave", "warning"), ("performance", "ok")])
 def test_the_doctor_knows_a_governor_that_varies_the_clock(tmp_path, governor, level):
     write(tmp_path, {"devices/system/cpu/cpu1/cpufreq/scaling_governor": governor})
-    assert [finding.level for finding in machine.governor(tmp_path)] == [level]
+    assert [finding.level for finding in checkup.governor(tmp_path)] == [level]
 
 
 def test_the_doctor_sees_busy_and_stolen_cores(tmp_path):
@@ -85,5 +85,5 @@ def test_the_doctor_sees_busy_and_stolen_cores(tmp_path):
         write(tmp_path, {"stat": f"cpu {text}\ncpu0 0\ncpu1 0"})
 
     ticks("0 0 0 0 0 0 0 0")
-    busy, stolen = machine.neighbours(tmp_path / "stat", lambda _: ticks("40 0 10 40 0 0 0 10"))
+    busy, stolen = checkup.neighbours(tmp_path / "stat", lambda _: ticks("40 0 10 40 0 0 0 10"))
     assert ("1.0 of 2 cores" in busy.text, "10%" in stolen.text) == (True, True)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchsite.formats import FormatError
-from benchsite.formats.readers.histories.revision_order import date_late_revisions
+from benchsite.formats.readers.histories.lnt import date_late_revisions
 from tests.support.formats import conversion_of, results_of, runs_of, survives_mangling
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchsite_collector.opencl import selection
-from benchsite_collector.opencl.protocol import Selection
+from benchsite_collector.backends.opencl import selection
+from benchsite_collector.backends.opencl.protocol import Selection
 from benchsite_kernels import api_calls, matmul
 from benchsite_kernels.harness import catalogue, clock
 from benchsite_kernels.harness.execution import run_case

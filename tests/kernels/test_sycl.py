@@ -10,11 +10,13 @@ import pytest
 from benchsite.runs import RunDocument, decode, encode
 from benchsite_collector import host
 from benchsite_collector.assignment import Assignment
+from benchsite_collector.backends.sycl import compiler
+from benchsite_collector.backends.sycl.backend import BENCHMARKS, SyclBackend
+from benchsite_collector.backends.sycl.compiler import compilers
 from benchsite_collector.config import Config, Variant
 from benchsite_collector.labels import case_label
+from benchsite_collector.measuring import backend_runs
 from benchsite_collector.source.revision import Revision
-from benchsite_collector.sycl import compiler, compilers, sycl_runs
-from benchsite_collector.sycl.measuring import BENCHMARKS
 from benchsite_collector.terminal import Terminal
 from benchsite_kernels.harness import catalogue
 
@@ -102,10 +104,10 @@ def stand_in(tmp_path):
 
 
 def measure(directory, filters=(), env=None, time_limit=600, processes=1):
-    assignment = Assignment(
-        Config(time_limit=time_limit, processes=processes), list(filters), "trend", Revision(directory)
-    )
-    runs = sycl_runs(assignment, Variant(name="", env=env or {}), Terminal())
+    variant = Variant(name="", env=env or {})
+    config = Config(suite="full", time_limit=time_limit, processes=processes, variant=[variant])
+    assignment = Assignment(config, list(filters), "trend", Revision(directory))
+    runs = backend_runs([SyclBackend(assignment, Terminal())])
     return [decode(encode(run), RunDocument) for run in runs]
 
 

@@ -10,7 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from benchsite.lab.models import Review
-from benchsite.lab.stoppages.overdue import is_overdue
+from benchsite.lab.stoppages.rules import is_overdue
 from benchsite.results.models import Device, Run
 from tests.support.documents import commit, history, minute, run, sha
 

@@ -13,7 +13,7 @@ from statistics import median
 import numpy as np
 
 from benchsite import runs
-from benchsite.cli.bootstrap import ready_site
+from benchsite.cli.support import ready_site
 
 BENCHMARKS, LENGTHS, ROUNDS = 200, (300, 3000), 15
 START = datetime.now(UTC) - timedelta(days=5)

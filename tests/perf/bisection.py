@@ -12,7 +12,7 @@ from collections import Counter
 from statistics import mean
 from unittest.mock import patch
 
-from benchsite.cli.bootstrap import ready_site
+from benchsite.cli.support import ready_site
 
 SIDE, GAP, NOISE = 20, 64, 0.01
 

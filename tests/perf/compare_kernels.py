@@ -22,7 +22,7 @@ os.environ.update(PYOPENCL_NO_CACHE="1", OPENBLAS_NUM_THREADS="1")
 
 import pyopencl as cl
 
-from benchsite_collector.opencl import icd
+from benchsite_collector.backends.opencl import icd
 from benchsite_kernels.api_overhead import queue_in_order_memcpy, queue_memcpy, submit_kernel
 from benchsite_kernels.harness import catalogue
 from benchsite_kernels.harness.bench import is_cpu

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from benchsite import runs
-from benchsite.cli.bootstrap import find_project, ready_site
+from benchsite.cli.support import find_project, ready_site
 from tests.support.documents import sha
 
 OPERATIONS = ("Copy", "Fill", "Gather", "Launch", "Map", "MatMul", "Reduce", "Scan", "Sort", "Stencil")

@@ -18,7 +18,7 @@ import numpy as np
 
 from benchsite import stats
 from benchsite.runs import RunDocument, decode
-from benchsite_collector.opencl import icd
+from benchsite_collector.backends.opencl import icd
 from benchsite_kernels.harness import catalogue
 
 AGREEMENT = 0.02

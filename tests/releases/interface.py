@@ -1,68 +1,70 @@
-"""What programs rely on, as sets of short facts that a later release may add to but not take from."""
+"""What the manual promises to programs, as short facts that a later release may add to but not take from."""
 
 import importlib
 import inspect
-import pkgutil
+import re
+from typing import get_args, get_type_hints
 
 import click
 
-from benchsite import contract
 from benchsite.cli import main as site_command
+from benchsite_collector import config
 from benchsite_collector.cli import main as collector_command
 
 MODULES = ["benchsite.client", "benchsite.formats", "benchsite.runs", "benchsite.stats", "benchsite_kernels"]
 
 
-def command_facts():
-    def walk(name, command):
-        yield name
-        for place, argument in enumerate(one for one in command.params if isinstance(one, click.Argument)):
-            yield f"{name} argument {place + 1}"
-            if argument.nargs == -1:
-                yield f"{name} argument {place + 1} takes many"
-        for option in command.params:
-            if isinstance(option, click.Option) and not option.hidden:
-                for flag in (*option.opts, *option.secondary_opts):
-                    yield f"{name} {flag}{'' if option.is_flag else ' VALUE'}"
-                    yield from (f"{name} {flag} {choice}" for choice in getattr(option.type, "choices", ()))
-        needed = sum(one.required for one in command.params)
-        yield from (f"{name} needs at most {count}" for count in range(needed, 4))
-        for inner_name, inner in getattr(command, "commands", {}).items():
-            yield from walk(f"{name} {inner_name}", inner)
-
-    return {*walk("benchsite", site_command), *walk("benchsite-collector", collector_command)}
+def _commands(name, command):
+    yield name
+    for option in command.params:
+        for flag in option.opts if isinstance(option, click.Option) else ():
+            yield f"{name} {flag}"
+            yield from (f"{name} {flag} {choice}" for choice in getattr(option.type, "choices", ()))
+    for inner_name, inner in getattr(command, "commands", {}).items():
+        yield from _commands(f"{name} {inner_name}", inner)
 
 
-def _contract_facts():
-    for found in pkgutil.iter_modules(contract.__path__, "benchsite.contract."):
-        for name, thing in vars(importlib.import_module(found.name)).items():
-            if not name.startswith("_") and getattr(thing, "__module__", None) == found.name:
-                yield f"{found.name}.{name}"
-                fields = getattr(thing, "__struct_fields__", None) or getattr(thing, "__annotations__", ())
-                yield from (f"{found.name}.{name}.{field}" for field in fields)
+def _config_keys(name, section):
+    for key, hint in get_type_hints(section).items():
+        yield f"{name} {key}"
+        for inner in (hint, *get_args(hint)):
+            if inspect.isclass(inner) and issubclass(inner, config.Section):
+                yield from _config_keys(f"{name} {key}", inner)
 
 
-def python_facts():
-    def walk(name, thing):
-        yield name
-        if inspect.isfunction(thing) or (inspect.isclass(thing) and not issubclass(thing, Exception)):
-            for place, one in enumerate(inspect.signature(thing).parameters.values()):
-                yield f"{name}({one.name})"
-                if one.kind == one.POSITIONAL_OR_KEYWORD:
-                    yield f"{name}({one.name}) at {place}"
-                if one.default is not one.empty:
-                    yield f"{name}({one.name}) is optional"
-        for inner_name, inner in vars(thing).items() if inspect.isclass(thing) else ():
-            if not inner_name.startswith("_"):
-                yield from walk(f"{name}.{inner_name}", inner)
+def _python_names(name, thing):
+    yield name
+    if inspect.isfunction(thing) or (inspect.isclass(thing) and not issubclass(thing, Exception)):
+        yield from (f"{name} {parameter}" for parameter in inspect.signature(thing).parameters)
+    for inner_name, inner in vars(thing).items() if inspect.isclass(thing) else ():
+        if not inner_name.startswith("_"):
+            yield from _python_names(f"{name} {inner_name}", inner)
 
-    modules = map(importlib.import_module, MODULES)
-    return set(_contract_facts()) | {
-        fact
-        for one in modules
-        for name in one.__all__
-        for fact in walk(f"{one.__name__}.{name}", getattr(one, name))
+
+def offered():
+    """Each fact is a path of words, such as `benchsite serve --port` or `config repository build`."""
+    facts = {*_commands("benchsite", site_command), *_commands("benchsite-collector", collector_command)}
+    facts.update(_config_keys("config", config.Config))
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            facts.update(_python_names(f"{module.__name__} {name}", getattr(module, name)))
+    return facts
+
+
+def documented(pages):
+    """The facts whose every word these pages show as code. A module must be named on the same page."""
+    code = [
+        " ".join(re.findall(r"```.*?```|`[^`]*`|^    [^\n]*", page, re.DOTALL | re.MULTILINE))
+        for page in pages
+    ]
+    everywhere = set(re.findall(r"[\w-]+", " ".join(code)))
+    shown = {
+        module: set(re.findall(r"\w+", " ".join(one for one in code if module in one))) for module in MODULES
     }
+    # A benchmark is handed its `Bench`, and so never writes that name.
+    shown["benchsite_kernels"].add("Bench")
+    paths = map(str.split, offered())
+    return {" ".join([root, *words]) for root, *words in paths if shown.get(root, everywhere) >= set(words)}
 
 
 def _parts(document, name, schema):

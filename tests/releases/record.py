@@ -18,6 +18,7 @@ from benchsite_collector.delivery.site import Site as Address
 from benchsite_collector.delivery.spool import Spool
 from tests.releases import interface
 from tests.support import receivers, services
+from tests.support.docs import ROOT
 from tests.support.documents import commit, noisy, run, sha
 from tests.support.site import Site, settle
 
@@ -126,10 +127,9 @@ def record(folder):
     spool(folder / "spool")
     (folder / "seen.json.gz").write_bytes(gzip.compress(json.dumps(seen).encode()))
     (folder / "openapi.json.gz").write_bytes(gzip.compress(json.dumps(schema).encode()))
-    (folder / "commands.txt").write_text("".join(f"{fact}\n" for fact in sorted(interface.command_facts())))
-    (folder / "python.txt.gz").write_bytes(
-        gzip.compress("\n".join(sorted(interface.python_facts())).encode())
-    )
+    pages = [ROOT / "README.md", *(page for page in ROOT.glob("docs/*.md") if page.name != "development.md")]
+    documented = interface.documented([page.read_text() for page in pages])
+    (folder / "documented.txt").write_text("".join(f"{fact}\n" for fact in sorted(documented)))
 
 
 if __name__ == "__main__":

@@ -23,14 +23,17 @@ def test_the_api_has_lost_nothing_and_demands_nothing_new(release, client):
 
 
 @each_release
-def test_no_command_flag_or_choice_is_gone(release):
-    assert set((release / "commands.txt").read_text().splitlines()) - interface.command_facts() == set()
+def test_no_documented_command_flag_config_key_or_python_name_is_gone(release):
+    assert set((release / "documented.txt").read_text().splitlines()) - interface.offered() == set()
 
 
-@each_release
-def test_no_exported_name_or_argument_is_gone(release):
-    recorded = gzip.decompress((release / "python.txt.gz").read_bytes()).decode().splitlines()
-    assert set(recorded) - interface.python_facts() == set()
+def test_only_what_a_page_shows_counts_as_documented():
+    page = "Run `benchsite serve --port 1`, with more workers, or `from benchsite.client import Client`."
+    assert interface.documented([page]) - {"benchsite", "benchsite-collector"} == {
+        "benchsite serve",
+        "benchsite serve --port",
+        "benchsite.client Client",
+    }
 
 
 @pytest.mark.parametrize(

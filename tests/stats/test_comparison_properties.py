@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from benchsite.stats.comparison import Side, compare_sides
+from benchsite.stats.comparison.sides import Side
+from benchsite.stats.comparison.verdicts import compare_sides
 from tests.support.noises import NOISES, SHARED_NOISES
 
 MIRRORED = {"better": "worse", "worse": "better", "same": "same", "unsure": "unsure"}

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-from benchsite_collector.opencl import icd
+from benchsite_collector.backends.opencl import icd
 from benchsite_kernels.harness import catalogue
 from benchsite_kernels.harness.execution import run_case
 from benchsite_kernels.harness.sampling import Budget

@@ -15,7 +15,7 @@ os.environ["PYOPENCL_NO_CACHE"] = "1"
 
 import pyopencl as cl
 
-from benchsite_collector.opencl import icd
+from benchsite_collector.backends.opencl import icd
 from benchsite_kernels.harness.execution import run_case
 from benchsite_kernels.harness.sampling import Budget
 

@@ -14,7 +14,7 @@ from benchsite.lab.models import Investigation
 from benchsite.lab.representation import investigation_reply, job_detail, job_reply
 from benchsite.projects.access import Right
 from benchsite.regressions.alerts import queries
-from benchsite.reports.logs import public_job
+from benchsite.reports.records import public_job
 
 
 class NewJob(Strict):

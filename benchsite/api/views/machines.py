@@ -10,8 +10,8 @@ from benchsite.contract.results import LabMachine, Page, Testbed, TestbedDetail
 from benchsite.errors import InputError
 from benchsite.lab.agents.silence import set_retired
 from benchsite.projects.access import Right
+from benchsite.reports.charts import rooflines
 from benchsite.reports.records import machine_reply, testbed_details, testbed_reply
-from benchsite.reports.roofline import rooflines
 from benchsite.results.ingest.testbeds import known_machine
 from benchsite.results.search import find_testbeds
 

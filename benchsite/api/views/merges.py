@@ -15,7 +15,7 @@ from benchsite.api.schema import route
 from benchsite.contract.queries import Paged
 from benchsite.contract.results import Page
 from benchsite.merging import merges
-from benchsite.merging.requests import BenchmarkRequest, DriverRequest, MachineRequest
+from benchsite.merging.merges import BenchmarkRequest, DriverRequest, MachineRequest
 from benchsite.projects.access import Right
 
 

@@ -10,8 +10,7 @@ from benchsite.api.schema import route
 from benchsite.contract.queries import RunPage
 from benchsite.contract.results import BranchHead, Page, Run, RunDetail
 from benchsite.projects.access import Right
-from benchsite.reports.logs import public_run
-from benchsite.reports.records import run_detail, run_reply, with_progress
+from benchsite.reports.records import public_run, run_detail, run_reply, with_progress
 from benchsite.results import corrections
 from benchsite.results.commits import branches
 from benchsite.results.ingest import clocks

@@ -55,14 +55,14 @@ class Points(ProjectView):
     )
     def get(self, request: Request, slug: str, series_id: int) -> Response:
         series, params = resolve_series(self.project, series_id), self.params(HistoryPage)
-        line = trend.chosen_trend(self.project, series, params.get("branch", ""))
+        chosen_trend = trend.chosen_trend(self.project, series, params.get("branch", ""))
         chosen, limit = in_history(self.project, params), params.get("limit", MOST_PER_PAGE)
         if "before" in params:
             chosen &= trend.earlier_than(self.project.runs.get(key=params["before"]))
-        points = trend.points(series, line, limit + 1, chosen)
+        points = trend.points(series, chosen_trend, limit + 1, chosen)
         shown = points[-limit:]
         older = self.link("before", shown[0].run) if len(points) > limit else None
-        return Response(contract.SeriesPoints(shown, older, line.branch.name))
+        return Response(contract.SeriesPoints(shown, older, chosen_trend.branch.name))
 
 
 class ManyPoints(ProjectView):

@@ -31,7 +31,7 @@ class Ancestors:
 
     @classmethod
     def of(cls, project: Project, head: RunRef) -> "Ancestors":
-        """Those of a pull request's base, else of the parent. An experiment starts at its own commit."""
+        """The ancestors from a pull request's base, an experiment's own commit, or else the parent."""
         if head.pull_request_base and (named := cls(project, head.pull_request_base))._nearest:
             return named
         if head.commit is None or head.experiment:
@@ -39,7 +39,7 @@ class Ancestors:
         return cls(project, Commit.objects.values_list("parent", flat=True).get(id=head.commit))
 
     def runs(self) -> QuerySet[Run]:
-        """Where the parents are known only so far, the branch's own order continues them."""
+        """The ancestors' runs. Beyond the known parents, the branch's own order continues them."""
         known = Q(commit__in=bulk.among(self._chain))
         if self._nearest:
             joined = self._nearest[0]
@@ -91,7 +91,7 @@ def with_default_base(ancestors: Ancestors, head: Selection, likeness: Likeness)
 
 
 def _latest_position(head: RunRef) -> int:
-    """A base whose time is known narrows the guess, even if nothing links it to a measured commit."""
+    """The latest position that a guessed base may have, as far as the base's time is known."""
     dated = Commit.objects.filter(id=head.pull_request_base or 0).exclude(time=None)
     return (head.pull_request_base and dated.values_list("position", flat=True).first()) or head.position
 

@@ -51,7 +51,7 @@ def ancestor_pairs(
 def commit_pairs(
     project: Project, testbeds: QuerySet[Testbed], base: Commit, head: Commit, likeness: Likeness
 ) -> list[Pair]:
-    """One for each testbed and hardware that measured both, and for each testbed that has only the base."""
+    """A pair for each testbed and hardware that measured both commits, or only the base."""
     bases, heads = (runs_of(commit, testbeds) for commit in (base, head))
     likeness.read([*bases, *heads])
     ancestors, pairs = Ancestors(project, base.parent_id), []
@@ -90,7 +90,7 @@ def runs_of(commit: Commit, testbeds: QuerySet[Testbed]) -> list[RunRef]:
 
 
 def _without_experiments(runs: list[RunRef]) -> list[RunRef]:
-    """Experiments are about something other than the commit, so they count only where nothing else does."""
+    """The runs less the experiments, unless there are no others."""
     return [run for run in runs if not run.experiment] or runs
 
 
@@ -142,6 +142,6 @@ def device_pair(base: Testbed, head: Testbed, likeness: Likeness) -> Pair | None
 
 
 def _standing_for(testbed: Testbed) -> QuerySet[Run]:
-    """Experiments and pull requests count only for a testbed that has run nothing else."""
+    """The runs that may stand for a testbed: experiments and pull requests only if it has no others."""
     runs = trend.analysable_runs().filter(testbed=testbed, partial=False)
     return runs if runs.exists() else testbed.runs.filter(invalid=False)

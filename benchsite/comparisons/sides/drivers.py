@@ -30,7 +30,7 @@ _BUILD = re.compile(r"[-+_ ](?P<number>\d{1,6})(?![0-9a-f])")
 
 
 def runs_by_version(testbeds: Sequence[int], wanted: Sequence[str] = ()) -> dict[str, list[RunRef]]:
-    """Oldest version first, and its runs in trend order."""
+    """Each driver version's runs in trend order, with the oldest version first."""
     runs = Run.objects.filter(
         testbed__in=testbeds, pull_request=None, invalid=False, dropped=False, partial=False
     )
@@ -43,7 +43,7 @@ def runs_by_version(testbeds: Sequence[int], wanted: Sequence[str] = ()) -> dict
 
 
 def driver_pairs(testbeds: QuerySet[Testbed], base: str, head: str, likeness: Likeness) -> list[Pair]:
-    """One for each testbed that ran both versions, or for two installs kept side by side as variants."""
+    """A pair for each testbed that ran both versions, or for two installs that are variants."""
     installs: dict[tuple[int, str], list[int]] = defaultdict(list)
     for testbed in testbeds:
         installs[testbed.device_id, testbed.driver].append(testbed.id)
@@ -147,7 +147,7 @@ def _next_in_time(base: list[RunRef], head: list[RunRef]) -> tuple[list[RunRef],
 
 
 def _on_one_trend(base: list[RunRef], head: list[RunRef]) -> tuple[list[RunRef], list[RunRef]]:
-    """Where there is a choice: only runs on a trend, and only the busiest branch that both versions ran."""
+    """Narrows both sides to runs on the trend of the busiest branch that they share, if any."""
     base, head = ([run for run in side if run.on_trend] or side for side in (base, head))
     shared = {run.branch for run in base} & {run.branch for run in head}
     if not shared:

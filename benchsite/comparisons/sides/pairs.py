@@ -112,7 +112,7 @@ NOTHING = Selection([], [])
 
 @dataclass(frozen=True)
 class Pair:
-    """With an empty base only failures tell, and with an empty head every row is missing."""
+    """The base and the head on one testbed. Either may be empty."""
 
     base: Selection
     head: Selection

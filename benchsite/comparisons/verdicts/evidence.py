@@ -21,13 +21,13 @@ from benchsite.projects.models import Project
 from benchsite.results import samples
 from benchsite.results.models import Result, Series
 from benchsite.runs import limits
-from benchsite.stats.comparison import Side, sample_quartiles
+from benchsite.stats.comparison.sides import Side, sample_quartiles
 from benchsite.stats.types import Floats, Ints
 from benchsite.storage import bulk, fast_reads
 
 
 class SeriesRef(NamedTuple):
-    """Thousands of these cost a fraction of as many models."""
+    """What a comparison needs of a series. Thousands of models would cost far more."""
 
     id: int
     case: str
@@ -100,7 +100,7 @@ def gather(project: Project, pair: Pair, likeness: Likeness) -> tuple[SideEviden
 
 
 def _nearest(side: Selection) -> list[RunRef]:
-    """Whole groups, enough to give most series a number."""
+    """The runs of the nearest groups, as many as give most series a number."""
     runs: list[RunRef] = []
     for group in side.groups:
         if len(runs) < history.RUNS_AFTER:
@@ -157,7 +157,7 @@ def _side(
 
 
 def _details(series: Ints, grid: Grid, columns: Ints) -> list[Detail]:
-    """Those of the result in the given column of each row, or none for -1."""
+    """The samples and message of the result in the given column of each row, or none for -1."""
     run_ids = np.array([*(run.id for run in grid.runs), 0])[columns]
     found = {}
     if (wanted := columns >= 0).any():
@@ -176,8 +176,6 @@ def _samples(details: list[Detail]) -> tuple[Floats, Floats]:
         if detail.samples:
             drawn = samples.unpack(detail.samples)
             thinned_from = msgspec.json.decode(detail.summary or "{}").get(samples.THINNED_FROM, 0)
-            quartiles[row], counts[row] = (
-                sample_quartiles(drawn),
-                max(len(drawn), min(thinned_from, limits.SAMPLES)),
-            )
+            quartiles[row] = sample_quartiles(drawn)
+            counts[row] = max(len(drawn), min(thinned_from, limits.SAMPLES))
     return quartiles, counts

@@ -29,7 +29,7 @@ _NONE = History([], [])
 
 
 def histories(project: Project, pair: Pair, likeness: Likeness) -> tuple[History, History]:
-    """One for each side. Sides on one testbed and hardware share one, which goes to the earlier side."""
+    """The history of each side. Sides on one testbed and hardware share one, which the earlier gets."""
     if not pair.base.main or not pair.head.main:
         return _NONE, _NONE
     old, new = _anchor(pair.base), _anchor(pair.head)

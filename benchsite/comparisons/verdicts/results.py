@@ -40,10 +40,8 @@ class Results:
         """A row for each series, where 0 stands for none, and a column for each run."""
         statuses = np.full((len(series), len(runs)), ABSENT, np.int8)
         values = np.full(statuses.shape, np.nan)
-        row, column = (
-            _places(self._rows["series"], series),
-            _places(self._rows["run"], [run.id for run in runs]),
-        )
+        row = _places(self._rows["series"], series)
+        column = _places(self._rows["run"], [run.id for run in runs])
         wanted = (row >= 0) & (column >= 0)
         rows, at = self._rows[wanted], (row[wanted], column[wanted])
         statuses[at], values[at] = rows["status"], np.where(rows["status"] == OK, rows["value"], np.nan)
@@ -60,7 +58,7 @@ def _places(ids: Ints, among: Ints | list[int]) -> Ints:
 
 @dataclass(frozen=True)
 class Grid:
-    """`values` is NaN for all but the results that passed."""
+    """Results by series and run. `values` is NaN for all that did not pass."""
 
     runs: list[RunRef]
     statuses: NDArray[np.int8]
@@ -73,7 +71,7 @@ class Grid:
 
     @property
     def failed(self) -> Flags:
-        """A number that cannot be true is a failure too."""
+        """Which results failed or are suspect."""
         failed: Flags = (self.statuses == FAILED) | (self.statuses == SUSPECT)
         return failed
 
@@ -123,7 +121,7 @@ def measured_by_group(selection: Selection, grid: Grid) -> Flags:
 
 
 def pick(selection: Selection, grid: Grid, *, fall_back: bool, group: Ints | None = None) -> Picked:
-    """With `fall_back`, a series that only failed takes its number from a later group.
+    """Picks each series' results from the first group that has it, or with `fall_back` has a number for it.
 
     `group` names the group that each series must use.
     """

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import comb
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from benchsite.comparisons.sides.pairs import Likeness, Pair, RunRef
-from benchsite.comparisons.verdicts import failures
 from benchsite.comparisons.verdicts.evidence import SeriesRef, SideEvidence, gather
 from benchsite.comparisons.verdicts.results import FAILED, first
 from benchsite.contract import figures
@@ -17,8 +18,9 @@ from benchsite.projects.models import Project
 from benchsite.regressions.rules import Rules
 from benchsite.results.models import Run
 from benchsite.runs import units
-from benchsite.stats.comparison import RISK, Side, compare_sides, middle_values
-from benchsite.stats.types import Floats
+from benchsite.stats.comparison.sides import Side, middle_values
+from benchsite.stats.comparison.verdicts import RISK, compare_sides
+from benchsite.stats.types import Flags, Floats
 
 _DOUBTS = {
     "chance": "too few runs to rule out chance among this many benchmarks",
@@ -26,6 +28,9 @@ _DOUBTS = {
     "neighbours": "one side's run differs from the runs around it, and may be an outlier",
     "successor": "the branch's next run differs from the base in the same way",
 }
+
+# One spell of failures was a fault and its fix. This many show a benchmark that fails now and then.
+_FLAKY_SPELLS = 2
 
 
 @dataclass(frozen=True)
@@ -180,10 +185,10 @@ def _judge_failures(rows: list[ComparedRow], base: SideEvidence, head: SideEvide
     for at in np.flatnonzero(failed.any(axis=1)).tolist():
         row = rows[at]
         outcomes = [side.picked.grid.failed[at][side.picked.tried[at]] for side in (base, head)]
-        before, now = (failures.Tally(int(one.sum()), len(one)) for one in outcomes)
+        before, now = (FailureCount(int(one.sum()), len(one)) for one in outcomes)
         past = base.recent.failed[at][(base.recent.passed | base.recent.failed)[at]]
-        flaky = failures.flakiness(outcomes[0]) or failures.flakiness(past)
-        is_new = failures.are_new(now, before, flaky)
+        flaky = flakiness(outcomes[0]) or flakiness(past)
+        is_new = are_new(now, before, flaky)
         all_suspect = not (head.picked.grid.statuses[at][failed[at]] == FAILED).any()
         reason = head.messages[at] or ("its number cannot be true" if all_suspect else "")
         count = f"failed {now}" if now.runs > 1 else ""
@@ -202,3 +207,28 @@ def worst_first(row: ComparedRow) -> tuple[object, ...]:
 def verdict_counts(rows: Iterable[ComparedRow]) -> dict[str, int]:
     counts = Counter(row.verdict for row in rows)
     return {verdict: counts[verdict] for verdict in VERDICTS}
+
+
+class FailureCount(NamedTuple):
+    failed: int
+    runs: int
+
+    def __str__(self) -> str:
+        return f"{self.failed} of {self.runs}"
+
+
+def flakiness(failed: Flags) -> FailureCount | None:
+    """The failures among results in the order measured, if they came in separate spells."""
+    spells = np.count_nonzero(np.diff(failed.astype(np.int8), prepend=0) == 1)
+    return FailureCount(int(failed.sum()), len(failed)) if spells >= _FLAKY_SPELLS else None
+
+
+def are_new(head: FailureCount, base: FailureCount, flaky: FailureCount | None) -> bool:
+    """The head fails more often than the base, and more often than the base's flakiness makes likely."""
+    if head.failed * max(base.runs, 1) <= base.failed * head.runs:
+        return False
+    if flaky is None:
+        return True
+    rate = flaky.failed / flaky.runs
+    counts = range(head.failed, head.runs + 1)
+    return sum(comb(head.runs, n) * rate**n * (1 - rate) ** (head.runs - n) for n in counts) < RISK

@@ -1,4 +1,4 @@
-"""From reports to run documents: every result once, within the documents' limits."""
+"""From reports to run documents: every result once, within the limits, under an id from its content."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -22,7 +22,7 @@ _PREFIX = "import-"
 
 
 def documents(reports: Sequence[Report], undated_at: datetime, context: ReadContext) -> list[RunDocument]:
-    """The ids are left for `ids.derived_id`. Undated runs keep their order, just after `undated_at`."""
+    """The reports as run documents without ids. Undated ones keep their order, just after `undated_at`."""
     for report in reports:
         for result in report.results:
             _fit(result)
@@ -48,7 +48,7 @@ def _number_namesakes(results: list[Result], context: ReadContext) -> None:
 
 
 def _without_echoes(reports: Sequence[Report]) -> list[Report]:
-    """A job may print one output twice, or both a tool's table and the file that it exported."""
+    """Drops output that was printed twice, and a table whose exported file is there too."""
     exports = defaultdict(list)
     for report in reports:
         for result in report.results if report.exported else []:
@@ -72,7 +72,7 @@ def _may_share_device(one: Report, other: Report) -> bool:
 
 
 def _joined(reports: Sequence[Report]) -> list[Report]:
-    """Reports of one setting make one run, until a result comes again: that begins a rerun."""
+    """Joins reports of one setting into one run, until a result comes again and begins a rerun."""
     runs: dict[tuple[str, int], Report] = {}
     next_free: Counter[object] = Counter()
     for report in reports:
@@ -119,7 +119,7 @@ def _fit(result: Result) -> None:
 
 
 def _name(text: str, most: int = limits.NAME_CHARACTERS) -> str:
-    """Two long names that differ only past the limit stay two names."""
+    """The name, cut to the limit in a way that keeps two long names apart."""
     text = text.strip()
     if len(text) <= most:
         return text
@@ -134,7 +134,7 @@ def _facts(facts: Mapping[str, Scalar]) -> Facts:
 
 
 def derived_id(run: RunDocument) -> str:
-    """Sites hold these ids, so what goes into one may never change."""
+    """An id made from the run's content. Sites hold these, so what goes into one may never change."""
     content = [
         None if UNDATED in run.telemetry else run.started_at,
         run.machine.name,
@@ -151,5 +151,5 @@ def derived_id(run: RunDocument) -> str:
 
 
 def has_derived_id(run: RunDocument) -> bool:
-    """If so, whatever a site holds under that id is this same measurement."""
+    """Whether its id comes from its content, so that a stored run with that id is the same measurement."""
     return run.id.startswith(_PREFIX) and run.id == derived_id(run)

@@ -73,7 +73,7 @@ class Overrides:
 
 
 def _refuse_to_mix(before: Sequence[RunDocument], after: Sequence[RunDocument]) -> None:
-    """One flag over a file of several devices, say, would pass them off as reruns on one."""
+    """Refuses a flag that would pass off several devices, say, as reruns on one."""
     first_with: dict[object, dict[str, str]] = {}
     for old, new in zip(before, after, strict=True):
         was, place = _place(old), (new.machine.name, *_place(new).values())

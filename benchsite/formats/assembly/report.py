@@ -1,4 +1,4 @@
-"""What a reader hands back."""
+"""A reader's report of one invocation, and ways to fill it in."""
 
 import re
 from collections.abc import Iterable
@@ -44,7 +44,7 @@ class Report:
 
 
 def name_device(report: Report, model: str, nth: int = 1) -> Report:
-    """`nth` tells apart the devices of one name that a single invocation measures."""
+    """Sets the report's device from a model's name. `nth` tells apart several of one name."""
     model = " ".join(model.split())
     is_pocl_cpu = bool(_POCL_CPU.match(model))
     key = "cpu" if is_pocl_cpu else model
@@ -64,7 +64,7 @@ class _Growing:
 
 
 def gathered(rows: Iterable[Report]) -> list[Report]:
-    """Rows of one setting are one run, until there is a pause or a name comes again at a later time."""
+    """Joins rows of one setting into one run, until there is a pause or a name comes again later."""
     reports = []
     growing: dict[str, _Growing] = {}
     for row in sorted(rows, key=lambda row: row.started_at or _NEVER):

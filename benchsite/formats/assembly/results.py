@@ -81,7 +81,7 @@ def unmeasured(
 
 
 def overrule(result: Result, status: Status, message: str) -> Result:
-    """The tool printed a number, but also that it is not to be trusted. Only `suspect` keeps the number."""
+    """Gives a result the status that the tool reported after its number. Only `suspect` keeps the number."""
     result.status, result.message = status, message
     if status != "suspect":
         result.value, result.samples, result.summary = None, [], {}

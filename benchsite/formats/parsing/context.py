@@ -43,7 +43,7 @@ class ReadContext:
             self.warnings[f"line {line}: {message}" if line else message] = None
 
     def missed(self, cause: str, line: int | None = None) -> None:
-        """A tool's output began here but gave no result. That is the error if nothing else gives one."""
+        """Notes output that began here but gave no result. That is the error if nothing else gives one."""
         if len(self.near_misses) == _MOST_WARNINGS:
             self.near_misses.append(FormatError("further faults are not listed", line))
         elif len(self.near_misses) < _MOST_WARNINGS:

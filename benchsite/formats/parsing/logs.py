@@ -42,7 +42,7 @@ class Log:
         return enumerate(map(_as_shown, self.lines()), 1)
 
     def lines(self) -> Iterator[str]:
-        """Of any length, and with their trailing space."""
+        """Every line, however long, with its trailing space."""
         return _lines(_blocks(self.text))
 
     def prefixed_lines(self) -> Iterator[str]:

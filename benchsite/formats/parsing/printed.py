@@ -18,19 +18,19 @@ _PLAIN_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,8})\.[0-9]{0,5}[1-9]")
 
 
 def number(text: str) -> float:
-    """`text` matches `NUMBER`."""
+    """The value of a text that matches `NUMBER`."""
     return float("inf") if "#" in text else float(text.removesuffix("(ind)"))
 
 
 def parameter(text: str) -> Scalar:
-    """A number only if it would be written the same again: the mask `0011` is not eleven."""
+    """A param's value, as a number only if that is written the same again: the mask `0011` is not eleven."""
     if _PLAIN_INTEGER.fullmatch(text):
         return int(text)
     return float(text) if _PLAIN_DECIMAL.fullmatch(text) else text
 
 
 def cells(line: str, delimiter: str) -> list[str]:
-    """Without the empty cells that pad a row to the width of its sheet."""
+    """A row's cells, without the empty ones that pad it to the width of its sheet."""
     found = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
     while found and not found[-1]:
         found.pop()

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def shaped(data: object, shape: type[T]) -> T:
-    """Numbers may be spelt as strings, as several tools do."""
+    """The data as `shape`, with numbers that are spelt as strings converted. Raises `FormatError`."""
     try:
         return msgspec.convert(data, shape, strict=False)
     except msgspec.ValidationError as error:
@@ -19,7 +19,7 @@ def shaped(data: object, shape: type[T]) -> T:
 
 
 def number_in(value: object) -> float | None:
-    """None unless it is a number, or spells one."""
+    """The number that the value is or spells, else None."""
     try:
         return shaped(value, float)
     except FormatError:

@@ -20,14 +20,14 @@ _IN_A_NAME = re.compile(
 
 
 def in_utc(moment: datetime) -> datetime | None:
-    """None outside the years that a run document takes."""
+    """The moment in UTC, or None outside the years that a run document takes."""
     if not 1970 <= moment.year < 2199:
         return None
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def moment_of(text: object) -> datetime | None:
-    """None for anything that is not a time, such as the "None" that some tools write."""
+    """The time that a value states, or None for anything else, such as the "None" that some tools write."""
     if not isinstance(text, str):
         return None
     with suppress(ValueError):
@@ -39,7 +39,7 @@ def moment_of(text: object) -> datetime | None:
 
 
 def stated_moment(text: object, context: ReadContext) -> datetime | None:
-    """For a field that places a run in the history, whose loss must not pass in silence."""
+    """As `moment_of`, with a warning if the value cannot be read, since it places a run in history."""
     moment = moment_of(text)
     if text and not moment:
         context.warn(f"the time {quoted(str(text))} is ignored: write it like 2026-03-09T01:30:00")
@@ -53,7 +53,7 @@ def since_epoch(seconds: float) -> datetime | None:
 
 
 def moment_in_name(name: str) -> datetime | None:
-    """Labs keep undated output in files like `memory-20250319_032958.csv`."""
+    """The time in a file name such as `memory-20250319_032958.csv`."""
     for found in _IN_A_NAME.finditer(name):
         year, _, month, day, hour, minute, second = found.groups("00")
         if moment := moment_of(f"{year}-{month}-{day}T{hour}:{minute}:{second}"):

@@ -41,7 +41,7 @@ def claim(project: Project, request: Claim) -> tuple[Job | None, bool]:
     else:
         planning.reclaim(project)
     job = queue.take(agent, request.lease)
-    # Marks are deleted under the project's lock, along with the writing of the alerts that they lead to.
+    # A pending analysis is deleted under the project's lock, together with the writing of its alerts.
     unanalysed = project.pending_analyses.filter(run__testbed__device__machine=agent.machine)
     return job, bool(job or queue.unfinished_for(agent) or unanalysed.exists())
 
@@ -59,7 +59,7 @@ def finish(project: Project, job_id: int, report: Report) -> Job:
 
 
 def _is_time_to_plan(project: Project, agent: Agent) -> bool:
-    """Each analysis plans too. This is for a new agent, one about to leave, and a plan that was lost."""
+    """Whether to plan now: for a new agent, one about to leave, or a plan that analysis has lost."""
     lately = Agent.objects.filter(machine__project=project, planned_at__gt=timezone.now() - _PLANS_APART)
     return agent.planned_at is None or not agent.resident or not lately.exists()
 
@@ -70,11 +70,9 @@ def _check_in(project: Project, caller: Caller) -> Agent:
     agent = agent or Agent(machine=machine, host=caller.host)
     if agent.branches != caller.branches:
         agent.planned_at = None
-    agent.branches, agent.pull_requests, agent.resident = (
-        caller.branches,
-        caller.pull_requests,
-        caller.resident,
-    )
+    agent.branches = caller.branches
+    agent.pull_requests = caller.pull_requests
+    agent.resident = caller.resident
     agent.seen_at = timezone.now()
     agent.save()
     machine.agents.filter(seen_at__lt=agent.seen_at - _FORGET_AFTER).delete()

@@ -31,7 +31,7 @@ def follow(agent: Agent, heads: Sequence[Head], drivers: str) -> None:
 
 
 def _measured(machine: Machine, head: Head) -> bool:
-    """As by `benchsite-collector run`, before there was an agent."""
+    """Whether the machine has measured this head already, as by `benchsite-collector run`."""
     runs = Run.objects.filter(testbed__device__machine=machine, purpose=Run.Purpose.TREND, pull_request=None)
     runs = runs.filter(
         commit__project=machine.project_id, commit__hash=head.revision, branch__name=head.branch

@@ -20,7 +20,7 @@ RANK = 5
 
 
 def watch() -> None:
-    """Call every few seconds. All times are the site's own."""
+    """Raises an alert for each machine whose agents have gone silent. Call it every few seconds."""
     now, up = timezone.now(), Watch.objects.get_or_create(id=1)[0]
     if now - up.until > GRACE / 8:
         up.since, up.until = now if now - up.until > GRACE else up.since, now
@@ -41,7 +41,7 @@ def _is_silent(machine: Machine) -> bool:
 
 
 def open_alerts() -> QuerySet[Alert]:
-    """Those about agents. One with a title of its own is about measuring that has stopped."""
+    """The open alerts about silent agents. Those about stoppages have a title."""
     return Alert.objects.filter(~Q(machine=None), status=Alert.Status.OPEN, title="")
 
 
@@ -65,7 +65,7 @@ def _raise(machine: Machine) -> None:
 
 
 def end(machine: Machine, retired_by: str = "") -> None:
-    """Retiring dismisses the alert, so that nobody is told that the machine is back."""
+    """Fixes the machine's silence alert. Retiring dismisses it, so that nobody hears that it is back."""
     for alert in open_alerts().filter(machine=machine):
         alert.status, alert.notification_due = Alert.Status.FIXED, True
         if retired_by:
@@ -78,7 +78,7 @@ def end(machine: Machine, retired_by: str = "") -> None:
 
 @transaction.atomic
 def set_retired(machine: Machine, retired: bool, actor: str) -> None:
-    """Its results stay. It gets no jobs, may be silent, and no longer keeps an alert from being fixed."""
+    """Retires a machine, or takes it back. A retired one gets no jobs, and holds no alert open."""
     machine.project.lock()
     machine.retired = retired
     machine.save(update_fields=["retired"])

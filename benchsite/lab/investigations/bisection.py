@@ -5,8 +5,7 @@ from dataclasses import replace
 from statistics import median
 
 from benchsite.lab.investigations import evidence
-from benchsite.lab.investigations.evidence import BisectedRuns, Conclusion, JobResult, NextJob
-from benchsite.lab.investigations.ranges import span
+from benchsite.lab.investigations.evidence import BisectedRuns, Conclusion, JobResult, NextJob, span
 from benchsite.lab.models import Investigation
 from benchsite.regressions.attribution.reasoning import COMMIT_CLEARED
 from benchsite.regressions.models import Change
@@ -35,7 +34,7 @@ def next_step(investigation: Investigation, taken: list[JobResult]) -> NextJob |
 def _try_the_known_culprit(
     investigation: Investigation, commits: list[Commit], taken: list[JobResult]
 ) -> NextJob | Conclusion | None:
-    """Where another change of the alert has been bisected, two jobs tell whether this one has its cause."""
+    """Tests in two jobs whether the commit found for another change of the alert explains this one."""
     change = investigation.change
     others = Change.objects.filter(alert=change.alert_id, withdrawn=False, bisected=True).exclude(
         id=change.id
@@ -132,7 +131,7 @@ def _named(suspects: list[Commit]) -> str:
 def _crossed(
     investigation: Investigation, conclusion: Conclusion, bad: Commit, taken: list[JobResult]
 ) -> NextJob | Conclusion:
-    """The good commit has run on the new driver. If the old one is at hand, the bad one runs on that."""
+    """Measures the bad commit on the old driver, if a variant has it, and adds that to the conclusion."""
     old = investigation.good.setup.driver_version
     if (variant := _variant_with_the_old_driver(investigation)) is None:
         return conclusion

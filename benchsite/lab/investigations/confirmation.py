@@ -5,10 +5,10 @@ from benchsite.lab.investigations.evidence import (
     Conclusion,
     JobResult,
     NextJob,
+    span,
     step_of,
     why_not,
 )
-from benchsite.lab.investigations.ranges import span
 from benchsite.lab.models import Investigation
 from benchsite.regressions.attribution.reasoning import COMMIT_CLEARED
 
@@ -39,7 +39,7 @@ def next_step(investigation: Investigation, taken: list[JobResult]) -> NextJob |
 
 
 def _still_good(investigation: Investigation, good: JobResult, was_doubted: bool) -> Conclusion:
-    """People may have been told that the commit was cleared. A finding corrects that."""
+    """Concludes that the good commit is good, with a finding if people may have heard otherwise."""
     commits = span(investigation.good, investigation.bad)[1:]
     if was_doubted and len(commits) == 1 and good.run:
         text = f"The last good commit was slow only once, so the commit is at fault after all: {commits[0]}."

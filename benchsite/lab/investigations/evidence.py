@@ -1,4 +1,4 @@
-"""What an investigation's jobs have measured, and what it may do next."""
+"""The commits that an investigation searches, what its jobs have measured, and what it may do next."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from django.db.models import F
 
 from benchsite.lab.models import Investigation, Job
 from benchsite.regressions.models import Change, Kind
+from benchsite.results import trend
+from benchsite.results.commits.graph import commits_between
 from benchsite.results.models import Commit, Result, Run
 from benchsite.results.setups import hardware, same_setup
 from benchsite.stats.bisection import Step
@@ -15,6 +17,10 @@ from benchsite.storage import bulk
 
 # A failure is bisected like any other step, as one from 0 to 1.
 FAILING = Step(0, 1, 0)
+
+MOST_COMMITS = 5000
+# Each doubling of the range costs a job or two. An end on the wrong side of the step costs the answer.
+_MARGIN_RUNS = 5
 
 
 class JobResult(NamedTuple):
@@ -32,7 +38,7 @@ class JobResult(NamedTuple):
 
 @dataclass(frozen=True)
 class NextJob:
-    """The next job. It measures the clearest series, or if `wide` all that the alert has on that testbed."""
+    """What to measure next: the primary series, or if `wide` all that the alert has on that testbed."""
 
     commit: Commit | None
     wide: bool = False
@@ -66,7 +72,7 @@ def step_of(investigation: Investigation) -> Step:
 
 
 def job_results(investigation: Investigation) -> list[JobResult]:
-    """Oldest first."""
+    """What each of the investigation's finished jobs measured, oldest first."""
     change = investigation.change
     results = Result.objects.filter(series=change.series_id, run__invalid=False)
     results = results.filter(run__jobs__investigation=investigation).annotate(job=F("run__jobs"))
@@ -78,7 +84,7 @@ def job_results(investigation: Investigation) -> list[JobResult]:
 
 
 def is_on_its_hardware(change: Change, run: Run) -> bool:
-    """In a pool of several models, a change's levels are those of one model."""
+    """Whether the run used the model, among those of a pool, that the change was seen on."""
     return all(hardware(run.setup).get(name, model) == model for name, model in change.hardware.items())
 
 
@@ -107,7 +113,7 @@ def moved_between(changes: Sequence[Change], good: Run, bad: Run) -> list[Bisect
 
 
 def on_the_present_setup(taken: list[JobResult]) -> list[JobResult]:
-    """Without those from before an upgrade in mid-search.
+    """The results since any upgrade in mid-search.
 
     If the first two, which are of the ends, differ in their setup, then that comes of the commit.
     """
@@ -118,7 +124,7 @@ def on_the_present_setup(taken: list[JobResult]) -> list[JobResult]:
 
 
 def why_not(job_result: JobResult) -> str:
-    """For one that has no value."""
+    """Says why a job gave no value."""
     if job_result.job.state == Job.State.BUILD_FAILED:
         return "does not build"
     if job_result.on_other_hardware:
@@ -127,3 +133,36 @@ def why_not(job_result: JobResult) -> str:
     return (
         f"could not be measured (see job {job_result.job.id})" if job_result.job.message else "gave no result"
     )
+
+
+def span(good: Run, bad: Run) -> list[Commit]:
+    """The good commit and all up to the bad one. Empty if the site does not know what lies between."""
+    between = commits_between(good.commit, bad.commit, MOST_COMMITS)
+    return [good.commit, *between] if good.commit and between else []
+
+
+def plausible_span(change: Change) -> list[Commit]:
+    """The commits that the change may lie among, allowing for noise in its place."""
+    return span(change.earliest_good, change.latest_bad) or span(change.last_good, change.first_bad)
+
+
+def ends_to_search(change: Change) -> tuple[Run, Run] | None:
+    plausible = change.earliest_good, change.latest_bad
+    choices = [plausible, (change.last_good, change.first_bad)]
+    if not step_now(change).is_clear:
+        choices.insert(0, _with_a_margin(change))
+    return next((ends for ends in choices if span(*ends)), None)
+
+
+def _with_a_margin(change: Change) -> tuple[Run, Run]:
+    """The ends of the change's range, moved out by a few runs but not past the series' other changes."""
+    good, bad, own_trend = change.earliest_good, change.latest_bad, trend.Trend.of(change.branch)
+    runs = own_trend.runs().filter(results__series=change.series_id, results__status=Result.Status.OK)
+    for other in change.series.changes.filter(withdrawn=False).exclude(id=change.id):
+        if other.first_bad.place < change.first_bad.place:
+            runs = runs.filter(position__gte=other.latest_bad.position)
+        else:
+            runs = runs.filter(position__lte=other.earliest_good.position)
+    earlier = runs.filter(position__lt=good.position).order_by(*trend.NEWEST_FIRST)[:_MARGIN_RUNS]
+    later = runs.filter(position__gt=bad.position).order_by(*trend.OLDEST_FIRST)[:_MARGIN_RUNS]
+    return [good, *earlier][-1], [bad, *later][-1]

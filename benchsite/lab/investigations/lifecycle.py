@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from django.db.models import Q, QuerySet
 
 from benchsite.errors import InputError
-from benchsite.lab.investigations import bisection, confirmation, evidence, ranges
+from benchsite.lab.investigations import bisection, confirmation, evidence
 from benchsite.lab.investigations.evidence import Conclusion, NextJob
 from benchsite.lab.jobs import queue
 from benchsite.lab.models import Agent, Investigation
@@ -28,7 +28,7 @@ def of_alert(alert: Alert) -> QuerySet[Investigation]:
 
 
 def measurable(alert: Alert, agents: Iterable[Agent], among: Q | None = None) -> list[Change]:
-    """The alert's changes that an agent can measure, clearest first."""
+    """The alert's changes that an agent can measure, with the primary one first."""
     by_machine = defaultdict(list)
     for agent in agents:
         by_machine[agent.machine_id].append(agent)
@@ -53,7 +53,7 @@ def subject(alert: Alert, agents: Iterable[Agent]) -> Change | None:
 def start(change: Change, kind: str, requested_by: str = "") -> Investigation:
     good, bad = change.last_good, change.first_bad
     if kind == Investigation.Kind.BISECT:
-        if (ends := ranges.ends_to_search(change)) is None:
+        if (ends := evidence.ends_to_search(change)) is None:
             raise InputError("the site knows no commits between its last good and first bad run", "kind")
         good, bad = ends
     step = evidence.step_now(change)
@@ -65,7 +65,7 @@ def start(change: Change, kind: str, requested_by: str = "") -> Investigation:
 
 
 def advance(investigation: Investigation) -> None:
-    """For one that has no job under way."""
+    """Queues the next job, or concludes. Call it when no job is under way."""
     match _STRATEGIES[investigation.kind](investigation, evidence.job_results(investigation)):
         case NextJob() as next_job:
             _queue(investigation, next_job)
@@ -93,7 +93,7 @@ def _queue(investigation: Investigation, next_job: NextJob) -> None:
 
 
 def _filters(series: list[Series], aliases: Aliases) -> list[str]:
-    """As the collector's `--filter` takes them. An old commit may know a benchmark by a former name."""
+    """The `--filter` values for these series, with the former names that an old commit may use."""
     wanted = {Case.of(one.benchmark, one.params, one.metric) for one in series}
     wanted |= {old for old, new in aliases.cases.items() if new in wanted}
     wanted |= {

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from benchsite.lab.investigations import evidence, lifecycle, ranges
+from benchsite.lab.investigations import evidence, lifecycle
 from benchsite.lab.jobs import queue
 from benchsite.lab.models import Agent, Investigation, Job
 from benchsite.lab.stoppages import attempts
@@ -25,7 +25,7 @@ _PRESENT_FOR = timedelta(days=2)
 # Bisections can raise alerts of their own. This ends any chain of them in one series.
 _MOST_OF_ONE_RANGE = 3
 _MOST_OF_ONE_ALERT = 10
-# Imported history becomes news once its series is measured again, and is not worth months of builds.
+# Imported history becomes notifiable once its series is measured again, and is not worth months of builds.
 _OLDEST_BISECTED = timedelta(days=30)
 
 
@@ -52,7 +52,7 @@ def plan(project: Project) -> None:
 
 
 def reclaim(project: Project) -> None:
-    """Call with the project's lock held."""
+    """Takes back the jobs whose lease has run out. Call with the project's lock held."""
     for job in queue.reclaim(project):
         attempts.note_job(job)
 
@@ -78,7 +78,7 @@ def _carry_on(investigation: Investigation) -> None:
 
 
 def _obsolete_state(investigation: Investigation) -> str:
-    """A rerun goes on when its own first run has withdrawn the alert, so as to say why."""
+    """The alert's state if that makes the investigation obsolete. A rerun goes on after a withdrawal."""
     alert = investigation.change.alert
     if investigation.requested_by or alert is None:
         return ""
@@ -87,7 +87,7 @@ def _obsolete_state(investigation: Investigation) -> str:
 
 
 def _uninvestigated(project: Project) -> QuerySet[Alert]:
-    """Without those that the lab is at."""
+    """Regressions and failures that are not dismissed and have no investigation running."""
     alerts = project.alerts.filter(kind__in=[Kind.REGRESSION, Kind.FAILURE]).exclude(
         triage__in=Alert.DISMISSED
     )
@@ -95,7 +95,7 @@ def _uninvestigated(project: Project) -> QuerySet[Alert]:
 
 
 def _to_confirm(project: Project) -> QuerySet[Alert]:
-    """A withdrawn alert may come back with a later run. The lab's own runs are not rerun."""
+    """The provisional alerts whose first bad run is a recent trend run that has not been rerun."""
     done = project.investigations.filter(change__alert=OuterRef("id"), bad=OuterRef("first_bad"))
     return _uninvestigated(project).filter(
         ~Exists(done),
@@ -106,7 +106,7 @@ def _to_confirm(project: Project) -> QuerySet[Alert]:
 
 
 def _to_bisect(project: Project) -> list[Alert]:
-    """Once analysed: a rerun may be about to clear the commit, or a finding to split the alert."""
+    """The recent open alerts that suspect a commit, and that no pending analysis may yet change."""
     unanalysed = project.pending_analyses.values("run__testbed")
     waiting = Change.objects.filter(alert=OuterRef("id"), series__testbed__in=unanalysed)
     alerts = _uninvestigated(project).filter(
@@ -120,16 +120,16 @@ def _to_bisect(project: Project) -> list[Alert]:
 
 
 def _bisections() -> QuerySet[Investigation]:
-    """One of commits that were force-pushed away does not count."""
+    """All bisections, except those of commits that were force-pushed away."""
     return Investigation.objects.filter(kind=Investigation.Kind.BISECT, bad__dropped=False)
 
 
 def _unexplained(alert: Alert, agents: list[Agent]) -> list[Change]:
-    """At first its clearest change. After a finding, those that may have another culprit."""
+    """The changes to bisect: the primary one, or after a finding those that may have another culprit."""
     earlier = list(_bisections().filter(change__alert=alert).values_list("change", "state"))
     if not alert.finding:
         candidates = (
-            len(ranges.plausible_span(alert.primary_change)[1:])
+            len(evidence.plausible_span(alert.primary_change)[1:])
             if alert.primary_change and not earlier
             else 0
         )
@@ -152,6 +152,6 @@ def _can_be_narrowed(change: Change) -> bool:
     )
     return (
         not (change.gradual or change.recovered_by_id)
-        and bool(ranges.plausible_span(change))
+        and bool(evidence.plausible_span(change))
         and overlapping.count() < _MOST_OF_ONE_RANGE
     )

@@ -34,7 +34,7 @@ def jobs_of(project: Project) -> QuerySet[Job]:
 
 
 def find_jobs(project: Project, params: JobFilter) -> QuerySet[Job]:
-    """Newest first."""
+    """The jobs that match, newest first."""
     names = {"machine": "machine__name", "alert": "investigation__change__alert"}
     lookups = {
         names.get(name, name): value for name, value in params.items() if name in JobFilter.__annotations__
@@ -43,7 +43,7 @@ def find_jobs(project: Project, params: JobFilter) -> QuerySet[Job]:
 
 
 def in_turn(jobs: Iterable[Job]) -> list[Job]:
-    """Priority is a head start and not a rank, so that a stream of urgent jobs starves none."""
+    """Sorts jobs by their turn. Priority is a head start, so that a stream of urgent jobs starves none."""
     return sorted(jobs, key=lambda job: (job.created_at - timedelta(minutes=job.priority), job.id))
 
 
@@ -59,25 +59,23 @@ def unfinished_for(agent: Agent) -> list[Job]:
 
 
 def take(agent: Agent, lease: str) -> Job | None:
-    """The same lease gets the same job, as the first answer may have been lost."""
+    """Gives the agent its next job. The same lease gets the same job, as an answer may have been lost."""
     now, jobs = timezone.now(), unfinished_for(agent)
     due = (job for job in jobs if job.state == Job.State.QUEUED and job.held_until <= now)
     free = (job for job in due if not _is_for_another_host(job, agent))
     job = next((job for job in jobs if job.lease == lease), None) or next(free, None)
     if job:
         job.attempts += job.lease != lease
-        job.state, job.lease, job.host, job.held_until = (
-            Job.State.RUNNING,
-            lease,
-            agent.host,
-            now + _lease_length(),
-        )
+        job.state = Job.State.RUNNING
+        job.lease = lease
+        job.host = agent.host
+        job.held_until = now + _lease_length()
         job.save(update_fields=["attempts", "state", "lease", "host", "held_until"])
     return job
 
 
 def _is_for_another_host(job: Job, agent: Agent) -> bool:
-    """In a pool of several models, a rerun or bisection needs the model that its change was seen on."""
+    """Whether another host of the pool has the model that this job needs, and this agent's has not."""
     if job.investigation is None or not (change := job.investigation.change).hardware:
         return False
 
@@ -90,7 +88,7 @@ def _is_for_another_host(job: Job, agent: Agent) -> bool:
 
 
 def renew(project: Project, lease: str) -> bool:
-    """A lease that ran out is good until another agent takes the job, so an outage wastes no long build."""
+    """Extends a lease, even one that ran out, unless another agent has taken the job."""
     held = Job.objects.filter(machine__in=project.machines.all(), lease=lease, state__in=Job.UNFINISHED)
     return bool(held.update(state=Job.State.RUNNING, held_until=timezone.now() + _lease_length(), message=""))
 
@@ -112,7 +110,7 @@ def reclaim(project: Project) -> list[Job]:
 
 
 def finish(job: Job, report: Report) -> None:
-    """Reporting again changes nothing."""
+    """Records how a job ended, or queues it for another try. Reporting again changes nothing."""
     if job.lease != report.lease:
         raise LeaseLostError(f"{job} is no longer held under this lease")
     if not job.unfinished:
@@ -121,10 +119,8 @@ def finish(job: Job, report: Report) -> None:
     job.message, job.log = report.message, report.log.replace("\0", "")
     runs = list(job.machine.project.runs.filter(key__in=report.runs).values_list("id", flat=True))
     if report.ending == "done" and len(runs) < len(set(report.runs)):
-        report.ending, job.message = (
-            "refused",
-            "the site refused a run; the agent's spool has it, with the reason",
-        )
+        report.ending = "refused"
+        job.message = "the site refused a run; the agent's spool has it, with the reason"
     job.attempts -= report.ending == "returned"
     if report.ending == "returned" or (report.ending == "failed" and job.attempts < MOST_ATTEMPTS):
         pause = timedelta(seconds=settings.RETRY_SECONDS * job.attempts if report.ending == "failed" else 0)
@@ -136,7 +132,7 @@ def finish(job: Job, report: Report) -> None:
 
 
 def cancel(jobs: QuerySet[Job], why: str) -> None:
-    """An agent that is at one hears of it with its next heartbeat."""
+    """Cancels the unfinished jobs. An agent hears of it with its next heartbeat."""
     jobs.filter(state__in=Job.UNFINISHED).update(
         state=Job.State.CANCELLED, lease="", message=why, finished_at=timezone.now()
     )

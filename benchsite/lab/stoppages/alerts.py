@@ -78,7 +78,7 @@ def _any_of(stoppages: QuerySet[Stoppage]) -> dict[str | None, Alert]:
 
 
 def update(alert: Alert) -> None:
-    """It is fixed once all have resumed, and withdrawn, with no message, if all were excused instead."""
+    """Fixes the alert once all its stoppages have resumed, or withdraws it if all were excused."""
     stoppages = list(alert.stoppages.select_related("machine").order_by("id"))
     ongoing = [one for one in stoppages if not one.resumed]
     if stoppages:

@@ -9,8 +9,8 @@ from django.utils import timezone
 from benchsite.contract.lab import FailedAttempt
 from benchsite.lab.agents import silence
 from benchsite.lab.models import Job, Stoppage
-from benchsite.lab.stoppages import alerts, resuming
-from benchsite.lab.stoppages.trend_runs import is_watched, trend_runs
+from benchsite.lab.stoppages import alerts, review
+from benchsite.lab.stoppages.rules import is_watched, trend_runs
 from benchsite.projects.models import Project, Token
 from benchsite.results.ingest.testbeds import known_machine
 from benchsite.results.models import Commit, Machine
@@ -28,7 +28,7 @@ _WHAT_FAILED = {
 
 
 def note_job(job: Job) -> None:
-    """Call with the project's lock held, once the job has ended. Its message and log are not quoted."""
+    """Records a stoppage if an ended job gave no run. Call with the project's lock held."""
     ended_badly = job.state in (Job.State.BUILD_FAILED, Job.State.FAILED)
     # A job that an agent does not follow was asked for by somebody, who sees how it ends.
     if not ended_badly or job.occasion is None or job.runs.exists():
@@ -51,7 +51,7 @@ def note_job(job: Job) -> None:
 
 @transaction.atomic
 def note_report(project: Project, attempt: FailedAttempt) -> None:
-    """A machine that has never measured the branch is still being set up."""
+    """Records a collector's report of a failed attempt, unless its machine never measured the branch."""
     project.lock()
     branch = attempt.branch or project.default_branch
     if machine := _measuring_machine(project, attempt.machine, branch):
@@ -76,13 +76,13 @@ def note_refusal(
 
 
 def note_unread_upload(project: Project, error: str, occasion: str) -> None:
-    """For a body that does not say whose it is. Refusals on one `occasion` count as one."""
+    """Records a refused body that does not say whose it is. Those of one `occasion` count once."""
     reason = f"The site refuses uploads that it cannot read: {_quoted(error)}."
     _note_for_project(project, Stoppage(cause=Cause.REFUSED, reason=reason, occasion=occasion))
 
 
 def note_dead_token(token: Token) -> None:
-    """Each token is told of once, so a forgotten CI job that still has it cannot flood."""
+    """Records an upload with a dead token. Each is announced once, so a forgotten CI job cannot flood."""
     announced = token.project.stoppages.filter(cause=Cause.TOKEN, subject=str(token.id)).exclude(alert=None)
     if token.scope != Token.Scope.READ and not announced.exists():
         fate = "was revoked" if token.revoked_at else "has expired"
@@ -134,7 +134,7 @@ def _note(machine: Machine, branch: str, commit: str | None, stoppage: Stoppage,
 
 
 def _record(stoppage: Stoppage, needed: int) -> None:
-    """An alert follows once so many alike have come with no run between them."""
+    """Stores a stoppage, and raises an alert once so many alike have come with no run between them."""
     alike = stoppage.project.stoppages.filter(
         machine=stoppage.machine,
         branch=stoppage.branch,
@@ -143,7 +143,7 @@ def _record(stoppage: Stoppage, needed: int) -> None:
         resumed=False,
     )
     # Runs that have arrived since the last review may have ended the earlier ones.
-    resuming.settle(stoppage.project)
+    review.settle(stoppage.project)
     streak = alike.filter(last_run_id=stoppage.last_run_id)
     if streak.filter(occasion=stoppage.occasion).exists() or (
         needed > 1 and alike.exclude(alert=None).exists()

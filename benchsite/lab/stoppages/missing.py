@@ -9,8 +9,7 @@ from django.db.models.fields.json import KT
 
 from benchsite.contract.lab import SELECTION
 from benchsite.lab.models import Stoppage
-from benchsite.lab.stoppages import overdue
-from benchsite.lab.stoppages.trend_runs import is_current, trend_runs
+from benchsite.lab.stoppages.rules import TURNS_SKIPPED, is_current, is_overdue, trend_runs
 from benchsite.regressions.rules import Rules
 from benchsite.results.models import Commit, Machine, Result, Series, Testbed
 from benchsite.results.trend import NEWEST_FIRST
@@ -81,7 +80,7 @@ def find(machine: Machine, branch: str, reviewed: int, newest: int) -> Iterator[
 
 def _candidates(machine: Machine, branch: str, runs: Sequence[_Run]) -> dict[int, Series]:
     """The series that have had a number, and that the first turns of these runs, newest first, lack."""
-    turns = list(dict.fromkeys(run.turn for run in runs))[: overdue.TURNS_SKIPPED]
+    turns = list(dict.fromkeys(run.turn for run in runs))[:TURNS_SKIPPED]
     lately = Result.objects.filter(run__in=[run.id for run in runs if run.turn in turns])
     known = machine.stoppages.filter(branch=branch, cause=Stoppage.Cause.MISSING, resumed=False)
     series = (
@@ -115,8 +114,8 @@ def _missed(runs: Sequence[_Run], measured: Collection[int], skipped: Collection
         return []
     turns, turns_skipped = {run.turn for run in missed}, {run.turn for run in missed if run.id in skipped}
     seconds = (max(run.started_at for run in missed) - last_start).total_seconds()
-    only_skipped = len(turns_skipped) >= overdue.TURNS_SKIPPED
-    return missed if overdue.is_overdue(sorted(sightings.items()), len(turns), seconds, only_skipped) else []
+    only_skipped = len(turns_skipped) >= TURNS_SKIPPED
+    return missed if is_overdue(sorted(sightings.items()), len(turns), seconds, only_skipped) else []
 
 
 def _why(series: Sequence[Series], last: _Run, missed: Sequence[_Run], skipped: Collection[int]) -> str:

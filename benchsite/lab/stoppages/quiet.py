@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from benchsite.lab.agents import silence
 from benchsite.lab.models import Stoppage
-from benchsite.lab.stoppages import overdue
-from benchsite.lab.stoppages.trend_runs import is_current, trend_runs
+from benchsite.lab.stoppages import rules
+from benchsite.lab.stoppages.rules import is_current, trend_runs
 from benchsite.projects.models import Project
 from benchsite.results.models import Machine, Run
 
@@ -43,7 +43,7 @@ def _stoppage(machine: Machine, branch: str, runs: QuerySet[Run], reviewed: int)
         return None
     times = sorted(own.values_list("started_at", flat=True)[:_HABIT_RUNS])
     # A host that lived for one CI job has no habit.
-    if len({time.date() for time in times}) < overdue.LEAST_SIGHTINGS:
+    if len({time.date() for time in times}) < rules.LEAST_SIGHTINGS:
         return None
     *_, second, longest = sorted(later - earlier for earlier, later in pairwise(times))
     patience = max(_LEAST_SILENCE, longest, 2 * second)
@@ -66,4 +66,4 @@ def _have_gone_on(runs: QuerySet[Run], patience: timedelta) -> bool:
     span = runs.aggregate(first=Min("received_at"), last=Max("received_at"))
     if span["first"] is None or span["last"] - span["first"] <= patience:
         return False
-    return runs.values("commit", day=TruncDate("started_at")).distinct().count() >= overdue.TURNS_ABSENT
+    return runs.values("commit", day=TruncDate("started_at")).distinct().count() >= rules.TURNS_ABSENT

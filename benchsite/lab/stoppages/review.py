@@ -1,4 +1,7 @@
-"""Looking through a project's new runs for what they lack. Safe to repeat, and to start twice at once."""
+"""Looking through a project's new runs for what has stopped or resumed. It is safe to run twice at once."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from django.db import transaction
 from django.db.models import BigIntegerField, Exists, Max, OuterRef, QuerySet
@@ -6,10 +9,12 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from benchsite.lab.models import Review, Stoppage
-from benchsite.lab.stoppages import alerts, missing, quiet, resuming, tools
-from benchsite.lab.stoppages.trend_runs import is_watched, trend_runs
+from benchsite.lab.stoppages import alerts, missing, quiet, tools
+from benchsite.lab.stoppages.rules import is_watched, trend_runs
 from benchsite.projects.models import Project
-from benchsite.results.models import Run
+from benchsite.regressions.rules import Rules
+from benchsite.results.models import Result, Run, Series
+from benchsite.storage import bulk
 
 
 def behind() -> QuerySet[Project]:
@@ -21,7 +26,7 @@ def behind() -> QuerySet[Project]:
 
 
 def review(project: Project) -> None:
-    """It leaves a burst of uploads to whoever finishes analysing it, as half an import lacks a great deal."""
+    """Reviews the project's new runs, unless some await analysis, since half an import lacks a great deal."""
     reviewed = Review.objects.get_or_create(project=project)[0].run_id
     newest = project.runs.filter(id__gt=reviewed).aggregate(newest=Max("id"))["newest"] or reviewed
     if project.pending_analyses.filter(due_at__lte=timezone.now()).exists():
@@ -31,7 +36,7 @@ def review(project: Project) -> None:
     found = _find(project, reviewed, newest)
     with transaction.atomic():
         project.lock()
-        resuming.settle(project)
+        settle(project)
         if Review.objects.filter(project=project, run_id=reviewed).update(run_id=newest):
             alerts.announce(found)
 
@@ -47,3 +52,55 @@ def _find(project: Project, reviewed: int, newest: int) -> list[Stoppage]:
                 found += tools.find(machine, branch, reviewed, newest)
             found += quiet.find(project, branch, reviewed, newest)
     return found
+
+
+def settle(project: Project) -> None:
+    """Ends the stoppages that have resumed or are excused. Call with the project's lock held."""
+    stoppages = list(project.stoppages.filter(resumed=False).exclude(alert=None).select_related("machine"))
+    if not stoppages:
+        return
+    resumed, excused = set(_resumed(project, stoppages)), set(_excused(project, stoppages))
+    if resumed or excused:
+        Stoppage.objects.filter(id__in=bulk.among(one.id for one in resumed)).update(resumed=True)
+        Stoppage.objects.filter(id__in=bulk.among(one.id for one in excused - resumed)).delete()
+        for alert in project.alerts.filter(id__in={one.alert_id for one in resumed | excused}):
+            alerts.update(alert)
+
+
+def _resumed(project: Project, stoppages: Sequence[Stoppage]) -> Iterator[Stoppage]:
+    alike = defaultdict(list)
+    for one in stoppages:
+        if one.cause != Stoppage.Cause.TOOL:
+            alike[one.machine_id, one.branch, one.last_run_id, one.position, one.series_id is None].append(
+                one
+            )
+        elif tool := Series.objects.filter(id=one.series_id or 0).first():
+            yield from () if tools.recent_failures(tool, one.branch) else [one]
+    for (machine_id, branch, last_run_id, position, of_all_series), group in alike.items():
+        runs = trend_runs(project, branch).filter(id__gt=last_run_id)
+        runs = runs.filter(testbed__device__machine=machine_id) if machine_id else runs
+        runs = runs if position is None else runs.filter(position__gte=position)
+        if of_all_series:
+            yield from group if runs.exists() else ()
+            continue
+        results = Result.objects.filter(
+            series__in=bulk.among(one.series_id or 0 for one in group), run__in=runs
+        )
+        back = set(results.exclude(status=Result.Status.SKIPPED).values_list("series", flat=True))
+        yield from (one for one in group if one.series_id in back)
+
+
+def _excused(project: Project, stoppages: Sequence[Stoppage]) -> Iterator[Stoppage]:
+    """Those of a retired machine, an unwatched branch, or a muted, archived or merged series."""
+    rules = Rules(project)
+    series = Series.objects.filter(
+        id__in=bulk.among({one.series_id or 0 for one in stoppages}), archived=False
+    )
+    wanted = {
+        pk for pk, benchmark in series.values_list("id", "benchmark") if not rules.threshold(benchmark).muted
+    }
+    watched = {name for name in {one.branch for one in stoppages} if not name or is_watched(project, name)}
+    for one in stoppages:
+        unwanted = one.series_id is not None and one.series_id not in wanted
+        if unwanted or one.branch not in watched or (one.machine and one.machine.retired):
+            yield one

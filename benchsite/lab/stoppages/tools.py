@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from benchsite.contract.lab import WORKED_BEFORE
 from benchsite.lab.models import Stoppage
-from benchsite.lab.stoppages.trend_runs import is_current, trend_runs
+from benchsite.lab.stoppages.rules import is_current, trend_runs
 from benchsite.regressions.rules import Rules
 from benchsite.results.models import Machine, Result, Series
 from benchsite.results.trend import NEWEST_FIRST

@@ -1,4 +1,4 @@
-"""Calling an address that a user gave, without letting it reach into the site's own network."""
+"""What channels that call an address share. None may reach into the site's own network."""
 
 import ipaddress
 import socket

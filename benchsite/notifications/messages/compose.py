@@ -19,7 +19,7 @@ MOST_DIGEST_ROWS = 30
 
 
 def compose(delivery: Delivery) -> Message | None:
-    """None if there is nothing to say any more, as when an alert was withdrawn while its message waited."""
+    """The message for a delivery, or None if it is no longer owed, as when its alert was withdrawn."""
     message = _compose(delivery)
     if message is None:
         return None
@@ -78,7 +78,7 @@ def _compose(delivery: Delivery) -> Message | None:
 
 
 def _answer(delivery: Delivery, number: int) -> Message | None:
-    """None if a later delivery will say it all again."""
+    """The message about a pull request, or None if a later delivery will say it all again."""
     if pending().filter(channel=delivery.channel, pull_request=number, id__gt=delivery.id).exists():
         return None
     answer = pull_requests.answer(delivery.channel.project, number)

@@ -29,7 +29,7 @@ _MOST_FACTS = 3
 
 @dataclass(frozen=True)
 class Answer:
-    """`verdict` holds no user's text, as a status takes no emoji."""
+    """A pull request's comment and status. `verdict` holds no user's text, as a status takes no emoji."""
 
     number: int
     commit: str | None
@@ -65,7 +65,7 @@ def answer(project: Project, number: int) -> Answer | None:
 
 
 def _newest_commits_runs(project: Project, number: int) -> list[RunRef]:
-    """A slow machine's late run of an earlier commit changes nothing, but a machine's return to one does."""
+    """The runs of the commit that was measured last. A slow machine's late run does not count as that."""
     own = project.runs.filter(pull_request=number, invalid=False).order_by("-started_at", "-id")
     by_commit: dict[int | None, list[RunRef]] = {}
     newest: list[RunRef] = []
@@ -106,7 +106,7 @@ def _verdict(tables: Sequence[Table], warnings: Sequence[Caveat]) -> tuple[str, 
 
 
 def _within_the_limit(project: Project, opening: str, tables: Sequence[Table]) -> str:
-    """Fewer rows for each device, and at last fewer devices. The worst come first in both."""
+    """The comment, with as many rows and devices as fit. The worst come first."""
     attempts = [(most, len(tables)) for most in _ROW_LIMITS] + [(0, MOST_DEVICES), (0, 5), (0, 0)]
     for most_rows, most_devices in attempts:
         parts = [opening, *(_written(project, table, most_rows) for table in tables[:most_devices])]

@@ -96,7 +96,7 @@ def _queue_answers(project: Project) -> None:
 
 
 def owed(channel: Channel, alert: Alert, besides: Delivery | None = None) -> Delivery.Kind | None:
-    """One announcement, however the alert merges or splits; then only its cause, a fix or a relapse."""
+    """The kind of message that the channel is owed: one announcement, then a finding, fix or relapse."""
     if alert.notifiable_at is None or alert.dismissed:
         return None
     earlier = channel.deliveries.filter(alert__in=alert.lineage).exclude(state=Delivery.State.CANCELLED)
@@ -181,6 +181,6 @@ def _latest_digest_time(channel: Channel, now: datetime) -> datetime:
 
 @transaction.atomic
 def queue_test(channel: Channel) -> Delivery:
-    """Also ends a pause: whoever asks for a test has probably just mended the channel."""
+    """Queues a test message and ends any pause, since the channel has probably just been mended."""
     Channel.objects.filter(id=channel.id).update(paused_until=timezone.now())
     return channel.deliveries.create(kind=Delivery.Kind.TEST)

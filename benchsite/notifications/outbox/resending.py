@@ -44,7 +44,7 @@ def _lacks_a_recipient(delivery: Delivery) -> bool:
 
 
 def _is_still_owed(delivery: Delivery) -> bool:
-    """Not if the channel's filters have changed, or its alert has merged into one that was told."""
+    """Whether a missed delivery still passes the filters, and its alert was not announced meanwhile."""
     channel = delivery.channel
     if delivery.alert_id is not None:
         alert = queries.resolve(channel.project, delivery.alert_id)

@@ -57,7 +57,7 @@ def send_pending(channel_id: int) -> None:
 
 
 def _let_holder_renew(lease: str) -> None:
-    """A lease also expires while the database is down, though its holder still waits for a slow server."""
+    """Waits for the holder of an expired lease, who may only have been cut off from the database."""
     if Lease.objects.filter(name=lease, until__lte=timezone.now()).exclude(holder="").exists():
         time.sleep(settings.LEASE_SECONDS / 3)
 
@@ -103,7 +103,7 @@ def _send(channel: Channel, messages: list[Message]) -> None:
 
 
 def _finish(delivery: Delivery, state: Delivery.State, error: str = "") -> None:
-    """A mail that reached any of its recipients has been sent, whatever became of the others."""
+    """Ends a delivery. A mail that reached any of its recipients counts as sent."""
     delivery.state = Delivery.State.SENT if delivery.accepted_for else state
     delivery.error, delivery.finished_at = error, timezone.now()
 
@@ -137,7 +137,7 @@ def _record_failure(delivery: Delivery, error: SendError) -> timedelta:
 def _save_outcome(
     deliveries: list[Delivery], pause: timedelta, last_error: str | None, claim: leases.Claim
 ) -> None:
-    """It waits for a database that is restarting, as a message not known to be sent is sent again.
+    """Records the outcome. It waits out a restart of the database, or the message would be sent again.
 
     For the same reason, a success is recorded even by a process that has lost its lease.
     """

@@ -25,7 +25,7 @@ _AMPLE_EXCESS = math.log(1.25)
 
 
 class Split(NamedTuple):
-    """`released` are the changes that leave a dismissed alert. `apart_from` is a closed alert's id."""
+    """A group in parts. `released` changes leave a dismissed alert. `apart_from` is a closed alert."""
 
     closed: list[Group]
     rest: Group | None
@@ -34,7 +34,7 @@ class Split(NamedTuple):
 
 
 def part(group: Group, alerts: Mapping[int, Alert]) -> Split:
-    """`alerts` holds the stored alerts of the group's changes, by id."""
+    """Splits a group into what its closed alerts cover and the rest. `alerts` holds them by id."""
     dismissed, fixed, rest = _by_closed_alert(group, alerts)
     if not dismissed and not fixed:
         return Split([], group, _of_dismissed(rest, alerts), None)
@@ -178,7 +178,7 @@ def _larger(change: Change, levels: Levels, share: float) -> bool:
 
 
 def _log_ratio(before: float, after: float) -> float | None:
-    """None for a step that touches or crosses zero."""
+    """The size of a step as the logarithm of a ratio, or None if it touches or crosses zero."""
     if not (min(before, after) > 0 or max(before, after) < 0):
         return None
     return abs(math.log(abs(after)) - math.log(abs(before)))

@@ -46,7 +46,7 @@ class Event:
 
     @property
     def on_other_models(self) -> list[Change]:
-        """The lead's step on the other models of its pool, each of which sees only some of the commits."""
+        """The primary change's step on the other models of its pool, which each see only some commits."""
         primary = self.primary
         if not primary.hardware or primary.bisected or not sure_of_place(primary):
             return []
@@ -60,7 +60,7 @@ class Event:
 
     @property
     def range(self) -> tuple[Run, Run]:
-        """The last good and the first bad run: the lead's, narrowed by the other models of its pool."""
+        """The last good and the first bad run, narrowed by the other models of a pool."""
         good, bad = self.primary.last_good, self.primary.first_bad
         for change in self.on_other_models:
             if change.last_good.place < bad.place and good.place < change.first_bad.place:
@@ -90,7 +90,7 @@ class Event:
 
 
 def primary_first(change: Change) -> tuple[object, ...]:
-    """Bisected ones, then by evidence and, among changes beyond doubt, by size."""
+    """The order of changes: bisected ones, then by evidence and, where that is ample, by size."""
     clarity = -min(change.score, _BEYOND_DOUBT), -change.size
     return (
         change.provisional,
@@ -107,7 +107,7 @@ def sure_of_place(change: Change) -> bool:
 
 
 def pins_down(change: Change, primary: Change) -> bool:
-    """Whether a change is sure of its place, and that lies strictly within the lead's range."""
+    """Whether a change is sure of its place, and that lies strictly within the primary one's range."""
     if primary.bisected or change.provisional or not sure_of_place(change):
         return False
     # Times of day order the runs of one testbed, but say nothing across two.
@@ -122,18 +122,18 @@ def width(change: Change) -> int:
 
 
 def merely_overlap(one: Change, other: Change) -> bool:
-    """A far larger step in another benchmark, somewhere in a far wider range, needs an alert of its own."""
+    """Whether one is a far larger step in another benchmark, somewhere in a far wider range."""
     narrow, wide = sorted((one, other), key=width)
     unlike = wide.series.benchmark != narrow.series.benchmark and wide.size > _FAR * narrow.size
     return unlike and width(wide) > _FAR * width(narrow)
 
 
 def gather(changes: Sequence[Change]) -> list[Event]:
-    # Where most changes stepped comes first, so that a stray joins the crowd and not the crowd a stray.
-    crowd = Counter((change.kind, change.first_bad_id) for change in changes)
+    # Where most changes stepped comes first, so that a misplaced one joins them and not the reverse.
+    counts = Counter((change.kind, change.first_bad_id) for change in changes)
     ordered = sorted(
         changes,
-        key=lambda c: (c.provisional, not c.bisected, -crowd[c.kind, c.first_bad_id], primary_first(c)),
+        key=lambda c: (c.provisional, not c.bisected, -counts[c.kind, c.first_bad_id], primary_first(c)),
     )
     by_testbed: dict[tuple[object, ...], list[Event]] = defaultdict(list)
     for change in ordered:

@@ -20,13 +20,13 @@ from benchsite.regressions.models import Alert, Change
 
 # The score at which a step is beyond doubt; more evidence does not raise its rank.
 CERTAIN = 10
-# A change this many times the size of the clearest is the better headline.
+# A change this many times the size of the primary one makes the better title.
 _FAR_LARGER = 2
 
 
 @dataclass
 class Group:
-    """`events[0]` is the narrowest, and decides what else may join."""
+    """Events with one cause. The first is the narrowest, and decides what else may join."""
 
     events: list[Event]
     keys: set[str]
@@ -54,7 +54,7 @@ class Group:
 
     @property
     def primary_event(self) -> Event:
-        """The clearest; but where a commit is sought, a narrower range is worth more."""
+        """The event with the best evidence or, where a commit is sought, with a narrower range."""
         best, *others = sorted(self.events, key=lambda event: primary_first(event.primary))
         for event in others:
             if best.suspects[:1] == [COMMIT] and pins_down(event.primary, best.primary):
@@ -83,7 +83,7 @@ class Group:
 
     @property
     def title_change(self) -> Change:
-        """The clearest change, unless it has recovered or a far larger one is as certain."""
+        """The change that names the alert: the primary one, unless it recovered or another is far larger."""
         primary, standing = self.primary_event.primary, self.standing
         best = primary if primary in standing else min(standing, key=primary_first)
         larger = (one for one in standing if one.score >= CERTAIN and one.size > _FAR_LARGER * best.size)
@@ -91,7 +91,7 @@ class Group:
 
     @property
     def rank(self) -> float:
-        """Size, reach and certainty, each with diminishing returns."""
+        """How much the alert matters, from its size, reach and certainty, each with diminishing returns."""
         counted = self.standing
         size = log1p(max(change.size for change in counted))
         reach = 1 + log(len(counted)) / 2
@@ -133,7 +133,7 @@ def _shared_cases(event: Event, other: Group) -> int:
 
 
 def _fit(event: Event, keys: set[str], other: Group) -> int:
-    """0 if the event has another cause than the group, else higher the surer the link is."""
+    """How surely the event has the group's cause, from 0 for not at all to 3."""
     if keys & other.keys:
         return 3
     first = other.events[0]

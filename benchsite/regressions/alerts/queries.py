@@ -14,7 +14,7 @@ from benchsite.results.trend import Trend
 _NO_FIGURE = 1e300
 STATES = [Alert.Status.PROVISIONAL, Alert.Status.OPEN, Alert.Status.FIXED, *Alert.Triage]
 ALERT_ORDERS = {"rank": ("-rank", "-id"), "newest": ("-seen_at", "-id")}
-# The twin of `figures.magnitude`, positive for worse.
+# `figures.magnitude` in SQL, positive for worse.
 _WORSENING = Case(
     When(summary__change__lte=-100, then=Sign("summary__worsening") * (_NO_FIGURE / 2)),
     When(summary__change__lt=0, then=100.0 * F("summary__worsening") / (100.0 + F("summary__change"))),
@@ -31,7 +31,7 @@ SERIES_ORDERS: dict[str, tuple[F | Coalesce, bool]] = {
 
 
 def _detailed(project: Project) -> QuerySet[Alert]:
-    """Prefetched, because one join of a dozen tables is slow to build and to sort."""
+    """The project's alerts with their runs. One join of a dozen tables would be slow, so it prefetches."""
     runs = Run.objects.select_related("commit", "setup", "branch").defer("telemetry")
     title_changes = Change.objects.select_related("series__testbed__device__machine")
     return project.alerts.prefetch_related(
@@ -58,7 +58,7 @@ def listed_alerts(project: Project, params: AlertSearch) -> QuerySet[Alert]:
 
 
 def in_state(state: str) -> Q:
-    """The twin of `Alert.state`."""
+    """The condition in SQL for `Alert.state`."""
     fixed = Q(status=Alert.Status.FIXED) & ~Q(triage__in=Alert.DISMISSED)
     if state == Alert.Status.FIXED:
         return fixed
@@ -72,7 +72,7 @@ def resolve(project: Project, alert_id: int) -> Alert:
 
 
 def changes_of(alert: Alert) -> list[Change]:
-    """Largest first. Provisional changes are left out once the alert has confirmed ones."""
+    """The changes that the alert shows, largest first."""
     testbeds = Prefetch("series__testbed", Testbed.objects.select_related("device__machine"))
     runs = Run.objects.select_related("commit", "setup").defer("telemetry")
     related = (
@@ -91,7 +91,7 @@ def listed_series(project: Project, params: SeriesSearch, default_order: str = "
 
 
 def changes_along(series: Series, trend: Trend) -> QuerySet[Change]:
-    """Those that a timeline shows, inherited ones included."""
+    """The series' changes that a timeline shows, inherited ones included."""
     changes = series.changes.filter(
         withdrawn=False, first_bad__in=trend.candidates().filter(testbed=series.testbed_id)
     )
@@ -106,5 +106,5 @@ def commit_range(alert: Alert) -> list[Commit] | None:
 
 
 def needing_attention() -> QuerySet[Alert]:
-    """Of all projects: confirmed, bad, and not yet looked at."""
+    """The open regressions, failures and silences of all projects that nobody has triaged."""
     return Alert.objects.filter(in_state(Alert.Status.OPEN)).exclude(kind=Kind.IMPROVEMENT)

@@ -1,4 +1,4 @@
-"""Deciding which stored alert each group of changes is. Reads only; `alert_store` writes the plan."""
+"""Deciding which stored alert each group of changes is. It only reads, and `store` writes the plan."""
 
 import logging
 from collections import Counter, defaultdict
@@ -44,7 +44,7 @@ class Placement:
 
 @dataclass(frozen=True)
 class Plan:
-    """`released` are the changes that leave a dismissed alert, and `alerts` all that were read, by id."""
+    """A regrouping. `released` changes leave a dismissed alert, and `alerts` holds all that were read."""
 
     placements: list[Placement]
     emptied_alert_ids: set[int]
@@ -106,7 +106,7 @@ def _parted(
 
 
 def _explained(group: grouping.Group) -> Explanation:
-    """An alert without its reasoning is better than a project without its alerts."""
+    """The group's explanation, or a placeholder if that fails, so that the alert is still raised."""
     try:
         return explain(group)
     except INFRASTRUCTURE_ERRORS:
@@ -123,7 +123,7 @@ def _overlaps(change: Change, span: Span) -> bool:
 
 
 def _in_scope(project: Project, measured: Sequence[Span]) -> list[Change]:
-    """Not all that a window covers: that would grow with the lab, and repeat for each machine's upload."""
+    """The changes to regroup: those near an edited change or a new run, with the rest of their alerts."""
     changes = Change.objects.filter(branch__in=project.branches.all())
     touched = changes.filter(regroup=True)
     ranges = "earliest_good__position", "latest_bad__position"
@@ -144,7 +144,7 @@ def _in_scope(project: Project, measured: Sequence[Span]) -> list[Change]:
 
 
 def _joined(spans: Sequence[Span]) -> list[Span]:
-    """Those that overlap become one, and so do all if they are too many for a query."""
+    """Joins the spans that overlap, or all of them if they are too many for a query."""
     joined: list[Span] = []
     for span in sorted(spans):
         if joined and span.start <= joined[-1].end:
@@ -180,7 +180,7 @@ def _load(project: Project, query: QuerySet[Change]) -> list[Change]:
 
 
 def _continued_alerts(groups: list[grouping.Group]) -> dict[int, list[int]]:
-    """Each stored alert goes on as the group that holds most of its confirmed changes."""
+    """For each group, the stored alerts of which it holds the most confirmed changes."""
     weights: dict[int, dict[int, tuple[int, float]]] = defaultdict(dict)
     for number, group in enumerate(groups):
         for change in group.changes:

@@ -21,14 +21,8 @@ def _change_reply(change: Change) -> contract.Change:
     series, testbed = change.series, change.series.testbed
     return contract.Change(
         series=series.id,
-        benchmark=series.benchmark,
-        params=series.params,
-        metric=series.metric,
-        unit=series.unit,
-        machine=testbed.device.machine.name,
-        device=testbed.device.key,
-        driver=testbed.driver,
-        variant=testbed.variant,
+        **series.names,
+        **testbed.names,
         branch=change.branch.name,
         before=change.before,
         after=change.after,

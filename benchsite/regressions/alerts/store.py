@@ -29,7 +29,7 @@ _WRITTEN = [
 
 
 def apply(project: Project, plan: Plan) -> None:
-    """Call with the project's lock held. The alerts are read again, as people may have edited them since."""
+    """Writes the plan, under the project's lock. It rereads the alerts, which people may have edited."""
     alerts = project.alerts.filter(id__in=plan.alerts).in_bulk()
     stored = {alert.id: _written(alert) for alert in alerts.values()}
     moved = {change.id: change for change in plan.changes if change.regroup}
@@ -73,7 +73,7 @@ def _alert_for(project: Project, placement: Placement, alerts: dict[int, Alert])
         if placement.apart_from:
             AlertEvent.objects.create(alert=alert, action="apart", detail={"from": placement.apart_from})
     if origin and origin.id not in placement.alert_ids:
-        # A part that has recovered has no news left to tell, and one that outlives a fix is news of its own.
+        # A part that has recovered needs no message, and one that outlives a fix is announced by itself.
         if placement.group.status == Alert.Status.FIXED:
             _inherit_triage(alert, origin)
         elif origin.status != Alert.Status.FIXED:

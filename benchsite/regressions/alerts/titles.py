@@ -30,7 +30,7 @@ def _effect(change: Change) -> str:
 
 
 def headline(alert: Alert, change: Change | None = None, count: int | None = None) -> str:
-    """Led by the alert's headliner, unless a channel sees only some of its changes."""
+    """The alert's title. A channel that sees only some of the changes gives its own `change` and `count`."""
     if alert.kind == Kind.SILENCE:
         return alert.title or f"{alert.machine} has stopped reporting"
     change = change or alert.title_change

@@ -39,7 +39,7 @@ def triage(project: Project, alert_ids: Collection[int], actor: str, edits: Mapp
 
 
 def _record_what_was_seen(alert: Alert, verdict: str) -> None:
-    """A dismissal covers the changes that the alert shows, at their present size."""
+    """Records the present size of the changes that a dismissal covers."""
     alert.changes.update(dismissed_levels=None)
     provisional = alert.status == Alert.Status.PROVISIONAL
     # Calling one odd point noise says nothing about the lasting step that it may turn out to begin.

@@ -1,4 +1,4 @@
-"""Testbeds that measured an alert's clearest benchmark across the same commits and did not move."""
+"""Finding control devices: testbeds that ran an alert's primary benchmark on its commits and did not move."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -22,7 +22,7 @@ Values = list[float | None]
 
 
 def unmoved(change: Change, affected: Collection[int]) -> list[Testbed]:
-    """`affected` holds the ids of the testbeds that are known to have moved."""
+    """The testbeds, besides those `affected`, that ran the change's benchmark and did not move."""
     stayed = [
         one for one, earlier, later in _control_results(change, affected) if _stayed(earlier, later, change)
     ]

@@ -125,7 +125,7 @@ def _listed(words: Iterable[str]) -> str:
 
 
 def _reach(changes: Iterable[Change], unmoved: Iterable[Testbed]) -> str:
-    """For example "all 3 B580s, no Max 1100"."""
+    """Which devices are affected, such as "all 3 B580s, no Max 1100"."""
     hit = {
         (
             change.series.testbed.device_id,

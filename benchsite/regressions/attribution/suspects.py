@@ -37,7 +37,7 @@ class ChangeRates:
         self._rates = {fact: _rate(taken, len(runs) - 1) for fact, taken in values.items()}
 
     def ranked(self, good: Run, bad: Run, new_version: tuple[Cause, float] | None) -> list[Cause]:
-        """What rarely changes and changed just here comes first. In a tie, the commit does."""
+        """What differs between two runs, with the rarest change first. In a tie, the commit is first."""
         rated = [(cause, self._rates.get(cause[:2], 0.0)) for cause in between(good, bad)]
         if new_version:
             rated.append(new_version)
@@ -45,13 +45,13 @@ class ChangeRates:
 
 
 def _rate(values_taken: list[str], gaps: int) -> float:
-    """A fact that goes round a few values, like the card in a pool, ranks last: each was harmless before."""
+    """How often a fact changes. One that goes round a few values, like a pool's card, counts as always."""
     rotating = len(values_taken) >= max(_ROTATING_CHANGES, 2 * len(set(values_taken)), gaps / 4)
     return math.inf if rotating else len(values_taken) / gaps
 
 
 class Point(NamedTuple):
-    """`version` is the id of the benchmark's own version, or 0 if that is unknown."""
+    """One result. `version` is the id of the benchmark's own version, or 0 if that is unknown."""
 
     run: Run
     version: int

@@ -1,4 +1,4 @@
-"""Reading a window: the changes in each series as they stand now, not yet matched with stored ones."""
+"""Detecting the changes in each series of a window. `reconcile` then matches them with the stored ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from benchsite import stats
 from benchsite.regressions.attribution import suspects
-from benchsite.regressions.detection import failures, recency
+from benchsite.regressions.detection import recency
 from benchsite.regressions.detection.interleaving import RunSubset
 from benchsite.regressions.detection.window import SeriesHistory, Window
 from benchsite.regressions.models import Cause, Change, Kind
@@ -24,7 +24,7 @@ NOTIFIABLE_AGE = timedelta(days=7)
 # A step of this many standard deviations is where it seems. A fainter one may be some points off.
 _SHARP_SIGMAS = 5
 _MOST_BLUR = 5
-# A series has lapsed when it has missed this many runs, and this many of its own usual turns.
+# A series is stale when it has missed this many runs, and this many of its own usual turns.
 _STALE_RUNS = 20
 _STALE_GAPS = 3
 _SPARKLINE_BEFORE, _SPARKLINE_AFTER = 20, 30
@@ -33,9 +33,12 @@ Indices = NDArray[np.intp]
 # Plain numbers, as numpy is slow to compare with an enum.
 _OK, _SKIPPED = Result.Status.OK.value, Result.Status.SKIPPED.value
 
+# Fewer passes than this between failures are one flaky spell, not a fix and a new alert.
+_PASSES_TO_END = 3
+
 
 class SegmentStart(NamedTuple):
-    """A level and the run that begins it. A value of None is passing again after failures."""
+    """The run that begins a segment, and its level. None is passing again after failures."""
 
     run: Run
     value: float | None
@@ -108,7 +111,7 @@ def _basis(step: stats.Change) -> Change.Basis:
 
 
 def _possible_places(step: stats.Change) -> tuple[int, int]:
-    """Wider than the detector's range for a faint step: of hundreds, some lie outside even that."""
+    """The range that a step may lie in. For a faint step it is wider than the detector's own."""
     blur = int(min(_MOST_BLUR, (_SHARP_SIGMAS * step.noise / (step.after - step.before)) ** 2))
     return min(step.earliest, step.index - blur), max(step.latest, step.index + blur)
 
@@ -192,7 +195,7 @@ class _SubsetDetector:
 
     def _read_failures(self, detection: Detection, at: Indices) -> None:
         history = detection.history
-        for spell in failures.spells(history.failed[at]):
+        for spell in spells(history.failed[at]):
             ended_by = self._run(history, at[spell.stop]) if spell.over else None
             if ended_by:
                 self._keep_segments(detection, [SegmentStart(ended_by, None, self.group)])
@@ -233,7 +236,7 @@ class _SubsetDetector:
         return Cause(suspects.BENCHMARK, fact, self.versions[old], self.versions[new]), float(rate)
 
     def _keep(self, detection: Detection, change: Change, slot: int) -> None:
-        """Steps in inherited history belong to the branch or strand that they happened on."""
+        """Keeps a change, unless it lies in history that this branch or subset only inherited."""
         if slot < self.subset.own_from or change.first_bad.branch_id != self.branch.id:
             return
         in_main_subset_too = slot > self.subset.own_from > 0 and any(
@@ -249,3 +252,28 @@ class _SubsetDetector:
     def _keep_segments(self, detection: Detection, segments: list[SegmentStart]) -> None:
         if not self.subset.own_from:
             detection.segments += segments
+
+
+@dataclass(frozen=True)
+class Spell:
+    """Failures close together. `stop` is the index after the last, and enough passes make it `over`."""
+
+    start: int
+    stop: int
+    failures: int
+    over: bool
+
+
+def spells(failed: NDArray[np.bool_]) -> list[Spell]:
+    at = np.flatnonzero(failed)
+    if not len(at):
+        return []
+    # Failures from before the first pass are a spell of their own: the benchmark had not worked yet.
+    first_pass = failed.argmin()
+    breaks = (np.diff(at) > _PASSES_TO_END) | ((at[:-1] < first_pass) & (at[1:] > first_pass))
+    found = []
+    for group in np.split(at, np.flatnonzero(breaks) + 1):
+        stop = int(group[-1]) + 1
+        passes = np.count_nonzero(~failed[stop : stop + _PASSES_TO_END])
+        found.append(Spell(int(group[0]), stop, len(group), over=passes == _PASSES_TO_END))
+    return found

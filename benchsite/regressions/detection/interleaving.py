@@ -1,7 +1,7 @@
-"""Untangling driver versions that take turns on one testbed with no variant declared.
+"""Separating interleaved setups: driver versions that take turns on one testbed, with no variant declared.
 
-Read as one line, every switch would be a step. Instead one version stays on the main strand, and each
-other gets a strand that branches off where the turns begin.
+In one series, every switch would be a step. So one version stays in the main subset of runs, and each
+other version gets a subset that shares its history up to where the turns begin.
 """
 
 from collections import Counter, defaultdict
@@ -27,7 +27,7 @@ _LOOK_BACK = 4
 
 @dataclass(frozen=True)
 class RunSubset:
-    """Which of a window's runs to read as one line, and from which slot on its steps are its own."""
+    """The runs of a window that are analysed together, and the slot from which steps are their own."""
 
     member: NDArray[np.bool_]
     hardware_group: int
@@ -49,7 +49,7 @@ class _Returns:
 
 
 def separate(window: Window) -> tuple[list[RunSubset], list[str]]:
-    """The strands of each hardware group, main one first, and the versions that still take turns."""
+    """The subsets of each hardware group, main one first, and the versions that still take turns."""
     on_setup = np.array([not run.off_setup for run in window.runs], dtype=bool)
     subsets: list[RunSubset] = []
     alternating: set[str] = set()
@@ -103,7 +103,7 @@ def _stretches(runs: Sequence[Run], member: NDArray[np.bool_]) -> list[_VersionS
 
 
 def _interleaved_ranges(stretches: list[_VersionSpell]) -> list[tuple[int, int]]:
-    """Ranges of stretches that are tied together by enough returns."""
+    """The ranges of spells in which versions return often enough to count as interleaved."""
     spans: list[_Returns] = []
     for at, stretch in enumerate(stretches):
         earlier = [

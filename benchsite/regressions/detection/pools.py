@@ -44,7 +44,7 @@ class Pool:
 
 
 def find(hardware: Sequence[Hardware], hosts: Sequence[str]) -> Pool:
-    """From the hardware and the host of each run, in trend order. A host that is not known is blank."""
+    """Groups the models, given each run's hardware and host in trend order. An unknown host is blank."""
     recorded = [frozenset(one.items()) for one in hardware]
     completed = _completed(set(recorded))
     models = [completed[one] for one in recorded]
@@ -53,7 +53,7 @@ def find(hardware: Sequence[Hardware], hosts: Sequence[str]) -> Pool:
 
 
 def _completed(recorded: set[_Model]) -> dict[_Model, _Model]:
-    """A run that names only part of its hardware had the one model that fits, if only one does."""
+    """Maps hardware that is only partly known to the one model that fits, if only one does."""
     fullest = [one for one in recorded if not any(one < other for other in recorded)]
     fits = {one: [full for full in fullest if one <= full] for one in recorded}
     return {one: models[0] if len(models) == 1 else one for one, models in fits.items()}

@@ -21,7 +21,7 @@ from benchsite.storage import bulk
 _DRIFT = 5
 # How many points a rebase may move it. A like step later than that is a new fault.
 _REBASE = 25
-# A model that is rare in its pool may have fewer points than this before a change, even far from a cut.
+# A model that is rare in its pool may have fewer points than this before a change, even in mid-window.
 _OWN_CONTEXT = 8
 _STRUCTURE = [
     "last_good",
@@ -61,7 +61,7 @@ def reconcile(window: Window, detections: list[Detection]) -> Edits:
 
 
 def _stored_changes(window: Window, detections: list[Detection]) -> dict[int, list[Change]]:
-    """Those in the window, and older ones that something in the window may have fixed."""
+    """The stored changes in the window, and older ones that it may have fixed, by series."""
     changes = Change.objects.filter(series__testbed=window.testbed, branch=window.trend.branch)
     if detections and all(detection.history.more_before for detection in detections):
         start = window.runs[0].position
@@ -126,7 +126,7 @@ class _SeriesReconciler:
         return self.pool.group_of(change.hardware or hardware(change.first_bad.setup))
 
     def _refuted(self, old: Change) -> bool:
-        """For a change that the window does not show: whether it would, if the change were there."""
+        """Whether the window, which does not show this change, would show it if it were there."""
         if self.pool.mixed and self.detection.history.more_before:
             earlier = self.groups[: self._index(old.first_bad)].tolist()
             if earlier.count(self._group(old)) < _OWN_CONTEXT:
@@ -147,7 +147,7 @@ class _SeriesReconciler:
         return pairs
 
     def _distance(self, old: Change, new: Change) -> int | None:
-        """In points, or None if the two cannot be the same change."""
+        """How many points lie between the two, or None if they cannot be the same change."""
         if self._group(old) != self._group(new) or self._over_before(old, new):
             return None
         index, last_good = self._index(new.first_bad), self._index(old.last_good)
@@ -209,19 +209,19 @@ class _SeriesReconciler:
             self.edits.updated.append(old)
 
     def _update_notifiable(self, old: Change) -> None:
-        """A change from old history becomes notifiable if it still stands once its series is current."""
+        """Makes a change from old history notifiable if it still stands once its series is current."""
         if self.detection.current and not (old.notifiable or old.recovered_by or old.stale):
             old.notifiable = old.regroup = True
 
 
 def _ranks_otherwise(old: Change, new: Change) -> bool:
-    """Figures move a little with every run, and their alert need not hear of each."""
+    """Whether the figures have moved enough to matter to the alert. They move a little with each run."""
     surer_or_less = int(min(old.score, CERTAIN)) != int(min(new.score, CERTAIN))
     return surer_or_less or not math.isclose(old.size, new.size, rel_tol=0.03)
 
 
 def _apply_bisection(old: Change, new: Change) -> None:
-    """A bisection knows better than the detector, which does not see runs on a later setup."""
+    """Puts a bisection's result in place of the detector's, which sees no runs on a later setup."""
     good, bad = old.bisected_good, old.bisected_bad
     if good is None or any(run.invalid or run.dropped for run in (good, bad) if run):
         return

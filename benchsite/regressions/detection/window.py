@@ -17,10 +17,10 @@ from benchsite.results.models import Result, Run, Series, Setup, Testbed
 from benchsite.results.setups import hardware, same_setup
 from benchsite.storage import bulk, fast_reads
 
-# Runs loaded on either side of the marked ones, and the most that one window's marks may span.
+# Runs loaded on either side of those to analyse, and the most that those may span in one window.
 CONTEXT = 200
 CORE = 300
-# Near a cut the detector lacks context, so stored changes within this many points of it are left alone.
+# At a window's edge the detector lacks context, so stored changes this many points from it are left alone.
 GUARD_BEFORE = 60
 GUARD_AFTER = 100
 # A series with less context than this, such as a weekly one on a busy testbed, gets more of its own.
@@ -55,7 +55,7 @@ class SeriesHistory:
         return failed
 
     def as_input(self, at: NDArray[np.intp]) -> stats.Series:
-        """Those points, which are mostly all of them and then need no copy."""
+        """Those points as the detector takes them, without a copy if they are all."""
         chosen = at if len(at) < len(self.slots) else slice(None)
         return stats.Series(
             self.slots[chosen], self.values[chosen], self.series.better == Series.Better.HIGHER
@@ -68,7 +68,7 @@ class SeriesHistory:
 
 @dataclass(frozen=True)
 class Window:
-    """`runs` include those off their setup, which are evidence only. `core` holds the ids this settles."""
+    """A stretch of a testbed's trend. Runs off their setup are evidence only. It settles `core`."""
 
     testbed: Testbed
     trend: trends.Trend
@@ -83,7 +83,7 @@ class Window:
 
 
 def load(testbed: Testbed, trend: trends.Trend, requested: Collection[Run]) -> Window:
-    """The window around the earliest of the marked runs, which need not be on the trend any more."""
+    """The window around the earliest of the runs to analyse, which need not be on the trend any more."""
     candidates = trend.candidates().filter(testbed=testbed).defer("telemetry").select_related("commit")
     first = min(requested, key=lambda run: run.place)
     behind = candidates.filter(trends.earlier_than(first)).order_by(*trends.NEWEST_FIRST)

@@ -1,5 +1,167 @@
-"""Series drawn along their trends, with what happened on the way."""
+"""Putting series, their markers and people's notes on one axis."""
 
-from benchsite.reports.timeline.assembly import timeline
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import pairwise
+from statistics import median
+from typing import Any
 
-__all__ = ["timeline"]
+import msgspec
+from django.db.models import Q
+from msgspec.structs import replace
+
+from benchsite.contract.charts import Level, Line, Mark, Timeline, TimelineNote, TimelinePoint, VersionLevel
+from benchsite.contract.queries import TimelineQuery
+from benchsite.projects.models import Project
+from benchsite.reports.records import series_reply
+from benchsite.reports.timeline import markers
+from benchsite.reports.timeline.points import Sample, Stretch, read, thin
+from benchsite.results import samples, trend
+from benchsite.results.commits.ordering import moment_of
+from benchsite.results.models import Note, Result, Run, Series
+from benchsite.results.setups import known_facts
+from benchsite.runs import units
+from benchsite.storage import bulk, fast_reads
+
+_OK = Result.Status.OK.value
+# A commit's position, and which rerun of it on one line.
+Turn = tuple[int, int]
+
+
+def timeline(project: Project, params: TimelineQuery) -> Timeline:
+    around, baseline = (
+        project.runs.get(key=key) if key else None for key in (params.get("around"), params.get("baseline"))
+    )
+    stretches = [read(project, name, params, around) for name in dict.fromkeys(params["line"])]
+    turns = [_turns(stretch.samples) for stretch in stretches]
+    axis = sorted({turn for listed in turns for turn in listed})
+    slot_of = {turn: slot for slot, turn in enumerate(axis)}
+    lines = [
+        _line(stretch, [slot_of[turn] for turn in listed], stretches[0].series, baseline)
+        for stretch, listed in zip(stretches, turns, strict=True)
+    ]
+    return Timeline(lines, _notes(project, stretches, axis), any(one.partial for one in stretches))
+
+
+def _turns(drawn: Sequence[Sample]) -> list[Turn]:
+    seen: Counter[int] = Counter()
+    turns = []
+    for sample in drawn:
+        turns.append((sample.position, seen[sample.position]))
+        seen[sample.position] += 1
+    return turns
+
+
+def _line(stretch: Stretch, slots: list[int], first: Series, baseline: Run | None) -> Line:
+    changes, setups = markers.change_marks(stretch), markers.setups_of(stretch)
+    facts = {setup.id: known_facts(setup) for setup in setups}
+    groups = markers.hardware_groups(stretch, setups)
+    kept = thin(stretch.samples, (mark.index for mark in changes))
+    levels = [level for group in groups for level in _levels(group, changes, kept)]
+    # Thinning can bring several marks of a setup to one point. The last tells how things stand there.
+    thinned: dict[object, Mark] = {}
+    for mark in [*changes, *(mark for group in groups for mark in markers.setup_marks(group, facts))]:
+        index = bisect_left(kept, mark.index)
+        thinned[index, mark.kind] = replace(mark, index=index)
+    return Line(
+        series=series_reply(stretch.series),
+        branch=stretch.trend.branch.name,
+        scale=_scale(stretch.series, first),
+        baseline=stretch.value_at(baseline) if baseline else levels[0].value if levels else None,
+        count=len(slots),
+        points=_points(stretch.series, [(stretch.samples[index], slots[index]) for index in kept]),
+        levels=levels,
+        marks=sorted(thinned.values(), key=lambda mark: mark.index),
+        versions=_versions(stretch.samples, facts),
+    )
+
+
+def _levels(group: dict[int, Sample], changes: list[Mark], kept: Sequence[int]) -> list[Level]:
+    """The medians of one hardware group between its steps."""
+    steps = {mark.index for mark in changes if mark.kind != "failure" and not mark.provisional}
+    return [
+        Level(bisect_left(kept, start), bisect_left(kept, stop) - 1, median(values))
+        for start, stop in pairwise([min(group), *sorted(steps & group.keys()), max(group) + 1])
+        if (values := _passed(group[index] for index in range(start, stop) if index in group))
+        and bisect_left(kept, start) < bisect_left(kept, stop)
+    ]
+
+
+def _passed(drawn: Iterable[Sample]) -> list[float]:
+    return [sample.value for sample in drawn if sample.status == _OK and sample.value is not None]
+
+
+def _scale(series: Series, first: Series) -> float | None:
+    try:
+        return units.factor(series.unit, first.unit) if series.unit and first.unit else 1.0
+    except units.UnitError:
+        return None
+
+
+def _points(series: Series, chosen: list[tuple[Sample, int]]) -> list[TimelinePoint]:
+    runs = Run.objects.filter(id__in=bulk.among(sample.run for sample, _ in chosen), results__series=series)
+    rows = runs.values_list("id", *trend.POINT_FIELDS, "results__samples", "results__summary")
+    details = {row[0]: row[1:] for row in fast_reads.raw_rows(rows)}
+    points = []
+    for sample, slot in chosen:
+        run, commit, subject, started, version, packed, summary = details[sample.run]
+        time, version = datetime.fromisoformat(started), version or None
+        low, high = _spread(
+            sample.value, samples.unpack(packed), msgspec.json.decode(summary) if summary else {}
+        )
+        status, place = trend.STATUS_NAMES[sample.status], moment_of(sample.position)
+        points.append(
+            TimelinePoint(run, commit, subject, time, version, sample.value, status, slot, place, low, high)
+        )
+    return points
+
+
+def _spread(
+    value: float | None, drawn: Sequence[float], summary: dict[str, Any]
+) -> tuple[float | None, float | None]:
+    if drawn:
+        return samples.quartiles(drawn)
+    if "q1" in summary and "q3" in summary:
+        return summary["q1"], summary["q3"]
+    if value is not None and (deviation := summary.get("stddev")):
+        return value - deviation, value + deviation
+    return None, None
+
+
+def _versions(drawn: Sequence[Sample], facts: dict[int, markers.Facts]) -> list[VersionLevel]:
+    version_of = {
+        setup: next((value for (_, fact), value in known.items() if fact == "driver version"), "unknown")
+        for setup, known in facts.items()
+    }
+    by_version = defaultdict(list)
+    for sample in drawn:
+        by_version[version_of[sample.setup]].append(sample)
+    levels = []
+    for version, listed in by_version.items():
+        if values := _passed(listed):
+            low, high = samples.quartiles(values)
+            levels.append(VersionLevel(version, median(values), low, high, len(values)))
+    return levels
+
+
+def _notes(project: Project, stretches: Sequence[Stretch], axis: list[Turn]) -> list[TimelineNote]:
+    if not axis:
+        return []
+    devices = {stretch.series.testbed.device_id for stretch in stretches}
+    notes = Note.objects.filter(
+        Q(everywhere=True) | Q(run__testbed__device__in=devices),
+        run__project=project,
+        run__position__range=(axis[0][0], axis[-1][0]),
+    )
+    return [
+        TimelineNote(
+            bisect_left(axis, (note.run.position, 0)),
+            note.run.started_at,
+            note.run.key,
+            note.text,
+            note.author,
+        )
+        for note in notes.select_related("run").order_by("run__position", "id")
+    ]

@@ -1,4 +1,4 @@
-"""What happened along a stretch: its changes, and changes of driver, machine and benchmark."""
+"""The markers on a timeline: its changes, and changes of driver, machine and benchmark."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -20,7 +20,7 @@ def change_marks(stretch: Stretch) -> list[Mark]:
     index_of = {sample.run: index for index, sample in enumerate(stretch.samples)}
 
     def place(first_bad: Run) -> int | None:
-        """A bisection on a later setup leaves its runs beside the line, and its mark on the next point."""
+        """The point that a change is marked at. One that was bisected on a later setup gets the next."""
         if not first_bad.off_setup:
             return index_of.get(first_bad.id)
         following = bisect_left(stretch.samples, first_bad.position, key=lambda sample: sample.position)
@@ -60,7 +60,7 @@ def hardware_groups(stretch: Stretch, setups: list[Setup]) -> list[dict[int, Sam
 
 
 def setup_marks(samples: dict[int, Sample], facts: dict[int, Facts]) -> Iterator[Mark]:
-    """One for each suspect at each place. A driver that is built from the commit is no upgrade."""
+    """A marker for each suspect that changed at each place, except a driver built from the commit."""
     versions = Text.objects.filter(
         id__in=bulk.among({one.version for one in samples.values() if one.version})
     )

@@ -1,4 +1,4 @@
-"""Reading the part of a series' history that a timeline is asked for."""
+"""Reading the part of a series' history that a timeline shows, and thinning a long one."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -88,7 +88,7 @@ def _samples(runs: QuerySet[Run], order: tuple[str, ...], most: int | None = Non
 
 
 def thin(samples: Sequence[Sample], steps: Iterable[int]) -> list[int]:
-    """Indices, in order: both sides of each step, and each bucket's lowest, highest and worst.
+    """The indices to keep: both sides of each step, and each bucket's lowest, highest and worst.
 
     The extremes keep a spike or a step that nothing has flagged, where averages would smear it.
     """

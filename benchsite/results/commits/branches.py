@@ -66,7 +66,7 @@ def _take_head(branch: Branch, head_id: int, document: runs.BranchDocument) -> N
 def _drop_force_pushed(
     branch: Branch, chain: list[int], commits: dict[int, Commit], spare_newer: bool
 ) -> None:
-    """`spare_newer` keeps measured commits that are newer than the head, as pushed since it was read."""
+    """Takes commits off the trend that the head lacks. `spare_newer` keeps those newer than the head."""
     measured = set(
         branch.runs.filter(pull_request=None).exclude(commit=None).values_list("commit", flat=True)
     )
@@ -85,7 +85,7 @@ def _drop_force_pushed(
 
 
 def _set_aside(branch: Branch, merged: set[int]) -> None:
-    """A clone may be wrong about what was merged into what, so it takes nothing off the trend."""
+    """Records merged commits as side commits. A clone may be wrong, so it takes none off the trend."""
     on_trend = analysable_runs().filter(branch=branch, commit__in=merged)
     merged = merged.difference(
         on_trend.values_list("commit", flat=True),

@@ -123,7 +123,7 @@ def _case(series: Series) -> Case:
 
 
 def _optional_names(testbed: Testbed, results: Sequence[runs.Result]) -> dict[str, frozenset[str]]:
-    """By benchmark. In other tools' results, a param of such a name tells series apart."""
+    """By benchmark, the params that a former name of its series may lack or have."""
     names: dict[str, frozenset[str]] = defaultdict(frozenset)
     for result in results:
         benchmark = result.benchmark.strip()
@@ -148,7 +148,7 @@ def _last_runs(series_ids: list[int]) -> dict[int, int]:
 def _pairs(
     arrivals: list[_Arrival], candidates: list[_Candidate], last_runs: dict[int, int]
 ) -> Iterator[tuple[_Arrival, _Candidate]]:
-    """Each arrival continues the one like series that was measured last. Where that is not one, none."""
+    """Pairs each arrival with the like series that was measured last, if that is just one."""
     claims = []
     for arrival in arrivals:
         alike = [one for one in candidates if one.likeness.agrees_with(arrival.likeness)]

@@ -79,7 +79,7 @@ def _candidates(project: Project, document: runs.RunDocument) -> list[int]:
 
 
 def _shares_a_number(stored: QuerySet[Result], results: Sequence[runs.Result]) -> Q:
-    """By the first few, which keeps the query small. Fractions are the least likely to recur by chance."""
+    """The condition that a result holds one of the first few numbers, with fractions first."""
     numbers = [(result.unit, number) for result in results if (number := result.number) is not None]
     numbers += [(result.unit, result.samples[0]) for result in results if result.samples]
     probes = sorted(numbers, key=lambda pair: float(pair[1]).is_integer())[:_PROBES]
@@ -148,5 +148,5 @@ def _numbers(result: runs.Result, unit: str) -> list[float | None]:
 
 
 def _rounded(number: float | None) -> str:
-    """A merge may have converted the stored number to another unit, which changes its last digits."""
+    """The number without its last digits, which a merge's change of unit may have altered."""
     return "" if number is None else f"{number:.12g}"

@@ -135,7 +135,7 @@ def _text_ids(run: Run, contents: set[str]) -> dict[str, int]:
 
 
 def spread(testbed: Testbed, results: Sequence[runs.Result]) -> Sequence[runs.Result]:
-    """Results keep their places, so that an error can still name one by its index."""
+    """Lets a failure that names no metric fail each metric that the run lacks. Results keep their index."""
     whole = {
         result.identity[:2]: index
         for index, result in enumerate(results)

@@ -29,7 +29,7 @@ def machine_named(project: Project, name: str) -> Machine:
 
 
 def testbed_for(project: Project, document: runs.RunDocument) -> Testbed:
-    """It is stored if it is new, and its device is brought up to date."""
+    """The run's testbed. It is stored if it is new, and its device is brought up to date."""
     known = project.testbeds.select_related("device__machine").filter(
         device__machine__name=document.machine.name,
         device__key=document.device.id,
@@ -63,7 +63,7 @@ def _new_or_renamed_testbed(project: Project, document: runs.RunDocument) -> Tes
 
 
 def _follow_name(testbed: Testbed, driver: str, started_at: datetime) -> None:
-    """A testbed has the driver name of its newest run, since jobs ask the machine for a driver by name."""
+    """Gives a testbed the driver name of its newest run, since jobs ask for a driver by name."""
     if not testbed.runs.filter(started_at__gt=started_at).exists():
         testbed.driver = driver
         testbed.save(update_fields=["driver"])

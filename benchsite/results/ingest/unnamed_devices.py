@@ -70,7 +70,7 @@ def _are_separate(measured: QuerySet[Run], series: list[Series]) -> bool:
 
 
 def _is_same_device(series: list[Series], measured: QuerySet[Run], document: runs.RunDocument) -> bool:
-    """BabelStream's text names its API. Otherwise only like numbers show it."""
+    """Whether the series are of this run's device, by the API that they name or by like numbers."""
     if all("implementation" in one.params for one in series):
         return True
     newest = measured.order_by("-position", "-started_at")[:1]

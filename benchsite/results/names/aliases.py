@@ -26,7 +26,7 @@ def _from_json(side: str | dict[str, Any]) -> str | Case:
 
 @dataclass
 class Aliases:
-    """All those of a project, oldest first."""
+    """A project's benchmark aliases, oldest first."""
 
     names: dict[str, str] = field(default_factory=dict)
     cases: dict[Case, Case] = field(default_factory=dict)
@@ -68,7 +68,7 @@ class Aliases:
         return Aliases(self.names, cases | {old: new})
 
     def with_name(self, old: str, new: str, in_use: set[Case]) -> "Aliases":
-        """`in_use` holds the cases that have live series, which no alias may start to lead away from."""
+        """The aliases after a rename. None may start to lead away from a case that is `in_use`."""
 
         def renamed(case: Case) -> Case:
             return case._replace(benchmark=new) if case.benchmark == old else case
@@ -86,7 +86,7 @@ class Aliases:
         return Aliases(names | {old: new}, {source: to for source, to in flat.items() if source != to})
 
     def save(self, project: Project) -> None:
-        """An alias that stays keeps its id."""
+        """Stores the aliases. One that stays keeps its id."""
         wanted: dict[str | Case, str | Case] = dict([*self.names.items(), *self.cases.items()])
         gone, changed = [], []
         for row in project.benchmark_aliases.all():

@@ -9,7 +9,7 @@ from benchsite.runs.document import as_strings
 
 
 def fingerprint(content: object) -> str:
-    """Stored in the database to find equal content again, so this may never change."""
+    """A digest of the content. The database holds these, so how it is made may never change."""
     return hashlib.blake2b(msgspec.json.encode(content, order="sorted"), digest_size=16).hexdigest()
 
 

@@ -37,7 +37,7 @@ def branch_named(project: Project, name: str) -> Branch:
 
 
 def trimmed_results(testbed: Testbed, results: Sequence[runs.Result]) -> Sequence[runs.Result]:
-    """A result keeps its spaces if it has a series with them, or if only they tell it from another."""
+    """The results under trimmed names, unless a series has the spaces or only they tell two apart."""
     cases = [Case(*result.identity) for result in results]
     padded = {index: tidy for index, case in enumerate(cases) if (tidy := _trimmed_case(case)) != case}
     if not padded:

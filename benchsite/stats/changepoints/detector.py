@@ -11,9 +11,8 @@ from benchsite.stats.changepoints.drift import find_drift
 from benchsite.stats.changepoints.outliers import OutlierRecord
 from benchsite.stats.changepoints.pooling import PooledSeries, pool
 from benchsite.stats.changepoints.reporting import describe, provisional
-from benchsite.stats.changepoints.residuals import shared_autocorrelation
 from benchsite.stats.changepoints.segmentation import drop_outlier_segments, settle
-from benchsite.stats.changepoints.series import ScaledSeries
+from benchsite.stats.changepoints.series import ScaledSeries, shared_autocorrelation
 from benchsite.stats.types import Change, Floats, Ints, Series
 
 # The evidence, in sigmas, that confirms a step in a series judged alone.

@@ -1,4 +1,4 @@
-"""Recognises a slope, which the search for steps sees as a staircase, as one change that stays put."""
+"""Recognises drift: a slope, which the search for steps sees as a staircase, as one change that stays put."""
 
 import math
 from itertools import groupby, pairwise

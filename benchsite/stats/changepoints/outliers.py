@@ -1,4 +1,4 @@
-"""Tells a brief segment from a run of bad luck, by how these series have strayed and come back before.
+"""Tells a brief segment from a run of bad luck, by the outliers that these series have had before.
 
 The score of a step assumes bell-shaped noise. Benchmarks also throw outliers and flip between two
 segments, and among hundreds of series some will do so several times in a row.
@@ -12,7 +12,7 @@ import numpy as np
 from benchsite.stats.changepoints.series import ScaledSeries, Segment
 from benchsite.stats.types import Ints
 
-# No habit of straying explains a segment longer than this.
+# No record of outliers explains a segment longer than this.
 LONGEST_OUTLIER_SEGMENT = 25
 # An earlier outlier is a precedent for a step if it went at least this share as far.
 ALIKE = 0.7
@@ -46,7 +46,7 @@ class OutlierRecord:
         self._run_count = max(int(where[-1]) for where in columns) + 1
 
     def expected(self, series: ScaledSeries, start: int, stop: int, home: Segment, rivals: int) -> float:
-        """How many of `rivals` series would stray from `home` like points `start:stop`, by chance."""
+        """How many of `rivals` series would have outliers from `home` like points `start:stop`, by chance."""
         size = stop - start
         step = series.segment(start, stop).mean - home.mean
         if not step:
@@ -70,7 +70,7 @@ class OutlierRecord:
     def _among_others(
         self, step: float, noise: float, outlier_count: int, seen: int, known: int, newest: bool
     ) -> float:
-        """A short clean record proves little if series that look just as calm do stray."""
+        """The chance of such outliers, going by other series that look just as calm."""
         reach = ALIKE * step
         edge = int(self._far_offsets.searchsorted(reach / 2))
         beyond = slice(edge, None) if step > 0 else slice(edge)
@@ -82,13 +82,13 @@ class OutlierRecord:
         rows, columns = self._far_rows[beyond][alike], self._far_columns[beyond][alike]
         if not len(rows):
             return 0.0
-        # A bad run throws many series at once. That says little about one series straying by itself.
+        # A bad run throws many series at once. That says little about the outliers of one series.
         by_run = np.bincount(columns, minlength=self._run_count)
         usual = np.partition(by_run, len(by_run) * 3 // 4)[len(by_run) * 3 // 4]
         counts = np.bincount(rows[by_run[columns] <= CROWD * (usual + 1)], minlength=self.series_count)
         # The rate at which each series outliers again, given that it has just done so.
         again = np.maximum(counts - 1, 0) / self._sizes
-        # Series that stray more often than this one's record allows are a poor guide to it.
+        # Series with more outliers than this one's record allows are a poor guide to it.
         weights = np.exp(np.minimum(seen - again * known, 0) / 2)
         return float((weights * counts / self._sizes * again ** (outlier_count - 1)).sum() / weights.sum())
 

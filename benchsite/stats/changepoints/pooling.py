@@ -10,7 +10,6 @@ import numpy as np
 from benchsite.stats.changepoints.candidates import LENIENCY
 from benchsite.stats.changepoints.drift import find_drift
 from benchsite.stats.changepoints.outliers import OutlierRecord
-from benchsite.stats.changepoints.residuals import residual_table
 from benchsite.stats.changepoints.scoring import (
     FIRST_SEGMENT,
     PLAUSIBLE,
@@ -20,7 +19,7 @@ from benchsite.stats.changepoints.scoring import (
     score_step,
 )
 from benchsite.stats.changepoints.segmentation import expected_by_chance
-from benchsite.stats.changepoints.series import ScaledSeries
+from benchsite.stats.changepoints.series import ScaledSeries, residual_table
 from benchsite.stats.noise import two_sided_sigmas
 from benchsite.stats.types import Floats, Ints
 

@@ -78,7 +78,7 @@ def _drift_change(series: ScaledSeries, drift: Drift) -> Change:
 
 
 def provisional(series: ScaledSeries, required: float, outliers: OutlierRecord) -> list[Change]:
-    """The newest point, if it lies far from its segment and further than these series usually stray."""
+    """The newest point as a change, if it lies far from its segment and beyond the usual outliers."""
     start, last = series.edges[-2], series.size - 1
     if last < max(PROVISIONAL_HISTORY, start + 2):
         return []

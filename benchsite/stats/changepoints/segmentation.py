@@ -28,7 +28,7 @@ def settle(series: ScaledSeries, required: float) -> None:
 
 
 def drop_outlier_segments(series: ScaledSeries, required: float, outliers: OutlierRecord) -> None:
-    """Removes the brief segments that straying explains, and any change point that falls with them."""
+    """Removes the brief segments that outliers explain, and any change point that falls with them."""
     _thin(series, series.edges, required, outliers)
 
 

@@ -1,15 +1,16 @@
-"""A series on the scale it is judged on, with robust summaries of its segments."""
+"""A series on the scale that it is judged on, with robust summaries of its segments and its residuals."""
 
 import math
 import sys
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from benchsite.stats.noise import LEAST_NOISE, QUARTILE_SPAN, middle
-from benchsite.stats.types import Floats
+from benchsite.stats.types import Floats, Ints
 
 # Points further than this many sigmas from a segment's median count as if they lay at that distance.
 CLIP = 2.5
@@ -20,9 +21,16 @@ SERIES_WEIGHT = 2
 SELF_SUFFICIENT = 12
 QUIETER = 4
 
+# No point counts as further from its segment than this many sigmas, so no one series sways a run.
+LOUDEST = 3.0
+# One series is too short to show its own correlation reliably; this many together do.
+FEWEST_FOR_AUTOCORRELATION = 20
+# Beyond this, correlation comes from slopes and steps rather than from noise.
+HIGHEST_AUTOCORRELATION = 0.6
+
 
 class Segment(NamedTuple):
-    """A segment of a series, taken as steady."""
+    """The points between two change points, which are taken as steady."""
 
     size: int
     mean: float
@@ -88,7 +96,7 @@ class ScaledSeries:
         return edges[bisect_left(edges, index) - 1], edges[bisect_right(edges, index)]
 
     def median(self, start: int, stop: int) -> float:
-        """In the series' own unit."""
+        """The median of those points, in the series' own unit."""
         if (start, stop) not in self._medians:
             self._medians[start, stop] = middle(sorted(self.values[start:stop].tolist()))
         return self._medians[start, stop]
@@ -131,3 +139,26 @@ def _summarise(ordered: list[float], series_noise: float) -> Segment:
         prior = min(prior, QUIETER * squares / size)
     variance = (squares + SERIES_WEIGHT * prior) / (size - 1 + SERIES_WEIGHT)
     return Segment(size, centre + shift, max(variance, LEAST_NOISE**2))
+
+
+def residual_table(all_series: Sequence[ScaledSeries], columns: Sequence[Ints]) -> Floats:
+    """Series by run, in sigmas from the series' segment. NaN where a series was not measured."""
+    table = np.full((len(all_series), max(int(where[-1]) for where in columns) + 1), np.nan)
+    for row, series, where in zip(table, all_series, columns, strict=True):
+        offsets, noise = series.residuals()
+        row[where] = offsets / noise
+    np.clip(table, -LOUDEST, LOUDEST, out=table)
+    return table
+
+
+def shared_autocorrelation(all_series: Sequence[ScaledSeries], columns: Sequence[Ints]) -> float:
+    """The typical correlation between a series' noise in one run and in the next."""
+    if len(all_series) < FEWEST_FOR_AUTOCORRELATION:
+        return 0.0
+    table = residual_table(all_series, columns)
+    # A small step in all series must not pass for autocorrelation and so hide itself.
+    table -= np.nanmean(table, axis=0)
+    products, squares = np.nansum(table[:, 1:] * table[:, :-1], axis=1), np.nansum(table**2, axis=1)
+    if np.count_nonzero(noisy := squares > 1) < FEWEST_FOR_AUTOCORRELATION:
+        return 0.0
+    return min(max(float(np.median(products[noisy] / squares[noisy])), 0.0), HIGHEST_AUTOCORRELATION)

@@ -53,7 +53,7 @@ def compare_many(pairs: Sequence[tuple[Measurement, Measurement, bool, float]]) 
 
 
 def _side(measurements: Sequence[Measurement], name: str) -> Side:
-    """`name` says which side this is, in the ValueError for a number that is not finite."""
+    """The measurements as one side. `name` goes into the ValueError for a number that is not finite."""
     values = _table([[one.value] for one in measurements], f"{name} value")
     history = _table([one.history[-RECENT:] for one in measurements], f"{name} history")
     _table([one.samples for one in measurements], f"{name} samples")

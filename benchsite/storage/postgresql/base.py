@@ -22,7 +22,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self._apply_settings("SESSION")
 
     def set_autocommit(self, autocommit: bool, *args: Any, **kwargs: Any) -> None:
-        """Django turns autocommit off to begin a transaction, which a pooler may run on any session."""
+        """Applies the settings as a transaction begins, since a pooler may run it on any session."""
         super().set_autocommit(autocommit, *args, **kwargs)
         if not autocommit:
             self._apply_settings("LOCAL")

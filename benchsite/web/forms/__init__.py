@@ -2,13 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest
 from django.utils.text import capfirst
 
+from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE
 from benchsite.errors import InputError
+from benchsite.lab.models import Investigation
+from benchsite.lab.requests import FULL_HASH, NOT_A_FULL_HASH
+from benchsite.projects.fields import patterns
+from benchsite.projects.models import Membership, Project, Token
+from benchsite.regressions.alerts.triage import SETTABLE_STATES
+from benchsite.regressions.models import Alert, BenchmarkRule
+from benchsite.results.models import Note, Series
+
+_STATES = [(state.value, state.value) for state in SETTABLE_STATES]
 
 
 @contextmanager
@@ -21,6 +32,130 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
 
 
 def report_errors(request: HttpRequest, form: forms.BaseForm) -> None:
-    """For a form that is too small to be shown again."""
+    """Shows a form's errors as messages, for one that is too small to be shown again."""
     for errors in form.errors.values():
         messages.error(request, str(errors[0]))
+
+
+class TriageForm(forms.ModelForm):  # type: ignore[type-arg]
+    state = forms.ChoiceField(choices=_STATES)
+
+    class Meta:
+        model = Alert
+        fields = ["state", "assignee", "bug_url", "note"]
+        labels = {"bug_url": "Bug link"}
+        widgets = {"note": forms.Textarea({"rows": 3})}
+
+
+class _Ids(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[int]:
+        if len(value) > MOST_PER_PAGE:
+            raise forms.ValidationError(f"Tick at most {MOST_PER_PAGE} alerts.")
+        one = forms.IntegerField(min_value=1, max_value=LARGEST_ID)
+        return [one.clean(text) for text in value]
+
+
+class BulkTriageForm(forms.Form):
+    ids = _Ids(error_messages={"required": "Tick at least one alert."})
+    state = forms.ChoiceField(choices=_STATES, required=False)
+    assignee = forms.CharField(max_length=150, required=False)
+
+    def edits(self) -> dict[str, str]:
+        """The fields to set. Without a state it is an assignment, in which no name means nobody."""
+        fields = {name: text for name in ("state", "assignee") if (text := self.cleaned_data[name])}
+        return fields or {"assignee": ""}
+
+
+class ValidityForm(forms.Form):
+    invalid = forms.BooleanField(required=False)
+    reason = forms.CharField(max_length=500, required=False)
+
+
+class NoteForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Note
+        fields = ["text", "everywhere"]
+        error_messages = {"text": {"required": "A note needs some text."}}
+
+
+class CorrectionForm(forms.Form):
+    better = forms.ChoiceField(choices=Series.Better.choices, required=False)
+    archived = forms.NullBooleanField()
+
+
+class InvestigationForm(forms.Form):
+    kind = forms.ChoiceField(choices=Investigation.Kind.choices)
+
+
+class MeasureForm(forms.Form):
+    revision = forms.RegexField(
+        FULL_HASH,
+        label="Commit",
+        strip=True,
+        error_messages={"invalid": f"{NOT_A_FULL_HASH.capitalize()}."},
+        help_text="Its full hash. The lab's machines will run its code, so read it first.",
+    )
+    pull_request = forms.IntegerField(
+        min_value=1, max_value=LARGEST_ID, required=False, help_text="Its number, if the commit is of one."
+    )
+    branch = forms.CharField(
+        max_length=200,
+        required=False,
+        help_text="Its own, or a pull request's target. Empty means the default.",
+    )
+
+
+class NewProjectForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Project
+        fields = ["name", "slug", "default_branch", "public"]
+        help_texts = {"slug": "For addresses and the collector.", "public": "Anyone may read it."}
+
+
+class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
+    tracked_branches = patterns(help_text="Other branches that raise alerts, one pattern to a line.")
+
+    class Meta:
+        model = Project
+        fields = Project.SETTINGS
+        labels = {"commit_url": "Commit link", "public_logs": "Publish logs and commands"}
+        help_texts = {
+            "public": "Anyone may read it, without logging in.",
+            "public_logs": "Otherwise only members and tokens see them, since they can hold passwords.",
+            "least_effect": "In percent. A smaller step raises no alert.",
+        }
+
+
+class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = BenchmarkRule
+        fields = ["benchmark", "least_effect", "muted"]
+        help_texts = {"muted": "Raise no alerts at all."}
+
+
+class RoleForm(forms.Form):
+    role = forms.ChoiceField(choices=Membership.Role.choices)
+
+
+class MemberForm(RoleForm):
+    username = forms.CharField(max_length=150)
+    create = forms.BooleanField(label="Create this user", required=False, help_text="Shows a password once.")
+    field_order = ["username"]
+
+
+class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
+    scope = forms.ChoiceField(choices=Token.Scope.choices, initial=Token.Scope.UPLOAD)
+    days = forms.IntegerField(
+        label="Days until it expires", min_value=1, required=False, help_text="Empty means never."
+    )
+
+    class Meta:
+        model = Token
+        fields = ["name", "scope"]
+        help_texts = {"name": "What it is for, such as a machine's name."}
+
+
+class TokenMakerForm(forms.Form):
+    created_by = forms.CharField(max_length=150)

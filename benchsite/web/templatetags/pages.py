@@ -42,7 +42,7 @@ def speed_tone(gain: float | None) -> str:
 
 @register.simple_tag
 def heat_cell(cell: MatrixCell | None) -> str:
-    """A tag, since a template's branches would take too long for hundreds of cells."""
+    """One cell of the matrix. A template's branches would take too long for hundreds of them."""
     if cell is None or cell.verdict == "missing":
         return format_html('<td class="{}"></td>', "missing")
     heat = bisect(_HEAT_STEPS, figures.magnitude(cell.percent))
@@ -56,7 +56,7 @@ def heat_cell(cell: MatrixCell | None) -> str:
 
 @register.simple_tag
 def conclusion_tone(table: Comparison | MatrixColumn) -> str:
-    """Green is kept for a table in which every row is settled."""
+    """The colour of a conclusion, which is green only if every row is settled."""
     return "error" if table.regressed else "success" if table.conclusion == NO_REGRESSION else "caution"
 
 
@@ -84,7 +84,7 @@ def commit_link(project: Project, commit: Commit) -> str:
 
 @register.simple_tag
 def range_url(project: Project, good: Commit | None, bad: Commit | None) -> str:
-    """GitHub, GitLab and Gitea all show a range beside their commit pages."""
+    """The address of a commit range, which GitHub, GitLab and Gitea have beside their commit pages."""
     if not (good and bad and good != bad and project.commit_url.endswith("/commit/{commit}")):
         return ""
     ends = (quote(commit.hash, safe="") for commit in (good, bad))

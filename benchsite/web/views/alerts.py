@@ -10,11 +10,10 @@ from benchsite.regressions.alerts import queries
 from benchsite.regressions.alerts.triage import SETTABLE_STATES, triage
 from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.reports.alerts import reproduction
-from benchsite.web.access import page_of, params, project_page
-from benchsite.web.facets import facet
-from benchsite.web.forms import report_errors
-from benchsite.web.forms.results import BulkTriageForm, TriageForm
+from benchsite.web.access import page_of, project_page, query_params
+from benchsite.web.forms import BulkTriageForm, TriageForm, report_errors
 from benchsite.web.investigations import inquiries, offered
+from benchsite.web.views.benchmarks import facet
 
 ALERTS_PER_PAGE = 30
 CHANGES_PER_PAGE = 25
@@ -31,7 +30,7 @@ def alerts(request: HttpRequest, project: Project) -> HttpResponse:
             messages.success(request, f"Set {listed} on {len(ids)} alert{'' if len(ids) == 1 else 's'}.")
         report_errors(request, form)
         return redirect(request.get_full_path())
-    query = params(request, AlertSearch)
+    query = query_params(request, AlertSearch)
     assignees = project.alerts.order_by("assignee").values_list("assignee", flat=True).distinct()
     facets = [
         facet("kind", Kind.values, query),

@@ -18,8 +18,8 @@ from benchsite.projects.models import Project
 from benchsite.results.models import Commit, Setup
 from benchsite.results.search import find_runs, find_testbeds
 from benchsite.results.setups import is_known
-from benchsite.web.access import page_of, params, project_page
-from benchsite.web.facets import testbed_facets
+from benchsite.web.access import page_of, project_page, query_params
+from benchsite.web.views.benchmarks import testbed_facets
 
 ROWS_PER_PAGE = 50
 MOST_CHOICES = 40
@@ -33,7 +33,7 @@ class _View(TestbedFilter, total=False):
 
 @project_page()
 def compare(request: HttpRequest, project: Project) -> HttpResponse:
-    view = params(request, _View)
+    view = query_params(request, _View)
     by = view.get("by", "run")
     choices = _choices(project, by)
     context: dict[str, object] = {"by": by, "kinds": get_args(Sides), "choices": choices}
@@ -43,7 +43,7 @@ def compare(request: HttpRequest, project: Project) -> HttpResponse:
         head, base, *_ = [*(value for value, _ in choices), "", ""]
         context |= {"head": head, "base": "" if by in ("run", "commit") else base}
         return TemplateResponse(request, "web/compare.html", context)
-    query = params(request, Sided)
+    query = query_params(request, Sided)
     context |= {"head": query["head"], "base": query.get("base", "")}
     try:
         compared = comparison(project, query)
@@ -69,7 +69,7 @@ def compare(request: HttpRequest, project: Project) -> HttpResponse:
 
 
 def _choices(project: Project, by: Sides) -> list[tuple[str, str]]:
-    """Newest first."""
+    """What each side may be, newest first."""
     if by == "device":
         return [(str(one.id), str(one)) for one in find_testbeds(project, {})]
     if by == "driver":
@@ -110,7 +110,7 @@ def drivers(request: HttpRequest, project: Project) -> HttpResponse:
     testbeds = list(find_testbeds(project, {}))
     if not testbeds:
         return TemplateResponse(request, "web/drivers.html", {})
-    view = params(request, _MatrixView)
+    view = query_params(request, _MatrixView)
     query: MatrixQuery = {"testbed": view.get("testbed", testbeds[0].id), "q": view.get("q", "")}
     try:
         table = matrix(project, query | {"baseline": view.get("baseline", "")})

@@ -12,8 +12,7 @@ from benchsite.lab.models import Agent, Job
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.web.access import page_of, project_page
-from benchsite.web.forms import refusals_on, report_errors
-from benchsite.web.forms.results import InvestigationForm, MeasureForm
+from benchsite.web.forms import InvestigationForm, MeasureForm, refusals_on, report_errors
 
 JOBS_PER_PAGE = 30
 

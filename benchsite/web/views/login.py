@@ -15,7 +15,7 @@ from benchsite.projects import attempts
 
 
 def _limited(request: HttpRequest, username: str, check: Callable[[], object]) -> None:
-    """`check` raises `ValidationError` for a wrong password."""
+    """Runs a password check under the limit on guessing. `check` raises `ValidationError` if it is wrong."""
     try:
         attempts.limited_check(attempts.address_of(request.META), username, check)
     except attempts.TooManyAttemptsError as error:

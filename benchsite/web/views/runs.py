@@ -9,9 +9,8 @@ from django.views.decorators.http import require_POST
 from benchsite.contract.queries import Id, RunFilter
 from benchsite.projects.access import Right, may_read_logs
 from benchsite.projects.models import Project
-from benchsite.reports.logs import public_environment, public_result
-from benchsite.reports.records import result_reply
-from benchsite.reports.sizes import sizes
+from benchsite.reports.charts import sizes
+from benchsite.reports.records import public_environment, public_result, result_reply
 from benchsite.results import corrections
 from benchsite.results.models import Run
 from benchsite.results.search import (
@@ -23,10 +22,9 @@ from benchsite.results.search import (
     resolve_series,
     results_of,
 )
-from benchsite.web import facets
-from benchsite.web.access import page_of, params, project_page
-from benchsite.web.forms import report_errors
-from benchsite.web.forms.results import NoteForm, ValidityForm
+from benchsite.web.access import page_of, project_page, query_params
+from benchsite.web.forms import NoteForm, ValidityForm, report_errors
+from benchsite.web.views import benchmarks
 
 RUNS_PER_PAGE = 50
 RESULTS_PER_PAGE = 100
@@ -34,14 +32,14 @@ RESULTS_PER_PAGE = 100
 
 @project_page()
 def runs(request: HttpRequest, project: Project) -> HttpResponse:
-    query, testbeds = params(request, RunFilter), list(find_testbeds(project, {}))
+    query, testbeds = query_params(request, RunFilter), list(find_testbeds(project, {}))
     others = ("branch", "driver_version", "commit", "pull_request", "since", "until")
     context = {
         "page": page_of(request, find_runs(project, query).order_by("-started_at", "-id"), RUNS_PER_PAGE),
         "facets": [
-            *facets.testbed_facets(testbeds, query),
-            facets.facet("purpose", Run.Purpose.values, query),
-            *(facets.facet(name, [], query) for name in others if name in query),
+            *benchmarks.testbed_facets(testbeds, query),
+            benchmarks.facet("purpose", Run.Purpose.values, query),
+            *(benchmarks.facet(name, [], query) for name in others if name in query),
         ],
         "measured": bool(testbeds),
     }
@@ -56,7 +54,7 @@ class _RunView(TypedDict, total=False):
 
 @project_page(to_post=Right.MAINTAIN)
 def run(request: HttpRequest, project: Project, key: str) -> HttpResponse:
-    shown, view = find_runs(project, {}).get(key=key), params(request, _RunView)
+    shown, view = find_runs(project, {}).get(key=key), query_params(request, _RunView)
     form = ValidityForm(request.POST or None)
     if form.is_valid():
         corrections.set_validity(shown, **form.cleaned_data)

@@ -18,7 +18,7 @@ from benchsite.results import corrections, trend
 from benchsite.results.models import Series
 from benchsite.results.search import series_of
 from benchsite.web.access import project_page
-from benchsite.web.forms.results import CorrectionForm
+from benchsite.web.forms import CorrectionForm
 
 MOST_CHANGES = 50
 MOST_SUGGESTIONS = 24
@@ -32,7 +32,7 @@ class Drawn(NamedTuple):
 
 @project_page(to_post=Right.MAINTAIN)
 def series(request: HttpRequest, project: Project, series_id: int) -> HttpResponse:
-    """The chart itself comes from the API. The page says which lines it has, and what else could be added."""
+    """The timeline page. It says which series to draw, and the chart itself comes from the API."""
     form = CorrectionForm(request.POST or None)
     if form.is_valid():
         corrections.correct_series(project, series_id, **form.cleaned_data)

@@ -83,7 +83,7 @@ def start(request: HttpRequest, provider: Any) -> HttpResponse:
 
 
 def _proven_owner(request: HttpRequest) -> int:
-    """Otherwise a moment at someone's screen would be enough to take their account for good."""
+    """The user, once their password is right. A moment at their screen must not take the account."""
     user, password = request.user, request.POST.get("password", "")
     address = attempts.address_of(request.META)
     if user.is_authenticated and attempts.limited_check(

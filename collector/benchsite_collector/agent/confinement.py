@@ -66,7 +66,7 @@ def _readable_places(config_file: Path | None) -> Iterator[Path]:
 
 
 def _parent_of(process_id: int) -> int:
-    """0 if the process has none, has gone or is hidden."""
+    """The parent's id, or 0 if the process has none, has gone or is hidden."""
     try:
         return int(Path(f"/proc/{process_id}/stat").read_bytes().rpartition(b")")[2].split()[1])
     except (OSError, IndexError):

@@ -32,7 +32,7 @@ class Drivers:
         return self._line
 
     def _opencl(self) -> list[str]:
-        """One that is built from the repository is part of the commit."""
+        """The OpenCL drivers, except one that is built from the repository and so is part of the commit."""
         config = self._config
         if not config.needs_opencl:
             return []

@@ -17,7 +17,7 @@ UNREACHABLE_SECONDS = 3600
 
 
 class Follower:
-    """`branches` gives the head of each that it follows, as of the last `look`."""
+    """Follows a repository. `branches` gives each head as of the last `look`."""
 
     def __init__(self, config: Config, terminal: Terminal) -> None:
         self.branches: dict[str, str] = {}
@@ -53,7 +53,7 @@ class Follower:
         return documents
 
     def _note_failed_fetch(self, branch: str) -> None:
-        """The site hears of a remote that stays out of reach, since the heartbeat says that all is well."""
+        """Tells the site of a remote that stays out of reach, since the heartbeat says that all is well."""
         now = time.monotonic()
         if self._unreachable_since is None:
             self._unreachable_since = now

@@ -11,11 +11,11 @@ from benchsite.contract import lab
 
 
 class Withdrawn(BaseException):
-    """Like an interrupt from the keyboard, it unwinds through everything, and so ends builds and workers."""
+    """The site has taken the job back. Like Ctrl-C, it unwinds everything, and so ends builds and workers."""
 
 
 class Heartbeat:
-    """`lease` is the one to renew, if any."""
+    """Calls the site from a thread, and renews `lease` if there is one."""
 
     def __init__(self, site: Connection, caller: Callable[[], lab.Caller], seconds: float) -> None:
         self.lease: str | None = None

@@ -43,7 +43,7 @@ class Agent:
         self._site, self._heard = self._connect(config.retry_for), False
 
     def run(self) -> Exit:
-        """Returns only if it is to run until idle."""
+        """Takes and does jobs, for ever unless it is to run until idle."""
         self._prepare_for_pull_requests()
         self._look()
         self._terminal.note(f"The agent of {self._caller().machine} asks {self._address.url} for jobs.")
@@ -122,7 +122,7 @@ class Agent:
         self._report(work, report)
 
     def _report(self, work: lab.Work, report: lab.Report) -> None:
-        """After its runs have arrived, since the site plans the next job from them."""
+        """Says how the job ended, once its runs have arrived, since the site plans the next job from them."""
         self._deliver()
         while self._sender.spool.holds(report.runs):
             self._wait_or_give_up("the site has not taken the job's runs", Exit.STILL_QUEUED)
@@ -133,7 +133,7 @@ class Agent:
             self._terminal.note(f"The site has withdrawn job {work.id}: {error}")
 
     def _call(self, route: str, shape: type[T], body: object) -> T:
-        """Waits out a site that is down. Raises `ApiError` only if the job that it is about is gone."""
+        """Calls the site, and waits out an outage. Raises `ApiError` only if the job has gone."""
         while True:
             try:
                 reply = self._site.call("POST", route, shape, body=body)

@@ -29,7 +29,7 @@ class Worker:
     config_file: Path | None = None
 
     def carry_out(self, work: Work, branches: Collection[str], keep: Callable[[Document], None]) -> None:
-        """Raises `SettingsError` for a job that this agent may not or cannot do."""
+        """Does the job. Raises `SettingsError` for one that this agent may not or cannot do."""
         variant = work.variant if work.run_as is None else work.run_as
         config = replace(self.config, variant=self._variants(variant))
         scope = Scope(work.device, work.driver, variant)
@@ -49,7 +49,7 @@ class Worker:
                 self.terminal.show(run)
 
     def _variants(self, name: str | None) -> list[Variant]:
-        """A run's variant may add the name of an install, or one that a tool gave, to that in the config."""
+        """The config's variants that a job means. Its variant may add an install's name, or a tool's."""
         declared = self.config.variant
         if name is None or not declared:
             return declared

@@ -8,7 +8,7 @@ import msgspec
 
 from benchsite.formats import FormatError
 from benchsite.runs import encode
-from benchsite_collector.commands.file_options import file_options, file_settings
+from benchsite_collector.commands.options import file_options, file_settings
 from benchsite_collector.errors import CollectorError, Exit
 from benchsite_collector.importing.sources import convert_file
 from benchsite_collector.terminal import Terminal

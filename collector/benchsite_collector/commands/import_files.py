@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from benchsite_collector.commands.file_options import file_options, file_settings
-from benchsite_collector.commands.options import settings, site_options
+from benchsite_collector.commands.options import file_options, file_settings, settings, site_options
 from benchsite_collector.errors import Exit, SettingsError
 from benchsite_collector.importing.importer import Importer
 from benchsite_collector.importing.sources import files_in

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import click
 
-from benchsite_collector.commands.choice import choice_options
-from benchsite_collector.commands.options import config_option, settings
+from benchsite_collector.backends.opencl.protocol import Selection
+from benchsite_collector.commands.options import choice_options, config_option, settings
 from benchsite_collector.config import Suite
 from benchsite_collector.errors import Exit, SettingsError
-from benchsite_collector.opencl.protocol import Selection
 from benchsite_collector.terminal import Terminal, counted
 
 
@@ -28,7 +27,7 @@ def list_cases(
 ) -> Exit:
     """Print the cases that `run` would measure with the same options, as `--filter` names them."""
     # These load pyopencl, which other commands leave to their workers.
-    from benchsite_collector.opencl import catalogue_page, overrides, selection
+    from benchsite_collector.backends.opencl import catalogue_page, overrides, selection
 
     config = settings(config_file, suite=suite)
     root = Path(config.repository.path) if config.repository else Path()

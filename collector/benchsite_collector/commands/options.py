@@ -1,23 +1,37 @@
 """Options that subcommands share, and how they combine with the config file."""
 
 from collections.abc import Callable
+from dataclasses import fields
+from datetime import datetime
+from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 import msgspec
 from msgspec.structs import replace
 
+from benchsite.formats import Hints, Overrides
+from benchsite.formats.parsing.times import moment_of
 from benchsite.runs import limits
-from benchsite.runs.document import Name
+from benchsite.runs.document import Name, Purpose
+from benchsite.runs.units import Better
 from benchsite_collector import config
+from benchsite_collector.config import Suite
+from benchsite_collector.source.git import Git
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """One decorator that adds all these options."""
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
 
 config_option = click.option(
     "--config", "config_file", type=click.Path(dir_okay=False, path_type=Path), help="A TOML file."
 )
-_SITE_OPTIONS = [
+site_options = _together(
     config_option,
     click.option("--url", envvar="BENCHSITE_URL", show_envvar=True, help="The site's address."),
     click.option("--project", envvar="BENCHSITE_PROJECT", show_envvar=True, help="The project's slug."),
@@ -35,13 +49,9 @@ _SITE_OPTIONS = [
         metavar="SECONDS",
         help="How long to wait for a site that is down.",
     ),
-]
+)
 
-
-def site_options(command: Command) -> Command:
-    for option in reversed(_SITE_OPTIONS):
-        command = option(command)
-    return command
+_MOST_VALUES = 32
 
 
 def storable_name(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
@@ -53,6 +63,78 @@ def storable_name(_context: click.Context, _option: click.Parameter, text: str |
 
 
 def settings(config_file: Path | None, **given: Any) -> config.Config:
-    """Flags, then environment variables, then the file. Click has already settled the first two."""
+    """The config, in which flags beat environment variables, and those beat the file."""
     base = config.load(config_file) if config_file else config.Config()
     return replace(base, **{name: value for name, value in given.items() if value is not None})
+
+
+def _params(
+    _context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, list[str]]:
+    params: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, _, values = pair.partition("=")
+        if not (name and values and pair.isprintable()):
+            raise click.BadParameter("must look like size=64M, or size=1M,64M")
+        params.setdefault(name.strip(), []).extend(value.strip() for value in values.split(","))
+    if any(len(values) > _MOST_VALUES for values in params.values()):
+        raise click.BadParameter(f"takes up to {_MOST_VALUES} values of one name")
+    return params
+
+
+choice_options = _together(
+    click.option(
+        "--suite", type=click.Choice(get_args(Suite)), help="The built-in benchmarks: quick by default."
+    ),
+    click.option(
+        "--filter", "filters", multiple=True, metavar="GLOB", help="Only matching cases. May be repeated."
+    ),
+    click.option(
+        "--param",
+        "params",
+        multiple=True,
+        callback=_params,
+        metavar="NAME=VALUE",
+        help="Set it in the cases that have it. May be repeated, and takes a list with commas.",
+    ),
+)
+
+
+def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+    if text is not None and not moment_of(text):
+        raise click.BadParameter("must look like 2026-03-09 or 2026-03-09T01:30:00+01:00")
+    return moment_of(text)
+
+
+file_options = _together(
+    click.option("--machine", callback=storable_name, help="The machine's name."),
+    click.option("--device", callback=storable_name, help="The device's id."),
+    click.option("--driver", callback=storable_name, help="The driver's name."),
+    click.option("--driver-version", callback=storable_name, help="The driver's version."),
+    click.option("--variant", callback=storable_name, help="A name for this way of running."),
+    click.option("--purpose", type=click.Choice(get_args(Purpose)), help="`experiment` is only compared."),
+    click.option("--commit", callback=storable_name, metavar="HASH", help="The commit that was measured."),
+    click.option("--branch", callback=storable_name, help="The branch that the commit is on."),
+    click.option(
+        "--pull-request", type=click.IntRange(0, 2**31 - 1), metavar="NUMBER", help="Keep out of the trend."
+    ),
+    click.option(
+        "--base", callback=storable_name, metavar="REV", help="The commit to compare a pull request with."
+    ),
+    click.option("--time", callback=_moment, help="When it was measured."),
+    click.option("--suite-version", callback=storable_name, help="The benchmarks' own revision."),
+    click.option("--better", type=click.Choice(get_args(Better)), help="For units that do not settle it."),
+    click.option("--decimal-mark", type=click.Choice([".", ","]), help="For a CSV that leaves it open."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For a CSV that leaves it open."),
+)
+
+
+def file_settings(given: dict[str, Any]) -> tuple[Overrides, Hints]:
+    """Takes its own options out of `given`."""
+    if base := given["base"]:
+        # A shallow clone lacks the base, but the site may know it by its hash.
+        given["base"] = Git(Path.cwd()).resolve(base) or base
+    return (
+        Overrides(**{field.name: given.pop(field.name) for field in fields(Overrides)}),
+        Hints(**{field.name: given.pop(field.name) for field in fields(Hints)}),
+    )

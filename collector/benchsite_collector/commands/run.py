@@ -11,14 +11,13 @@ from benchsite.runs import RunDocument, encode
 from benchsite.runs.document import Purpose
 from benchsite_collector import files
 from benchsite_collector.assignment import Assignment, Scope
-from benchsite_collector.commands.choice import choice_options
-from benchsite_collector.commands.options import settings, site_options, storable_name
+from benchsite_collector.backends.opencl import installs
+from benchsite_collector.commands.options import choice_options, settings, site_options, storable_name
 from benchsite_collector.config import Config, Variant
 from benchsite_collector.delivery import failures
 from benchsite_collector.delivery.sender import Sender
 from benchsite_collector.errors import Exit, SettingsError
 from benchsite_collector.measuring import Measurement, require_measurable
-from benchsite_collector.opencl import installs
 from benchsite_collector.source import revision
 from benchsite_collector.terminal import Terminal
 
@@ -106,7 +105,7 @@ def run(
 
 
 def _chosen_variants(config: Config, name: str | None) -> tuple[list[Variant], Scope]:
-    """`name` is a declared variant, one that `devices` shows for a further install, or else a new label."""
+    """The variants that `name` means: a declared one, a further install, or else a new label."""
     if name is None:
         return config.variant, Scope()
     declared = {variant.name: variant for variant in config.variant}

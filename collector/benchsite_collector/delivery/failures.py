@@ -13,7 +13,7 @@ from benchsite_collector.terminal import Terminal
 
 
 def report(config: Config, attempt: FailedAttempt) -> None:
-    """The report is not spooled, as it would be stale by the time it arrived."""
+    """Sends the report at once or not at all, as a spooled one would be stale when it arrived."""
     site = Site.from_config(config)
     with closing(Connection(site.root, site.token, 0)) as connection, suppress(ApiError):
         connection.call("POST", "failed-attempts/", FailedAttempt, body=attempt)

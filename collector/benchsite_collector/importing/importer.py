@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchsite.formats import Conversion, FormatError, Hints, Overrides
 from benchsite.formats.readers.histories import lnt
-from benchsite.formats.readers.histories.revision_order import date_late_revisions
+from benchsite.formats.readers.histories.lnt import date_late_revisions
 from benchsite.runs import RunDocument
 from benchsite_collector.delivery.poster import (
     MisdirectedError,

@@ -114,24 +114,13 @@ def build(
         clone = Git(Path(repository.path), repository.remote or "")
         variables = git.environment() | ({} if pull_request else remote_of(clone).variables)
     with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(
-            repository.build,
-            shell=True,
-            cwd=tree,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-        try:
-            if process.wait(repository.build_time_limit) == 0:
-                return
-            reason = processes.ending(process.returncode)
-        except subprocess.TimeoutExpired:
-            reason = f"did not finish within {repository.build_time_limit:g} s"
-        finally:
-            processes.kill_group(process)
+        with processes.supervised(repository.build, tree, variables, log, log) as process:
+            try:
+                if process.wait(repository.build_time_limit) == 0:
+                    return
+                reason = processes.ending(process.returncode)
+            except subprocess.TimeoutExpired:
+                reason = f"did not finish within {repository.build_time_limit:g} s"
         files.require_room()
         files.require_room(tree)
         # Only this knows the remote's login.

@@ -76,7 +76,7 @@ def _drop_effort(cases: list["_Repetitions"]) -> None:
 
 
 def _without_namesakes(by_aggregate: dict[str, list[Record]]) -> list[dict[str, list[Record]]]:
-    """Repetitions are numbered, or followed by aggregates. Other records of one name only share the name."""
+    """Keeps apart the records that only share a name, and are no repetitions of one another."""
     runs = by_aggregate.get("", [])
     if set(by_aggregate) != {""} or any(
         run.repetition_index or run.error_occurred or run.skipped for run in runs
@@ -96,7 +96,7 @@ def _role(record: Record, names: set[str]) -> tuple[str, str]:
 
 
 def _split(name: str) -> tuple[str, dict[str, Scalar]]:
-    """`Copy/fp32/8/threads:2/real_time` is the benchmark `Copy/fp32` with three params."""
+    """Splits a name such as `Copy/fp32/8/threads:2/real_time` into `Copy/fp32` and three params."""
     first, *parts = name.strip().split("/")
     kept, positional = [first], 0
     params: dict[str, Scalar] = {}
@@ -113,7 +113,7 @@ def _split(name: str) -> tuple[str, dict[str, Scalar]]:
 
 
 def _counter_unit(counter: str) -> str:
-    """A counter has no unit but what its name says, as in `FOM: GB/s` or `latency_us`."""
+    """The unit that a counter's name gives, as in `FOM: GB/s` or `latency_us`."""
     spellings = [_RATES.get(counter, counter), *re.findall(r"[^\s:()\[\]]+", counter)[-1:]]
     rates = [one for one in spellings if units.parse(one).dimension.endswith("/time")]
     duration = _DURATION.fullmatch(counter)

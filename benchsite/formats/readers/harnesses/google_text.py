@@ -24,7 +24,7 @@ _KNOWN = {*_REQUIRED, *_TEXT_COLUMNS, "bytes_per_second", "items_per_second"}
 
 @dataclass
 class _Invocation:
-    """A console table has its `records` at once. A CSV's `rows` wait until all have shown their notation."""
+    """One execution. A table has its `records` at once, and a CSV's `rows` wait for their notation."""
 
     line: int
     delimiter: str = ""

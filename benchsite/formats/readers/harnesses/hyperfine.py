@@ -111,7 +111,7 @@ def _by_whole_words(filled: Filled) -> str:
 
 
 def _possible(filled: Filled) -> Iterator[str]:
-    """Those with the fewest placeholders first, so that the limit cuts off the least likely."""
+    """The templates that could give a command, with the fewest placeholders first."""
     command = filled.command
     begun = [("", 0)] if len(command) <= _LONGEST_COMMAND else []
     for head, start in begun:

@@ -48,7 +48,7 @@ def read(data: object, context: ReadContext) -> Iterator[Report]:
 
 
 def _with_real_nones(row: dict[str, object]) -> dict[str, object]:
-    """Some clients send str() of every value, and some a number or null for a name."""
+    """Repairs a row from a client that sends str() of every value, or a number or null for a name."""
     names = {key: "" if row[key] is None else str(row[key]) for key in _TEXT & row.keys()}
     return {key: None if value in ("None", "") else value for key, value in row.items()} | names
 

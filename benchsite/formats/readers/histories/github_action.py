@@ -89,7 +89,7 @@ def read_list(data: object, context: ReadContext) -> Iterator[Report]:
 
 
 def _checked(bench: _StoredBench, context: ReadContext) -> _Bench:
-    """One odd value must not cost years of history."""
+    """Checks the entries one by one, so that an odd value does not cost years of history."""
     name, value = str(bench.name), number_in(bench.value)
     if value is None and bench.value is not None:
         context.warn(f"the value {quoted(str(bench.value))} of {quoted(name)} is no number, and is skipped")
@@ -134,7 +134,7 @@ def _result(bench: _Bench, claimed: Better | None) -> Result:
 
 
 def _split(name: str) -> tuple[str, Params]:
-    """JMH's parameters follow the name, as ` ( {"size":"8"} )`."""
+    """Splits a name from the JMH parameters that follow it, as in ` ( {"size":"8"} )`."""
     plain, found, rest = name.partition(' ( {"')
     if found:
         with suppress(ValueError, RecursionError):

@@ -32,7 +32,7 @@ class _Figure(NamedTuple):
 
 
 def results(entries: Sequence[Entry]) -> list[Result]:
-    """The repeats of -count follow each other. A name that returns after others is another package's.
+    """The entries as results. Neighbours of one name are repeats, and a later one is another package's.
 
     Where all the names return in the same order, the whole suite was run again.
     """
@@ -50,7 +50,7 @@ def results(entries: Sequence[Entry]) -> list[Result]:
 
 
 def _figures(entries: Sequence[Entry]) -> Iterator[_Figure]:
-    """Further metrics trail the first one's unit. Later versions of the action also list each by itself."""
+    """An entry's metrics: its own, and those that trail its unit."""
     trailing: list[_Figure] = []
     for entry in entries:
         unit, _, rest = entry.unit.partition("\t")

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -12,7 +13,7 @@ from benchsite.formats.assembly.results import Params, direction, measured, unme
 from benchsite.formats.parsing.context import FormatError, ReadContext, quoted
 from benchsite.formats.parsing.shapes import has_keys, known_facts, number_in, shaped
 from benchsite.formats.parsing.times import stated_moment
-from benchsite.runs import Commit, Result
+from benchsite.runs import Commit, Result, RunDocument
 
 NAME = "LNT"
 
@@ -31,6 +32,8 @@ _PASS, _EXPECTED_FAILURE = 0, 2
 _SETTINGS = re.compile(r"(.+)\((\w+=[^,()]*(?:,\w+=[^,()]*)*)\)")
 
 Metrics = dict[str, list[object]]
+
+_NUMBERED = re.compile(r"r?\d{1,18}(\.\d{1,18})*")
 
 
 class _Test1(msgspec.Struct, rename="pascal"):
@@ -129,3 +132,24 @@ def _split(name: str) -> tuple[str, Params]:
         return name, {}
     settings = (setting.split("=", 1) for setting in parts[2].split(","))
     return parts[1], {key: value.strip("'") for key, value in settings}
+
+
+def date_late_revisions(runs: Sequence[RunDocument]) -> None:
+    """Dates a revision that was measured late to just before the first run of any later one.
+
+    Parents would order it too, but would claim that no unmeasured commits lie between.
+    """
+    measured: dict[tuple[int, ...], list[tuple[datetime, Commit]]] = defaultdict(list)
+    for run in runs:
+        if run.commit and not run.commit.time and _NUMBERED.fullmatch(run.commit.hash):
+            number = tuple(map(int, run.commit.hash.removeprefix("r").split(".")))
+            measured[number].append((run.started_at, run.commit))
+    later = None
+    for number in sorted(measured, reverse=True):
+        first_run = min(started_at for started_at, _ in measured[number])
+        if later and first_run >= later:
+            later -= timedelta(microseconds=1)
+            for _, commit in measured[number]:
+                commit.time = later
+        else:
+            later = first_run

@@ -129,7 +129,7 @@ def headed_by(line: str) -> Table | None:
 
 
 def is_incomplete_header(line: str) -> bool:
-    """For a line that `headed_by` does not take. The Init and Read phases have a header of their own."""
+    """Whether a line that `headed_by` does not take is a header all the same."""
     return "_runtime" in line and bool(_RATE_COLUMN.search(line.lower()))
 
 
@@ -151,7 +151,7 @@ def array_of(headings: Mapping[str, str]) -> Facts:
 
 
 def _elements_printed_as(size: str, elements_per_unit: float) -> int:
-    """The size is rounded. Arrays are mostly a power of two long, as the default is."""
+    """The array length that prints as this rounded size, preferring a power of two."""
     elements = round(float(size) * elements_per_unit)
     power_of_two = 1 << round(math.log2(max(elements, 1)))
     return power_of_two if elements and f"{power_of_two / elements_per_unit:.1f}" == size else elements

@@ -34,7 +34,7 @@ class RowName:
 
 
 def hints_for(text: str, hints: Hints) -> Hints:
-    """Three decimals look like thousands, so one row that shows a decimal comma speaks for the file."""
+    """The hints, with a decimal comma if any row shows one, since three decimals look like thousands."""
     return (
         replace(hints, decimal_mark=",") if not hints.decimal_mark and _DECIMAL_COMMA.search(text) else hints
     )

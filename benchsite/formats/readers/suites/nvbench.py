@@ -187,10 +187,8 @@ def _times(benchmark: str, params: Facts, values: dict[str, float]) -> Iterator[
         summary = {
             name: values[tag] for end, name in _STATISTICS.items() if (tag := f"{prefix}/{end}") in values
         }
-        value, noise = (
-            values.get(f"{prefix}/median", summary.get("mean")),
-            values.get(f"{prefix}/stdev/relative"),
-        )
+        value = values.get(f"{prefix}/median", summary.get("mean"))
+        noise = values.get(f"{prefix}/stdev/relative")
         if noise is not None and "mean" in summary:
             summary.setdefault("stddev", noise * summary["mean"])
         if value is not None:

@@ -108,7 +108,7 @@ def _described(description: re.Match[str]) -> Facts:
 
 
 def _numbered(index: int | None) -> Facts:
-    """A subtest that fails while it is set up prints only its number, which encodes its parameters."""
+    """The params that a subtest's number encodes. One that fails while it is set up prints no others."""
     if index is None or index >= _SUBTESTS:
         return {}
     elements, work, is_matmul = 4 ** (index // 2 % 12 + 1), 4 ** (index // 24 % 5), index < _SUBTESTS // 2

@@ -53,7 +53,7 @@ class Table:
 
 
 def tables(log: Log, context: ReadContext, among_others: bool) -> list[Table]:
-    """Among other tools' output a table ends at the first line that does not fit. Alone, it takes all."""
+    """The tables in a text. Among other output, one ends at the first line that does not fit."""
     # A first column of times can look like what a CI system adds, so the text as it came is tried first.
     return _tables(log.prefixed_lines(), context, among_others) or _tables(log.lines(), context, among_others)
 
@@ -128,7 +128,7 @@ def _spelt(title: str) -> str:
 
 
 def _param_columns(titles: list[str]) -> list[str]:
-    """Names are in lower case, except for those that only their case tells apart, such as `N` and `n`."""
+    """The param columns, named in lower case unless only case tells them apart, as with `N` and `n`."""
     names = [found[1] if (found := _PARAM_COLUMN.fullmatch(title)) else "" for title in titles]
     spellings = Counter(name.lower() for name in set(names))
     return [name and PARAM + (name if spellings[name.lower()] > 1 else name.lower()) for name in names]

@@ -63,7 +63,7 @@ class Notation:
         return cls(mark, groups, separator)
 
     def number(self, text: str) -> float | None:
-        """None if the text is no number."""
+        """The number that a cell holds, or None."""
         possible = readings(text)
         if len(possible) < len(_CONVENTIONS) or not re.search("[.,]", text):
             return next(iter(possible.values()), None)
@@ -74,7 +74,7 @@ class Notation:
         )
 
     def _mark_in(self, text: str) -> str | None:
-        """For a text like 1.234 or 1,234."""
+        """The mark in a text like 1.234 or 1,234."""
         if self.mark and (self.mark in text or self.groups_thousands):
             return self.mark
         # Programs print three decimals after a point, so that is never thousands without a sign of it.

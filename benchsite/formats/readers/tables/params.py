@@ -40,7 +40,7 @@ def _without_zeros(text: str) -> str:
 
 
 def _plain(cell: str, notation: Notation) -> str:
-    """Other decimals keep their digits, because the versions 3.1 and 3.10 differ."""
+    """A whole number in plain digits. Other decimals stay, because the versions 3.1 and 3.10 differ."""
     if cell.lower() in ("true", "false"):
         return cell.lower()
     if not _FORMATTED_NUMBER.fullmatch(cell) or cell.isdigit():

@@ -1,4 +1,4 @@
-"""Email, with the mail server's answer kept for each recipient."""
+"""Writing and sending an email, and keeping the mail server's answer for each recipient."""
 
 import smtplib
 from collections.abc import Iterator
@@ -68,7 +68,7 @@ def _transmit(content: bytes, addresses: list[str]) -> tuple[list[str], Refusals
 
 @contextmanager
 def _connection() -> Iterator[smtplib.SMTP]:
-    """Django's own `send` would discard the replies for single recipients."""
+    """A connection to the mail server. Django's own `send` would discard each recipient's reply."""
     backend = EmailBackend(timeout=_REPLY_SECONDS)
     backend.ssl_context = tls_context()
     try:

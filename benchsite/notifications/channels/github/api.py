@@ -1,4 +1,4 @@
-"""One comment on a pull request, kept up to date, and a status on its commit."""
+"""Keeping one comment on a pull request up to date, and setting a status on its commit."""
 
 import re
 import time
@@ -46,7 +46,7 @@ class _Repository(msgspec.Struct):
 
 
 def send(channel: Channel, message: Message) -> None:
-    """A test only reads the repository, as there is no pull request to try on."""
+    """Updates the comment and the status. A test message only reads the repository."""
     if message.answer is None:
         _read(_call(channel, "GET", ""), _Repository)
         return
@@ -64,7 +64,7 @@ def send(channel: Channel, message: Message) -> None:
 
 
 def _keep_comment(channel: Channel, answer: Answer) -> None:
-    """Found again by its first line, so a crash after posting makes no second one.
+    """Posts or updates the comment. It is found by its first line, so a crash makes no second one.
 
     Nobody can guess that line, and so have a comment of their own taken for the site's.
     """

@@ -30,7 +30,7 @@ class _MattermostError(msgspec.Struct):
 
 
 def _explanation(reply: httpx.Response) -> str:
-    """Slack answers with a code such as `channel_is_archived`. A proxy's error page explains nothing."""
+    """The service's reason for a refusal, such as `channel_is_archived`, but not a proxy's error page."""
     try:
         return msgspec.json.decode(reply.content, type=_MattermostError).message
     except (msgspec.DecodeError, UnicodeDecodeError):

@@ -33,7 +33,7 @@ def payload(message: Message) -> dict[str, Any]:
 
 
 def _fallback(message: Message) -> str:
-    """All that Mattermost shows. It ignores `mrkdwn`, and only a code span stops Markdown and @mentions."""
+    """The plain text, which is all that Mattermost shows. Only a code span stops its Markdown."""
     words = _escaped(message.subject, _FACT).replace("`", "'").split()
     subject = " ".join(f"`{word}`" if _MARKDOWN.search(word) else word for word in words)
     return f"{subject}\n{message.link}"

@@ -1,1 +1,1 @@
-"""A project's settings, a module to a tab."""
+"""A project's settings pages."""

@@ -46,10 +46,8 @@ def edit(request: HttpRequest, project: Project, channel_id: int) -> HttpRespons
 
 def _editor(request: HttpRequest, project: Project, channel: Channel) -> HttpResponse:
     kind = KINDS[channel.kind]
-    form, title = (
-        kind.form(request.POST or None, channel),
-        str(channel) if channel.id else f"A new {kind.title} channel",
-    )
+    form = kind.form(request.POST or None, channel)
+    title = str(channel) if channel.id else f"A new {kind.title} channel"
     if form.is_valid():
         with refusals_on(form):
             save_channel(channel, form.edits())

@@ -1,0 +1,54 @@
+"""What the collector and a driver's worker process say to each other.
+
+The collector sends a `Selection` and gets a `Survey`. It then gets the `Clock` for a `ClockCheck`, and for
+each `Order` a `Reading`.
+"""
+
+import msgspec
+
+from benchsite.runs import Device, Driver
+from benchsite_collector.backends.base import PlannedCase
+from benchsite_collector.config import Suite
+
+
+class Selection(msgspec.Struct):
+    suite: Suite
+    files: list[str] = []
+    filters: list[str] = []
+    params: dict[str, list[str]] = {}
+
+
+class Target(msgspec.Struct):
+    """One device under one driver, and what there is to measure on it."""
+
+    device: Device
+    driver: Driver
+    cases: list[PlannedCase]
+    driver_file: bytes = b""
+    components: dict[str, str] = {}
+
+
+class Survey(msgspec.Struct):
+    targets: list[Target]
+    # The declaration files that could not be used, each with its reason.
+    problems: list[str] = []
+    # Why the selection itself is wrong, if it is.
+    refusal: str = ""
+
+
+class ClockCheck(msgspec.Struct, tag=True):
+    device_id: str
+
+
+class Clock(msgspec.Struct):
+    """A device's clock, against the host's. It is right if both are empty."""
+
+    fault: str = ""
+    # Why the check itself did not run to its end.
+    unchecked: str = ""
+
+
+class Order(msgspec.Struct, tag=True):
+    device_id: str
+    label: str
+    host_clock: bool = False

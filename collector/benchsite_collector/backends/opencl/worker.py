@@ -1,0 +1,79 @@
+"""The worker process that loads one OpenCL driver."""
+
+import os
+from functools import cache
+from multiprocessing.connection import Connection
+
+import msgspec
+import pyopencl as cl
+
+from benchsite_collector.backends.base import PlannedCase, Reading
+from benchsite_collector.backends.opencl import devices, icd, selection
+from benchsite_collector.backends.opencl.overrides import OverrideError
+from benchsite_collector.backends.opencl.protocol import Clock, ClockCheck, Order, Selection, Survey, Target
+from benchsite_collector.backends.workers import connect
+from benchsite_collector.sensors.watch import Watch, sensor_for
+from benchsite_kernels.harness import clock
+from benchsite_kernels.harness.bench import is_cpu
+from benchsite_kernels.harness.execution import run_case
+from benchsite_kernels.harness.outcomes import BenchmarkError
+from benchsite_kernels.harness.sampling import Budget
+
+
+def serve(collector: Connection) -> None:
+    wanted = msgspec.msgpack.decode(collector.recv_bytes(), type=Selection)
+    found = list(devices.discover())
+    benchmarks, problems = selection.load(wanted)
+    handles = {device.id: handle for handle, device, _ in found}
+    try:
+        cases = {name: selection.cases(benchmarks, wanted, cpu=is_cpu(one)) for name, one in handles.items()}
+    except OverrideError as error:
+        collector.send_bytes(msgspec.msgpack.encode(Survey([], refusal=str(error))))
+        return
+    sensors = {name: sensor_for(name) for name in handles}
+    targets = [
+        Target(
+            device,
+            driver,
+            _plan(cases[device.id]),
+            icd.file_behind(handle.platform.int_ptr),
+            devices.components(handle),
+        )
+        for handle, device, driver in found
+    ]
+    collector.send_bytes(msgspec.msgpack.encode(Survey(targets, problems)))
+    while True:
+        order = msgspec.msgpack.decode(collector.recv_bytes(), type=Order | ClockCheck)
+        handle = handles[order.device_id]
+        if isinstance(order, ClockCheck):
+            collector.send_bytes(msgspec.msgpack.encode(_checked_clock(handle)))
+            continue
+        benchmark, params = cases[order.device_id][order.label]
+        watch = Watch(sensors[order.device_id])
+        results = run_case(_context(handle), benchmark, params, Budget(), watch, host_clock=order.host_clock)
+        collector.send_bytes(msgspec.msgpack.encode(Reading(results, watch.figures, watch.throttles)))
+
+
+@cache
+def _context(device: cl.Device) -> cl.Context:
+    return cl.Context([device])
+
+
+def _checked_clock(device: cl.Device) -> Clock:
+    try:
+        return Clock(clock.fault(_context(device)))
+    except (cl.Error, BenchmarkError) as error:
+        return Clock(unchecked=str(error))
+
+
+def _plan(cases: selection.Cases) -> list[PlannedCase]:
+    return [
+        PlannedCase(label, benchmark.blank_results(params), benchmark.blank_results(params, host_clock=True))
+        for label, (benchmark, params) in cases.items()
+    ]
+
+
+if __name__ == "__main__":
+    # With this set, the loader in pyopencl's wheel adds drivers of its own to the one we were given.
+    os.environ.pop("PYOPENCL_HOME", None)
+    serve(connect())
