@@ -17,7 +17,7 @@ _FOLDER = "/tmp/benchsite-locks"
 
 @contextmanager
 def held(device_id: str | None, terminal: Terminal) -> Iterator[None]:
-    """Waits for its turn. With no id it takes every device. The kernel frees the locks of a dead process."""
+    """Locks a device, or with no id all of them. The kernel frees the locks of a dead process."""
     if device_id and device_id.startswith("vendor-"):
         # A GPU without a PCI address could be any card that another driver knows by its address.
         device_id = None
@@ -38,7 +38,7 @@ def held(device_id: str | None, terminal: Terminal) -> Iterator[None]:
 
 @contextmanager
 def sole(name: str, otherwise: str) -> Iterator[None]:
-    """Raises at once if another process has the name."""
+    """Holds a name for this process alone, and raises at once if another has it."""
     descriptor = _open(f"sole-{hashlib.sha256(name.encode()).hexdigest()[:24]}")
     try:
         try:

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 
 class Exit(IntEnum):
-    """Where several apply, the highest is given."""
+    """The exit codes. Where several apply, the highest is given."""
 
     OK = 0
     CANNOT_MEASURE = 1

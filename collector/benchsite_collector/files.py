@@ -29,7 +29,7 @@ def write_durably(path: Path, data: bytes) -> None:
 
 
 def require_writable(directory: Path) -> None:
-    """Found out before measuring, when there is nothing yet to lose."""
+    """Raises unless the folder takes files. Call it before measuring, when nothing can be lost."""
     try:
         directory.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=directory).close()
@@ -38,7 +38,7 @@ def require_writable(directory: Path) -> None:
 
 
 def require_room(directory: Path | None = None) -> None:
-    """On a full disk, output is cut short and compilers fail, and neither is a benchmark's doing.
+    """Raises if the disk is full, since output that was cut short would pass for a failure.
 
     It writes, in the temporary folder by default, since the free space that is reported ignores quotas.
     """

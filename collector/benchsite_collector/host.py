@@ -52,7 +52,7 @@ def driver_variables(environ: Mapping[str, str], chosen: Collection[str] = ()) -
 
 
 def environment(environ: Mapping[str, str], chosen: Collection[str] = ()) -> Facts:
-    """Stable facts only: the site offers any change here as the cause of a regression."""
+    """The machine's stable facts. The site offers any change in them as the cause of a regression."""
     facts: Facts = {
         "kernel": platform.release(),
         "cpu": cpu_model(),

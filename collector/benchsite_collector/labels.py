@@ -16,6 +16,6 @@ def case_label(result: Result) -> str:
 
 
 def matches(filters: Sequence[str], result: Result, *other_names: str) -> bool:
-    """A filter matches a benchmark's name or a case's whole label. No filters match everything."""
+    """Whether a filter matches the benchmark's name or the case's label. No filters match everything."""
     names = result.benchmark, case_label(result), *other_names
     return not filters or any(name == glob or fnmatchcase(name, glob) for glob in filters for name in names)

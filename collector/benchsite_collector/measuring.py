@@ -26,7 +26,7 @@ NO_DRIVER = (
 
 
 def require_measurable(config: Config) -> None:
-    """With a repository, the files may come of its build, and are looked for later."""
+    """Raises if the config cannot be measured. Files that a build may make are checked later."""
     if not config.needs_opencl and not config.external:
         raise SettingsError(
             "there is nothing to measure: the suite is none, with no `benchmarks` and no [[external]]"
@@ -44,7 +44,7 @@ def require_measurable(config: Config) -> None:
 
 
 class Measurement:
-    """Iterate for the runs, each as it ends. `complete` then says whether all that was asked for passed."""
+    """Gives an assignment's runs as they end. `complete` then says whether all of them passed."""
 
     def __init__(self, assignment: Assignment, terminal: Terminal) -> None:
         self.complete = True
@@ -115,7 +115,7 @@ class FoundDevice(NamedTuple):
 
 
 def unbuilt(config: Config, filters: list[str], params: dict[str, list[str]]) -> Assignment:
-    """For a look at the machine as it is, without building the repository or loading benchmarks from it."""
+    """An assignment for looking at the machine, which neither builds the repository nor loads from it."""
     directory = config.unbuilt_directory
     benchmarks = [] if config.repository else config.benchmarks
     return Assignment(

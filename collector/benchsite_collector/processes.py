@@ -18,7 +18,7 @@ _PR_SET_DUMPABLE = 4
 
 
 def child_environment() -> dict[str, str]:
-    """The code under test has no business with the site's token."""
+    """This process's variables without the site's token, for the code under test."""
     return {name: value for name, value in os.environ.items() if name != "BENCHSITE_TOKEN"}
 
 
@@ -28,7 +28,7 @@ def prctl(option: int, value: int) -> None:
 
 
 def hide_own_variables() -> None:
-    """Only root can then read this process's variables and memory, through /proc or a debugger."""
+    """Keeps all but root from reading this process's variables and memory."""
     if sys.platform == "linux":
         prctl(_PR_SET_DUMPABLE, 0)
 

@@ -46,7 +46,7 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def _secret_of(match: re.Match[str]) -> str:
-    """Empty for `$NAME`, which only says where the secret is."""
+    """The secret in a value, or nothing for `$NAME`, which only says where it is."""
     secret = match["secret"].strip("\"'")
     return "" if secret.startswith("$") or secret == MASK else secret
 
@@ -56,7 +56,7 @@ def _found_in(text: str) -> Iterator[str]:
 
 
 def masked(text: str) -> str:
-    """Without what has the form of a secret, such as `--password VALUE` or a login in a URL."""
+    """The text without what looks like a secret, such as `--password VALUE` or a login in a URL."""
 
     def mask(match: re.Match[str]) -> str:
         if not _secret_of(match):
@@ -70,7 +70,7 @@ def masked(text: str) -> str:
 
 
 class Redactor:
-    """It knows the secrets in this process's variables, in further `variables` and in `commands`."""
+    """Removes the secrets in this process's variables, in further `variables` and in `commands`."""
 
     def __init__(
         self, token: str = "", variables: Iterable[Mapping[str, str]] = (), commands: Iterable[str] = ()

@@ -25,7 +25,7 @@ _LOG_PROGRESS_SECONDS = 10
 
 
 def printable(text: str) -> str:
-    """Names and logs come from others, and must not steer the terminal."""
+    """The text without control characters, since names and logs must not steer the terminal."""
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
 
 

@@ -29,7 +29,7 @@ def _mapped(array: DeviceArray, flags: Any) -> NDArray[Any]:
 
 
 def _host_memory(bench: Bench, values: NDArray[np.uint8], pinned: bool) -> NDArray[np.uint8]:
-    """OpenCL's way to pinned memory is to map a buffer that the driver allocated on the host."""
+    """Host memory, which is pinned if asked by mapping a buffer that the driver allocated."""
     if not pinned:
         return page_aligned(values)
     return _mapped(bench.input(values, in_host_memory=True), cl.map_flags.READ | cl.map_flags.WRITE)

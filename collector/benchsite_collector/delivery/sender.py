@@ -31,7 +31,7 @@ class Sender:
         self.spool = Spool(root, self._site)
 
     def keep(self, document: Document) -> None:
-        """In the spool, or if its disk is full, on the site at once. Failing both, a run goes to stdout."""
+        """Spools the document, or sends it at once if the disk is full. Failing both, it prints a run."""
         try:
             self.spool.add(document)
         except OSError as error:

@@ -17,7 +17,7 @@ class Site:
 
     @classmethod
     def from_config(cls, config: Config, uploading: bool = True) -> "Site":
-        """Reading a public project takes no token."""
+        """The site that the config names. Reading a public project takes no token."""
         given = {"url": config.url.strip(), "project": config.project.strip(), "token": config.token.strip()}
         if missing := [name for name, value in given.items() if not value and (uploading or name != "token")]:
             raise SettingsError(
@@ -38,7 +38,7 @@ class Site:
 
 
 def _base_url(text: str) -> str:
-    """One spelling for each site, since the spool is filed by it."""
+    """The address in one spelling, since the spool is filed by it."""
     try:
         url = httpx.URL(text)
     except (httpx.InvalidURL, ValueError):

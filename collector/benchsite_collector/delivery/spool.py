@@ -69,11 +69,11 @@ class Spool:
         )
 
     def sending(self) -> FileLock:
-        """Held while sending, so that collectors that share a spool take turns. Adding needs no lock."""
+        """The lock that makes collectors take turns to send. Adding a document needs none."""
         return FileLock(self._home / "sending.lock")
 
     def queued(self) -> list[Path]:
-        """Branches first, as they give the runs their order; each kind oldest first."""
+        """The waiting files: branches first, as they give the runs their order, and then oldest first."""
         return sorted(self.queue.glob("*.json"))
 
     def holds(self, run_ids: Collection[str]) -> bool:

@@ -26,7 +26,7 @@ _MOST_WARNINGS = 20
 def _one_ahead(
     files: Sequence[Path], convert: Callable[[Path], Conversion]
 ) -> Iterator[tuple[Path, Future[Conversion]]]:
-    """The next file is converted while the site stores this one."""
+    """Converts each file while the site stores the one before."""
     with ThreadPoolExecutor(max_workers=1) as pool:
         started = chain(((file, pool.submit(convert, file)) for file in files), [None])
         yield from (current for current, _ in pairwise(started) if current)

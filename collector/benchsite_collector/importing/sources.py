@@ -59,7 +59,7 @@ def _converted(path: Path, overrides: Overrides, hints: Hints) -> Conversion:
 
 
 def _unpacked(file: BinaryIO) -> bytes:
-    """By content, because a pipe has no name and a browser may unpack a download but keep its `.gz`."""
+    """Unzips the data if its content is gzip. A name can mislead, and a pipe has none."""
     data = file.read(MOST_BYTES + 1)
     if not data.startswith(_GZIP_MAGIC) or len(data) > MOST_BYTES:
         return data

@@ -27,7 +27,7 @@ def environment() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Git:
-    """With a `remote`, the branches are that one's, as they were last fetched."""
+    """One repository. With a `remote`, its branches are that one's, as they were last fetched."""
 
     directory: Path
     remote: str = ""
@@ -52,7 +52,7 @@ class Git:
         return done.stdout.decode(errors="replace").removesuffix("\n")
 
     def answer(self, *arguments: str) -> str | None:
-        """For questions to which git says no by failing."""
+        """Git's output, for a question to which it says no by failing."""
         try:
             return self.run(*arguments)
         except GitError:
@@ -80,7 +80,7 @@ class Git:
         self.fetch("+refs/heads/*", f"refs/remotes/{self.remote}/*")
 
     def fetch(self, source: str, into: str) -> None:
-        """It moves no local branch and touches no file. Without a remote it does nothing."""
+        """Fetches the remote, if there is one. It moves no local branch and touches no file."""
         if self.remote:
             options = "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--end-of-options"
             self.run("fetch", *options, self.remote, f"{source}:{into}", seconds=_FETCH_SECONDS)
@@ -105,14 +105,14 @@ class Git:
         return self.answer("merge-base", "--is-ancestor", commit, head) is not None
 
     def is_modified(self) -> bool:
-        """Untracked files do not count: builds and results leave them everywhere."""
+        """Whether tracked files differ from the commit. Builds leave untracked ones everywhere."""
         return bool(self.run("status", "--porcelain", "--untracked-files=no"))
 
     def first_parents(self, head: str) -> set[str]:
         return set(self.run("rev-list", "--first-parent", head, "--").split())
 
     def history(self, head: str, most: int) -> list[Commit]:
-        """Along first parents, newest first."""
+        """The commit and its first parents, newest first."""
         options = (
             "--first-parent",
             f"--max-count={most}",
@@ -125,7 +125,7 @@ class Git:
         return commits
 
     def _recorded_parent(self, commit: str) -> str | None:
-        """A shallow clone, as CI makes, hides the parent everywhere but in the commit object."""
+        """The parent in the commit object, which is the only place where a shallow clone shows it."""
         headers = self.run("cat-file", "commit", commit).partition("\n\n")[0].split("\n")
         return next((line.removeprefix("parent ") for line in headers if line.startswith("parent ")), None)
 

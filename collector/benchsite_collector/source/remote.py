@@ -21,7 +21,7 @@ _HELPER = (
 
 @dataclass(frozen=True)
 class Remote:
-    """`url` holds no login. `variables` let git reach it as the clone does, with nothing written to disk."""
+    """A clone's remote. `url` holds no login, and `variables` let git log in without writing it down."""
 
     url: str
     partial_filter: str = ""
@@ -59,7 +59,7 @@ def remote_of(clone: Git) -> Remote:
 
 
 def _as_variables(settings: list[tuple[str, str]]) -> dict[str, str]:
-    """After any that the user gives git in the same way."""
+    """Git settings as environment variables, after any that the user gives in the same way."""
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     variables = {"GIT_CONFIG_COUNT": str(first + len(settings))} if settings else {}
     for index, (key, value) in enumerate(settings, first):

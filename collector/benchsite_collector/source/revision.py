@@ -60,7 +60,7 @@ def prepared(
     terminal: Terminal,
     variables: Mapping[str, str] | None = None,
 ) -> Iterator[Revision]:
-    """`variables` replace the collector's own in the build."""
+    """Checks out and builds the wanted revision. `variables` replace the collector's own in the build."""
     if not repository:
         if wanted.commit is not None:
             raise SettingsError("--commit needs a [repository] in the config file, to build that commit from")

@@ -47,7 +47,7 @@ def checked_out(repository: Repository, commit: str, pull_request: bool = False)
 
 
 def _check_out(clone: Git, tree: Path, commit: str, submodules: bool) -> None:
-    """Commits come from the clone. What that lacks comes from its remote, which is the tree's `origin`."""
+    """Checks a commit out of the clone, and fetches what that lacks from the clone's remote."""
     remote, source, copy = remote_of(clone), str(clone.directory), Git(tree)
     object_format = f"--object-format={clone.run('rev-parse', '--show-object-format')}"
     if not tree.exists() and remote.partial_filter:
@@ -77,7 +77,7 @@ def _check_out(clone: Git, tree: Path, commit: str, submodules: bool) -> None:
 
 
 def _reset_settings(copy: Git, object_format: str, origin: str) -> None:
-    """An earlier build's settings and hooks must not run with the remote's login.
+    """Removes an earlier build's settings and hooks, which must not run with the remote's login.
 
     It also makes git work out the addresses of submodules anew.
     """
@@ -89,7 +89,7 @@ def _reset_settings(copy: Git, object_format: str, origin: str) -> None:
 
 
 def _share_objects(clone: Git, copy: Git, partial_filter: str) -> None:
-    """Nothing can be fetched from a partial clone, so the copy reads its objects where they are."""
+    """Lets the tree read the clone's objects in place, as a partial clone cannot be fetched from."""
     own = copy.directory / ".git"
     (own / "objects/info/alternates").write_bytes(os.fsencode(_own_file(clone, "objects")) + b"\n")
     (own / "shallow").unlink(missing_ok=True)
@@ -109,7 +109,7 @@ def _own_file(git: Git, name: str) -> Path:
 def build(
     repository: Repository, tree: Path, pull_request: bool = False, variables: Mapping[str, str] | None = None
 ) -> None:
-    """`variables` replace the collector's own. Only a branch's build can log in to the remote."""
+    """Runs the build, with `variables` in place of the collector's. A pull request's gets no login."""
     if variables is None:
         clone = Git(Path(repository.path), repository.remote or "")
         variables = git.environment() | ({} if pull_request else remote_of(clone).variables)

@@ -34,7 +34,7 @@ class DeviceArray:
 
 
 def page_aligned(values: NDArray[Any]) -> NDArray[Any]:
-    """A copy. Drivers choose a transfer's path by its alignment, which must not be left to chance."""
+    """A copy that starts on a page, since drivers choose a transfer's path by its alignment."""
     aligned = np.frombuffer(mmap.mmap(-1, values.nbytes, flags=mmap.MAP_PRIVATE), values.dtype)
     aligned[:] = values.ravel()
     return aligned.reshape(values.shape)

@@ -63,7 +63,7 @@ class Bench:
         self._reuses_programs = True
 
     def in_new_context(self) -> "Bench":
-        """For timing what a program that keeps nothing pays. It builds everything anew."""
+        """The same device in a new context, for timing what a program that keeps nothing pays."""
         fresh = Bench(
             cl.Context([self.device]), self._declaration, self._budget, nullcontext, self._workarounds
         )
@@ -124,14 +124,14 @@ class Bench:
     def output(
         self, shape: Extent, dtype: DTypeLike = np.float32, *, in_host_memory: bool = False
     ) -> DeviceArray:
-        """Filled with set bits, which read as NaN, so that an element nobody wrote fails the check."""
+        """A device array of set bits, which read as NaN, so that an element nobody wrote fails the check."""
         array = self.untouched(shape, dtype, in_host_memory=in_host_memory)
         pattern = np.full(math.gcd(array.buffer.size, 64), 0xFF, np.uint8)
         cl.enqueue_fill_buffer(self.queue, array.buffer, pattern, 0, array.buffer.size).wait()
         return array
 
     def untouched(self, shape: Extent, dtype: DTypeLike, *, in_host_memory: bool = False) -> DeviceArray:
-        """Allocated, and never yet written to."""
+        """A device array that has never been written to."""
         extent, kind = programs.as_tuple(shape), np.dtype(dtype)
         size = math.prod(extent) * kind.itemsize
         self.require_memory(size)

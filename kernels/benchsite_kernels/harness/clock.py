@@ -48,7 +48,7 @@ def fault(context: cl.Context) -> str:
 
 
 def judged(trial: Trial) -> str:
-    """A busy host only ever adds to its own time, so a clock is called slow only after many long trials."""
+    """What is wrong with the clock, from some trials. A busy host adds time, so "slow" takes many."""
     overhead = min(trial(0)[1] for _ in range(3))
     work, ahead, agreeing, behind = _LEAST_WORK, 0, 0, 0
     while True:

@@ -29,7 +29,7 @@ class Layout:
 
 
 def streaming(bench: Bench, gpu_steps: int = 1, gpu_group: int = 256) -> Layout:
-    """A GPU wants neighbouring items on neighbouring 16 bytes; a CPU core wants one long run to itself."""
+    """The layout that suits the device: neighbouring 16 bytes on a GPU, one long run for a CPU core."""
     if bench.is_cpu:
         return Layout(width=16, group=1, steps=1024)
     return Layout(width=4, group=bench.fitted(gpu_group)[0], steps=gpu_steps)

@@ -72,7 +72,7 @@ class Program:
     built: cl.Program
 
     def bind(self, name: str, *arguments: Argument, items: Extent, group: Extent | None = None) -> Launch:
-        """`items` is the global size and `group` the local size, which is otherwise the driver's choice."""
+        """Sets a kernel's arguments. `items` is the global size, and `group` the local size if it is given."""
         kernel = cl.Kernel(self.built, name)
         if kernel.num_args != len(arguments):
             raise BenchmarkError(f"the kernel {name} takes {kernel.num_args} arguments, not {len(arguments)}")
@@ -99,7 +99,7 @@ def _compiled(context: cl.Context, source: str, options: tuple[str, ...]) -> cl.
 def build(
     queue: cl.CommandQueue, path: Path, defines: Mapping[str, object], *, reuse: bool = True
 ) -> Program:
-    """Hundreds of cases share a few programs, so by default one that was built lately is used again."""
+    """Compiles a program, or by default reuses a recent build, as many cases share a few."""
     options = tuple(f"-D{name}={value}" for name, value in defines.items())
     compile_it = _compiled if reuse else _compiled.__wrapped__
     try:

@@ -15,7 +15,7 @@ _SLOW_SECONDS = 0.15
 
 @dataclass(frozen=True)
 class Budget:
-    """For one case in one process. It is short, since more processes tell more than more samples do."""
+    """The time for one case in one process. It is short, as more processes tell more than more samples."""
 
     warm_up_seconds: float = 0.04
     seconds: float = 0.08
@@ -24,7 +24,7 @@ class Budget:
 
 
 def sample(timer: Timer, budget: Budget, now: Callable[[], float] = time.perf_counter) -> NDArray[np.float64]:
-    """Each sample is the median of a batch, so a microsecond operation does not fill the database."""
+    """Takes samples, each the median of a batch, so that a short operation does not fill the database."""
     pace = _warm_up(timer, budget, now)
     batch = max(1, int(budget.seconds / budget.most_samples / pace))
     deadline = now() + budget.seconds
