@@ -91,7 +91,8 @@ class ProjectSchema(AutoSchema):
         assert operation
         assert isinstance(self.view, ProjectView)
         operation["description"] = _NEEDS[self.view.needs.get(self.method, Right.ADMIN)]
-        if query := getattr(getattr(self.view, self.method.lower()), _QUERY):
+        handler = getattr(self.view, "action", self.method.lower())
+        if query := getattr(getattr(self.view, handler), _QUERY):
             (shape,) = msgspec.json.schema_components([query])[1].values()
             operation["parameters"] += [
                 _parameter(name, schema, name in shape["required"])
@@ -119,7 +120,7 @@ def describe_types(result: dict[str, Any], **_: object) -> dict[str, Any]:
     """A post-processing hook that puts msgspec's description in place of each type."""
     # The holders belong to the views' decorators, and must serve the next generation too.
     result = deepcopy(result)
-    holders = [node for node in _objects(result) if _TYPE in node]
+    holders = {id(node): node for node in _objects(result) if _TYPE in node}.values()
     shapes = [holder.pop(_TYPE).shape for holder in holders]
     schemas, components = msgspec.json.schema_components(shapes, ref_template="#/components/schemas/{name}")
     for holder, schema in zip(holders, schemas, strict=True):

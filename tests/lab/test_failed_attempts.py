@@ -106,7 +106,7 @@ def test_a_failed_build_of_a_stranger_a_topic_branch_or_an_old_commit_raises_not
     ("refused", "says"),
     [
         (in_another_unit, "GB/s"),
-        (lambda n: run(n, {"launch": float("nan")}), "results[0].value"),
+        (lambda n: run(n, {"launch": float("nan")}), "not valid JSON, at 'NaN"),
         (lambda n: run(n, {"launch": 10}, id="lab-1-0"), "already stored"),
         (lambda n: run(n, {"launch": 10}, commit=None, extra=1), "extra"),
     ],

@@ -28,8 +28,8 @@ def test_no_documented_command_flag_config_key_or_python_name_is_gone(release):
 
 
 def test_only_what_a_page_shows_counts_as_documented():
-    page = "Run `benchsite serve --port 1`, with more workers, or `from benchsite.client import Client`."
-    assert interface.documented([page]) - {"benchsite", "benchsite-collector"} == {
+    page = "Run `benchsite serve --port 1`, with more workers, or call `benchsite.client.Client`."
+    assert interface.documented([page]) - interface.documented([]) - {"benchsite", "benchsite-collector"} == {
         "benchsite serve",
         "benchsite serve --port",
         "benchsite.client Client",

@@ -72,7 +72,7 @@ class Program:
     built: cl.Program
 
     def bind(self, name: str, *arguments: Argument, items: Extent, group: Extent | None = None) -> Launch:
-        """Sets a kernel's arguments. `items` is the global size, and `group` the local size if it is given."""
+        """Sets a kernel's arguments. `items` is the global size, and `group` the local size, if any."""
         kernel = cl.Kernel(self.built, name)
         if kernel.num_args != len(arguments):
             raise BenchmarkError(f"the kernel {name} takes {kernel.num_args} arguments, not {len(arguments)}")
