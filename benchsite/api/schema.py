@@ -83,6 +83,10 @@ class ProjectSchema(AutoSchema):
     def get_operation_id(self) -> str:
         return f"{self.method.lower()}{type(self.view).__name__}"
 
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        # Each route states its whole reply, so none is wrapped in an array.
+        return False
+
     def get_tags(self) -> list[str]:
         return [type(self.view).__module__.rpartition(".")[2]]
 
