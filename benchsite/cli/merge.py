@@ -13,7 +13,7 @@ from benchsite.cli.support import find_project, printable, ready_site, say
 from benchsite.errors import InputError
 
 if TYPE_CHECKING:
-    from benchsite.merging.merges import MergeReport
+    from benchsite.renames.merges import MergeReport
 
 _JOINS_SHOWN = 20
 
@@ -52,7 +52,7 @@ def _params(context: click.Context, option: click.Parameter, pairs: tuple[str, .
 def machine(project: str, old: str, new: str, force: bool, dry_run: bool) -> None:
     """Merge the machine OLD into NEW, or rename it if there is no NEW. OLD stays as an alias."""
     with _merging():
-        from benchsite.merging.merges import MachineRequest, merge_machine
+        from benchsite.renames.merges import MachineRequest, merge_machine
 
         request = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), MachineRequest)
         _show(merge_machine(find_project(project), request))
@@ -67,7 +67,7 @@ def machine(project: str, old: str, new: str, force: bool, dry_run: bool) -> Non
 def driver(project: str, old: str, new: str, force: bool, dry_run: bool) -> None:
     """Merge the driver name OLD into NEW on every device. From then on both names mean one driver."""
     with _merging():
-        from benchsite.merging.merges import DriverRequest, merge_driver
+        from benchsite.renames.merges import DriverRequest, merge_driver
 
         request = runs.decode(_body(old=old, new=new, force=force, dry_run=dry_run), DriverRequest)
         _show(merge_driver(find_project(project), request))
@@ -108,7 +108,7 @@ def benchmark(
             "new": {"benchmark": new, "params": param | new_param, "metric": new_metric or ""},
         }
     with _merging():
-        from benchsite.merging.merges import BenchmarkRequest, merge_benchmark
+        from benchsite.renames.merges import BenchmarkRequest, merge_benchmark
 
         request = runs.decode(_body(**sides, dry_run=dry_run), BenchmarkRequest)
         _show(merge_benchmark(find_project(project), request))

@@ -87,7 +87,9 @@ class Job(models.Model):
     run_as = models.CharField(max_length=200, null=True)
     benchmarks = models.JSONField(default=list)
 
-    wide = models.BooleanField(default=False, help_text="It has all of an alert's benchmarks on a testbed.")
+    all_benchmarks = models.BooleanField(
+        default=False, help_text="It has all of an alert's benchmarks on a testbed."
+    )
     reason = models.CharField(max_length=300)
     occasion = models.CharField(max_length=200, null=True, help_text="Null unless an agent follows it.")
     investigation = models.ForeignKey(Investigation, models.CASCADE, null=True, related_name="jobs")

@@ -37,7 +37,7 @@ def held(device_id: str | None, terminal: Terminal) -> Iterator[None]:
 
 
 @contextmanager
-def sole(name: str, otherwise: str) -> Iterator[None]:
+def exclusive_name(name: str, otherwise: str) -> Iterator[None]:
     """Holds a name for this process alone, and raises at once if another has it."""
     descriptor = _open(f"sole-{hashlib.sha256(name.encode()).hexdigest()[:24]}")
     try:

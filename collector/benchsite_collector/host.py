@@ -13,7 +13,7 @@ from benchsite_collector import redaction
 
 _DRIVER_VARIABLE = re.compile(
     r"(POCL|CL|OCL|OPENCL|CUDA|__NV|IGC|NEO|ZE|ZES|UR|SYCL|ONEAPI|AMD|GPU|HSA|ROC|ROCR|RUSTICL|MESA|OCLGRIND)_"
-    r"|NEOReadDebugKeys$|PYOPENCL_BUILD_OPTIONS$"
+    r"|(HIP|RADV|ACO|ANV|NVK|VK|__GL)_|INTEL_DEBUG$|NEOReadDebugKeys$|PYOPENCL_BUILD_OPTIONS$"
 )
 # These say where things are or which card a job was given. They vary without changing what is measured.
 _INCIDENTAL = re.compile(r"OCL_ICD_|.*(_(DIR|PATH|HOME|ROOT|VISIBLE_DEVICES|DEVICE_ORDINAL|AFFINITY_MASK))$")

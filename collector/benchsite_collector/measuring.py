@@ -75,6 +75,8 @@ class Measurement:
         if not measured:
             filters = " or ".join(self._assignment.filters)
             hint = ". `--suite full` has more" if self._assignment.config.suite == "quick" else ""
+            if self._assignment.config.external:
+                hint += ". An external tool is chosen by its name, or by the results that it gave last time"
             raise NoMatchError(
                 f"no benchmark matches {filters}{hint}" if filters else "there is nothing to measure"
             )

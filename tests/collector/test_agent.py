@@ -85,7 +85,7 @@ def test_a_second_agent_of_the_same_machine_is_turned_away(load, work, tmp_path,
     load()
     monkeypatch.setenv("BENCHSITE_LOCK_DIR", str(tmp_path / "locks"))
     site = {"BENCHSITE_URL": down_site.url, "BENCHSITE_PROJECT": "lab", "BENCHSITE_TOKEN": "t"}
-    with device_lock.sole(f"{down_site.url}/api/v1/projects/lab/ lab-1", ""):
+    with device_lock.exclusive_name(f"{down_site.url}/api/v1/projects/lab/ lab-1", ""):
         done = collect(tmp_path, "agent", "--config", "lab.toml", "--machine", "lab-1", **site)
     assert (done.returncode, "another agent" in done.stderr) == (1, True)
 

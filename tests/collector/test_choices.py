@@ -124,7 +124,7 @@ def test_a_param_that_cases_only_record_chooses_among_them(kind):
     chosen = selection.cases(
         catalogue.built_in(), Selection("full", [], ["Peak"], {"type": [kind]}), cpu=True
     )
-    assert {one.blank_results(params)[0].params["type"] for one, params in chosen.values()} == {kind}
+    assert {one.placeholder_results(params)[0].params["type"] for one, params in chosen.values()} == {kind}
 
 
 def test_a_collector_waits_for_the_one_that_has_its_device(tmp_path, monkeypatch):

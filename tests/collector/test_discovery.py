@@ -80,6 +80,13 @@ def test_the_cpu_is_named_by_the_operating_system(tmp_path, cpuinfo, ending):
     assert host.cpu_model(tmp_path / "absent")
 
 
+def test_the_variables_of_vulkan_hip_and_mesa_are_recorded_but_not_their_folders():
+    environ = dict.fromkeys(
+        ["RADV_PERFTEST", "INTEL_DEBUG", "VK_INSTANCE_LAYERS", "HIP_PATH", "INTEL_HOME"], "1"
+    )
+    assert host.driver_variables(environ) == "INTEL_DEBUG=1 RADV_PERFTEST=1 VK_INSTANCE_LAYERS=1"
+
+
 def test_driver_variables_leave_out_secrets_and_accidents():
     environ = {
         "POCL_AFFINITY": "1",

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from benchsite_collector import config
 from benchsite_collector.cli import main
+from benchsite_collector.sensors.watch import sensor_for
 from tests.support.needs import program
 from tests.support.opencl import collect_runs
 from tests.support.services import wait_for
@@ -239,3 +240,49 @@ def test_a_real_clpeak_gives_one_series_as_text_and_as_xml(tmp_path):
 )
 def test_the_example_configs_are_valid(example):
     assert config.load(example).external
+
+
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [
+        ("Validation failures: 0", "ok"),
+        ("Done, 0 verification failures.", "ok"),
+        ("no validation failures", "ok"),
+        ("verification failed = 0 of 12", "ok"),
+        ("Validation failures: 10", "suspect"),
+        ("10 validation failures", "suspect"),
+        ("Validation failed: 0.25 is too large an error", "suspect"),
+        ("Validation failed: 0 != 1", "suspect"),
+        ("Validation failures: 0; verification failed", "suspect"),
+    ],
+)
+def test_a_summary_of_no_failures_is_no_complaint(measure, said, status):
+    _, runs = measure(f"{ONE_RESULT}; echo '{said}' >&2")
+    assert statuses(runs) == {"launch": status}
+
+
+@pytest.mark.parametrize(("named", "status"), [("launch", "suspect"), ("copy", "ok"), ("element 7", "ok")])
+def test_a_failed_row_explains_a_complaint_unless_that_names_another_row(measure, named, status):
+    _, runs = measure(f"{ONE_RESULT}; echo copy,failed,us; echo verification failed for {named} >&2")
+    assert statuses(runs) == {"launch": status, "copy": "failed"}
+
+
+def test_rows_appended_to_a_log_are_read_under_its_one_header(measure):
+    script = (
+        'test -e out.csv || echo name,value,unit > out.csv; echo "launch,$(wc -l < out.csv),us" >> out.csv'
+    )
+    _, (run,) = measure(script, 'log = "out.csv"\nrepeats = 3')
+    assert run["results"][0]["samples"] == [1, 2, 3]
+
+
+def test_a_tool_that_was_throttled_on_its_declared_device_is_flagged(measure, tmp_path, monkeypatch):
+    status = tmp_path / "sys/bus/pci/devices/0000:7f:1f.0/tile0/gt0/freq0/throttle/status"
+    status.parent.mkdir(parents=True)
+    status.write_text("0")
+    monkeypatch.setattr(sensor_for, "__defaults__", (tmp_path / "sys",))
+    settings = 'device = "gpu0"\n[devices]\n"0000:7f:1f.0" = "gpu0"'
+    _, (calm,) = measure(ONE_RESULT, settings)
+    _, (hot,) = measure(f"{ONE_RESULT}; echo 1 > {status}", settings)
+    assert "flags" not in calm["results"][0]
+    assert hot["results"][0]["flags"] == ["throttled"]
+    assert hot["telemetry"]["throttled_by"] == "hardware"

@@ -21,7 +21,7 @@ class ScriptedSession:
         value = self.script[case.label][self.process]
         outcome = {"status": "failed"} if value is None else {"status": "ok", "samples": [abs(value)]}
         return Reading(
-            [replace(case.blanks[0], **outcome)], throttles={"power"} if value and value < 0 else set()
+            [replace(case.placeholders[0], **outcome)], throttles={"power"} if value and value < 0 else set()
         )
 
     def close(self):

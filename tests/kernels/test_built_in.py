@@ -255,7 +255,7 @@ def series(*, full, cpu):
         decode(encode(blank), Result)
         for declaration in catalogue.built_in()
         for params in declaration.cases(full=full, cpu=cpu)
-        for blank in declaration.blank_results(params)
+        for blank in declaration.placeholder_results(params)
     ]
 
 

@@ -226,7 +226,7 @@ def test_the_real_program_passes_in_the_series_of_the_opencl_cases(tmp_path):
             blank
             for declaration in catalogue.built_in()
             for params in declaration.cases(full=False, cpu=run.device.id == "cpu")
-            for blank in declaration.blank_results(params)
+            for blank in declaration.placeholder_results(params)
             if blank.benchmark in BENCHMARKS
             and blank.metric != "total time"
             and blank.params.get("operation") not in ("read", "write", "scale")

@@ -14,9 +14,9 @@ from benchsite.api.bodies import read_body
 from benchsite.api.schema import route
 from benchsite.contract.queries import Paged
 from benchsite.contract.results import Page
-from benchsite.merging import merges
-from benchsite.merging.merges import BenchmarkRequest, DriverRequest, MachineRequest
 from benchsite.projects.access import Right
+from benchsite.renames import merges
+from benchsite.renames.merges import BenchmarkRequest, DriverRequest, MachineRequest
 
 
 class Alias(Struct):

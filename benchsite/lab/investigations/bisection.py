@@ -40,12 +40,12 @@ def _try_the_known_culprit(
         id=change.id
     )
     known = others.exclude(bisected_bad=None).order_by("id").first()
-    if known is None or change.bisected or any(not one.job.wide for one in taken):
+    if known is None or change.bisected or any(not one.job.all_benchmarks for one in taken):
         return None
     found = span(known.last_good, known.first_bad)
     if not found or found[0] not in commits or found[-1] not in commits:
         return None
-    outcome = _both_sides(change, found[0], found[-1], taken)
+    outcome = _check_siblings(change, found[0], found[-1], taken)
     if isinstance(outcome, NextJob):
         return outcome
     shares_it = any(one.change_id == change.id for one in outcome)
@@ -76,28 +76,30 @@ def _search(
         cleared = Conclusion(
             COMMIT_CLEARED, bisected=[BisectedRuns(investigation.change_id, dict(measured)[0], None)]
         )
-        return _crossed(investigation, cleared, commits[-1], taken)
+        return _check_on_old_driver(investigation, cleared, commits[-1], taken)
 
     change, good, bad = investigation.change, commits[move.good], commits[move.bad]
-    others = _both_sides(change, good, bad, own) if companions(change) else []
+    others = _check_siblings(change, good, bad, own) if sibling_changes(change) else []
     if isinstance(others, NextJob):
         return others
     finding = BisectedRuns(change.id, dict(measured)[move.good], dict(reversed(measured))[move.bad])
     suspects = commits[move.good + 1 : move.bad + 1]
     text = _named(suspects) + _overshoot(investigation, move, history)
-    return _crossed(investigation, Conclusion(text, True, suspects, [*others, finding]), bad, taken)
+    return _check_on_old_driver(
+        investigation, Conclusion(text, True, suspects, [*others, finding]), bad, taken
+    )
 
 
-def _both_sides(
+def _check_siblings(
     change: Change, good: Commit, bad: Commit, taken: list[JobResult]
 ) -> NextJob | list[BisectedRuns]:
-    """Measures all of the alert's benchmarks on the testbed. Some may have another culprit."""
-    runs = {one.job.revision: one.run for one in taken if one.job.wide}
+    """The next job that measures all the alert's benchmarks on one side, or then those that moved."""
+    runs = {one.job.revision: one.run for one in taken if one.job.all_benchmarks}
     for commit in (good, bad):
         if commit.hash not in runs:
-            return NextJob(commit, wide=True)
+            return NextJob(commit, all_benchmarks=True)
     old, new = runs[good.hash], runs[bad.hash]
-    changes = [change, *(one for one in companions(change) if not one.bisected)]
+    changes = [change, *(one for one in sibling_changes(change) if not one.bisected)]
     return evidence.moved_between(changes, old, new) if old and new else []
 
 
@@ -111,7 +113,7 @@ def _overshoot(investigation: Investigation, found: Found, history: list[tuple[i
     return ""
 
 
-def companions(change: Change) -> list[Change]:
+def sibling_changes(change: Change) -> list[Change]:
     """The other changes of its alert on its testbed."""
     others = Change.objects.filter(alert=change.alert_id, withdrawn=False, branch=change.branch_id)
     others = others.filter(series__testbed=change.series.testbed_id).exclude(series=change.series_id)
@@ -128,20 +130,20 @@ def _named(suspects: list[Commit]) -> str:
     return f"Bisection narrowed it to {len(suspects)} commits, {listed}. Only the last can be measured."
 
 
-def _crossed(
+def _check_on_old_driver(
     investigation: Investigation, conclusion: Conclusion, bad: Commit, taken: list[JobResult]
 ) -> NextJob | Conclusion:
-    """Measures the bad commit on the old driver, if a variant has it, and adds that to the conclusion."""
+    """The job that measures the bad commit on the old driver, or then the conclusion with its result."""
     old = investigation.good.setup.driver_version
     if (variant := _variant_with_the_old_driver(investigation)) is None:
         return conclusion
-    crossed = [one for one in taken if one.job.run_as is not None]
+    on_old_driver = [one for one in taken if one.job.run_as is not None]
     values = [
         one.value
-        for one in crossed
+        for one in on_old_driver
         if one.value is not None and one.run and one.run.setup.driver_version == old
     ]
-    if len(values) < len(crossed):
+    if len(values) < len(on_old_driver):
         return conclusion
     shows = evidence.step_of(investigation).has_happened(values)
     if shows is None:

@@ -19,7 +19,7 @@ def next_step(investigation: Investigation, taken: list[JobResult]) -> NextJob |
     if commits[-1] is None or commits[0] is None:
         commits = commits[-1:]
     if len(taken) < len(commits):
-        return NextJob(commits[len(taken)], wide=True)
+        return NextJob(commits[len(taken)], all_benchmarks=True)
 
     step, suspect = step_of(investigation), taken[len(commits) - 1]
     if suspect.value is None:
@@ -34,7 +34,7 @@ def next_step(investigation: Investigation, taken: list[JobResult]) -> NextJob |
     if not step.shows_in([good.value]):
         return _still_good(investigation, good, was_doubted=len(taken) > 2)
     if len(taken) == 2:
-        return NextJob(commits[0], wide=True)
+        return NextJob(commits[0], all_benchmarks=True)
     return Conclusion(COMMIT_CLEARED)
 
 

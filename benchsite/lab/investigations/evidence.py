@@ -38,10 +38,10 @@ class JobResult(NamedTuple):
 
 @dataclass(frozen=True)
 class NextJob:
-    """What to measure next: the primary series, or if `wide` all that the alert has on that testbed."""
+    """What to measure next: the primary series, or all the benchmarks that the alert has on its testbed."""
 
     commit: Commit | None
-    wide: bool = False
+    all_benchmarks: bool = False
     run_as: str | None = None
 
 

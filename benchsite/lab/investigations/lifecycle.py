@@ -75,7 +75,7 @@ def advance(investigation: Investigation) -> None:
 
 def _queue(investigation: Investigation, next_job: NextJob) -> None:
     change, testbed = investigation.change, investigation.change.series.testbed
-    others = bisection.companions(change) if next_job.wide else []
+    others = bisection.sibling_changes(change) if next_job.all_benchmarks else []
     investigation.jobs.create(
         machine=testbed.device.machine,
         purpose=investigation.kind,
@@ -86,7 +86,7 @@ def _queue(investigation: Investigation, next_job: NextJob) -> None:
         variant=testbed.variant,
         run_as=next_job.run_as,
         benchmarks=_filters([one.series for one in (change, *others)], Aliases.of(investigation.project)),
-        wide=next_job.wide,
+        all_benchmarks=next_job.all_benchmarks,
         reason=f"{investigation.get_kind_display().capitalize()} of alert {change.alert_id}",
         priority=queue.PRIORITIES[investigation.kind] + queue.ASKED_FOR * bool(investigation.requested_by),
     )

@@ -139,8 +139,10 @@ def _unexplained(alert: Alert, agents: list[Agent]) -> list[Change]:
         state == Investigation.State.CANCELLED for _, state in earlier
     ):
         return []
-    wide = ~Q(first_bad__commit__parent=F("last_good__commit")) & ~Q(id__in=[change for change, _ in earlier])
-    others = lifecycle.measurable(alert, agents, wide & Q(bisected=False))
+    several_commits = ~Q(first_bad__commit__parent=F("last_good__commit")) & ~Q(
+        id__in=[change for change, _ in earlier]
+    )
+    others = lifecycle.measurable(alert, agents, several_commits & Q(bisected=False))
     return [change for change in others if evidence.step_now(change).is_clear]
 
 

@@ -113,7 +113,7 @@ def _dismissal_covers(changes: list[Change], members: list[Change], alert: Alert
         and (anywhere or change.series.testbed_id in seen.by_testbed)
         and seen.covers(change)
     ]
-    # Changes that are too small to stand alone go with those that they stand beside.
+    # A pooled change was found only because of others in its run, so it is covered if one of those is.
     beside = {change.first_bad_id for change in covered}
     return covered + [one for one in _without(changes, covered) if one.pooled and one.first_bad_id in beside]
 

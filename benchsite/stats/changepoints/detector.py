@@ -58,7 +58,7 @@ def detect_together(inputs: Sequence[Series]) -> list[list[Change]]:
             series,
             where,
             one.higher_is_better,
-            {change_point for drift in found for change_point in drift.stairs},
+            {change_point for drift in found for change_point in drift.steps},
         )
         for series, where, one, found in zip(all_series, columns, used, drifts, strict=True)
     ]

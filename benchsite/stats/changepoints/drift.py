@@ -1,4 +1,4 @@
-"""Recognises drift: a slope, which the search for steps sees as a staircase, as one change that stays put."""
+"""Recognising drift. The search finds many small steps in a slope, and this reports them as one change."""
 
 import math
 from itertools import groupby, pairwise
@@ -15,10 +15,10 @@ ABRUPT_SIGMAS = 4.0
 ABRUPT_WINDOW = 20
 # It must also keep this share of its height: without noise, even the foot of a slope has the sigmas.
 ABRUPT_SHARE = 0.6
-# A few soft stairs may be separate small steps, so a ramp has to fit them as well. More are drift anyway.
-FEW_STAIRS = 3
-# Each stair's place and height were chosen to fit, which gains about this many variances on a true ramp.
-STAIR_ADVANTAGE = 3.0
+# A few gentle steps may have separate causes, so a ramp has to fit them as well. More are drift anyway.
+FEW_STEPS = 3
+# Each step's place and height were chosen to fit, which gains about this many variances on a true ramp.
+STEP_ADVANTAGE = 3.0
 # Drift is dated where it has moved this many sigmas, which is about where it is first found live.
 VISIBLE = 2.0
 # The most onsets, and ends, that are tried for one ramp.
@@ -26,7 +26,7 @@ MOST_ONSETS = 60
 
 
 class Drift(NamedTuple):
-    stairs: list[int]
+    steps: list[int]
     """The change points that it replaces."""
     change_point: int
     earliest: int
@@ -50,11 +50,11 @@ def find_drift(series: ScaledSeries) -> list[Drift]:
         if len(run := list(alike)) < 2:
             continue
         for abrupt, group in groupby(run, key=lambda at: _is_abrupt(series, *edges[at - 1 : at + 2])):
-            stairs = list(group)
+            steps = list(group)
             if (
                 not abrupt
-                and len(stairs) > 1
-                and (drift := _date(series, edges[stairs[0] - 1 : stairs[-1] + 2]))
+                and len(steps) > 1
+                and (drift := _date(series, edges[steps[0] - 1 : steps[-1] + 2]))
             ):
                 found.append(drift)
     return found
@@ -79,17 +79,17 @@ def _is_abrupt(series: ScaledSeries, start: int, change_point: int, stop: int) -
 
 def _date(series: ScaledSeries, edges: list[int]) -> Drift | None:
     """The drift over the inner `edges`, or None if they are better taken as steps."""
-    stairs = edges[1:-1]
+    steps = edges[1:-1]
     # Only the start of a long slope is fitted, so that its date does not move as it grows.
-    points, segments = _clipped(series, edges[: FEW_STAIRS + 2])
-    ramp = _fit_ramp(points, stairs[1] - edges[0])
+    points, segments = _clipped(series, edges[: FEW_STEPS + 2])
+    ramp = _fit_ramp(points, steps[1] - edges[0])
     advantage = float(segments.var()) * len(segments) - ramp.explained
-    if len(stairs) <= FEW_STAIRS and advantage > STAIR_ADVANTAGE * len(stairs) * series.noise**2:
+    if len(steps) <= FEW_STEPS and advantage > STEP_ADVANTAGE * len(steps) * series.noise**2:
         return None
     lag = math.ceil(VISIBLE * series.noise / max(abs(ramp.slope), series.noise / series.size))
-    low, high = max(edges[0] + SHORTEST_SEGMENT, FIRST_SEGMENT), stairs[-1]
+    low, high = max(edges[0] + SHORTEST_SEGMENT, FIRST_SEGMENT), steps[-1]
     change_point = min(max(edges[0] + ramp.onset + lag, low), high)
-    return Drift(stairs, change_point, max(change_point - lag, low), min(change_point + lag, high))
+    return Drift(steps, change_point, max(change_point - lag, low), min(change_point + lag, high))
 
 
 def _clipped(series: ScaledSeries, edges: list[int]) -> tuple[Floats, Floats]:

@@ -1,4 +1,7 @@
-"""Lets series of the same runs share evidence: one cause gets one place, and small steps there count."""
+"""Combining the evidence of series that were measured in the same runs.
+
+Steps at nearly the same place are moved to one run, and the other series are tested for a small step there.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,12 +29,12 @@ from benchsite.stats.types import Floats, Ints
 # With fewer series than this, their average says little that they do not say alone.
 FEWEST_FOR_AVERAGE = 4
 # A step moves to where others stepped if its own log-likelihood there is within this of its best.
-SNAP = 6.0
+MOVE_TOLERANCE = 6.0
 # Points each side of a known place that screen a series for a step there.
 WINDOW = 30
-# At a known place, the share of joiners that may be innocent, and the most innocents expected in all.
+# Of the small steps that are added at a known place: the share that may be false, and how many in all.
 FALSE_SHARE = 0.01
-FALSE_JOINERS = 0.2
+FALSE_COUNT = 0.2
 # However many others stepped, a series must show this many sigmas itself.
 LEAST_SIGMAS = 2.5
 
@@ -48,7 +51,7 @@ class PooledSeries:
     columns: Ints
     """For each point, the rank of its run among all runs."""
     higher_is_better: bool
-    stairs: set[int]
+    drift_steps: set[int]
     """The change points that are part of a slope, and so say nothing about any one run."""
     place_ranges: dict[int, PlaceRange] = field(default_factory=dict)
     """By change point, wherever more is known than the series says alone."""
@@ -84,14 +87,14 @@ def pool(
         _estimate(member, member.series, member.columns, change_point, run_count)
         for member in members
         for change_point in member.series.change_points
-        if change_point not in member.stairs
+        if change_point not in member.drift_steps
     ]
     signs = np.array([[-1 if member.higher_is_better else 1] for member in members])
     residuals = signs * residual_table([m.series for m in members], [m.columns for m in members])
     if len(members) >= FEWEST_FOR_AVERAGE:
         known = (~np.isnan(residuals)).sum(axis=0)
         average = segment(np.nansum(residuals, axis=0) / np.sqrt(known))
-        steps = set(average.change_points).difference(*(drift.stairs for drift in find_drift(average)))
+        steps = set(average.change_points).difference(*(drift.steps for drift in find_drift(average)))
         estimates += [
             _estimate(None, average, np.arange(run_count), change_point, run_count)
             for change_point in sorted(steps)
@@ -125,7 +128,7 @@ def _agree(estimates: list[_StepEstimate]) -> list[_Place]:
     likelihood = np.array([estimate.likelihood for estimate in estimates])
     votes = np.exp(likelihood)
     votes /= votes.sum(axis=1, keepdims=True)
-    near = likelihood >= -SNAP
+    near = likelihood >= -MOVE_TOLERANCE
     votes[~near] = 0
     tally, waiting = votes.sum(axis=0), np.ones(len(estimates), dtype=bool)
     places = []
@@ -188,10 +191,10 @@ def _add_weak_steps(
         return
     # Unless the runs' average stepped here, whatever all series share is the luck of these runs.
     shared = 0.0 if place.in_average or len(rows) < FEWEST_FOR_AVERAGE else float(np.median(rough))
-    # Innocent series lean either way equally, so those that lean against the rest count half of them.
+    # Unchanged series lean either way equally, so those that lean against the rest count half of them.
     against = min(int((rough > 0).sum()), int((rough < 0).sum()))
-    innocents = max(2 * against, 1) if place.in_average else len(rows)
-    floor = max(LEAST_SIGMAS, two_sided_sigmas(FALSE_JOINERS / innocents))
+    unchanged = max(2 * against, 1) if place.in_average else len(rows)
+    floor = max(LEAST_SIGMAS, two_sided_sigmas(FALSE_COUNT / unchanged))
     candidates = []
     for row, score in zip(rows.tolist(), rough.tolist(), strict=True):
         if abs(score) >= floor - LENIENCY:
@@ -202,7 +205,7 @@ def _add_weak_steps(
     candidates.sort(reverse=True)
     # Benjamini and Hochberg's rule, with the series already known to step here counted as discoveries.
     while candidates:
-        expected = innocents * math.erfc(candidates[-1][0] / math.sqrt(2))
+        expected = unchanged * math.erfc(candidates[-1][0] / math.sqrt(2))
         if expected <= FALSE_SHARE * (place.series_count + len(candidates)):
             break
         candidates.pop()
@@ -222,13 +225,13 @@ def _evidence_at(member: PooledSeries, place: _Place, floor: float, outliers: Ou
     start, stop = series.around(index)
     if index < FIRST_SEGMENT or min(index - start, stop - index) < SHORTEST_SEGMENT:
         return 0.0
-    if start in member.stairs or stop in member.stairs:
+    if start in member.drift_steps or stop in member.drift_steps:
         return 0.0
     scored = score_step(series, start, index, stop)
     if scored.sigmas < floor or ((scored.step > 0) != member.higher_is_better) not in place.ways:
         return 0.0
     first, likelihood = fit(series, start, index, stop)
-    if likelihood[index - first] < -SNAP or _undermines(series, start, index, stop):
+    if likelihood[index - first] < -MOVE_TOLERANCE or _undermines(series, start, index, stop):
         return 0.0
     chance = min(expected_by_chance(series, index, scored, outliers, rivals=1), 1)
     return min(scored.sigmas, two_sided_sigmas(chance))

@@ -23,12 +23,12 @@ FALSE_HUGE_PROVISIONALS_PER_RUN = 0.3
 
 def describe(series: ScaledSeries, drifts: list[Drift], place_ranges: dict[int, PlaceRange]) -> list[Change]:
     """The confirmed changes, oldest first."""
-    stairs = {change_point for drift in drifts for change_point in drift.stairs}
+    drift_steps = {change_point for drift in drifts for change_point in drift.steps}
     while unsupported := next(
         (
             change_point
             for change_point in series.change_points
-            if change_point not in stairs and _medians_disagree(series, change_point)
+            if change_point not in drift_steps and _medians_disagree(series, change_point)
         ),
         None,
     ):
@@ -37,7 +37,7 @@ def describe(series: ScaledSeries, drifts: list[Drift], place_ranges: dict[int, 
     edges = series.edges
     # A step beside a slope is measured from the nearest stair: the slope's median could reverse its sign.
     for start, change_point, stop in zip(edges, edges[1:], edges[2:], strict=False):
-        if change_point in stairs:
+        if change_point in drift_steps:
             continue
         place_range = place_ranges.get(change_point)
         if place_range is None:
@@ -65,7 +65,7 @@ def _medians_disagree(series: ScaledSeries, change_point: int) -> bool:
 def _drift_change(series: ScaledSeries, drift: Drift) -> Change:
     spans = [
         (start, change_point, stop)
-        for change_point in drift.stairs
+        for change_point in drift.steps
         for start, stop in [series.around(change_point)]
     ]
     start, stop = spans[0][0], spans[-1][2]

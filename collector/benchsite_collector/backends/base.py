@@ -16,16 +16,16 @@ class PlannedCase(msgspec.Struct):
     """One thing to measure: a benchmark with its params, or an external command."""
 
     label: str
-    blanks: list[Result] = []
+    placeholders: list[Result] = []
     """Its results without numbers, so that a case which crashes still reports to the right series."""
-    host_blanks: list[Result] = []
+    host_placeholders: list[Result] = []
     """The results that it gives instead if the device's clock is wrong."""
     repeats: int | None = None
     """How often to measure it. None repeats it until the readings agree."""
 
     @property
     def uses_device_clock(self) -> bool:
-        return bool(self.host_blanks) and self.host_blanks != self.blanks
+        return bool(self.host_placeholders) and self.host_placeholders != self.placeholders
 
 
 class Reading(msgspec.Struct):
@@ -52,9 +52,9 @@ class Session(ABC):
 
     cases: Sequence[PlannedCase]
     device_id: str | None = None
-    """The device to lock and whose sensors to read. None locks the whole machine."""
-    reads_sensors: bool = False
-    """Whether it reads them itself, close to the timed code. Otherwise they are read around each reading."""
+    """The device to lock. None locks the whole machine."""
+    sensor_id: str | None = None
+    """The device whose sensors to read around each reading, unless the session reads them itself."""
     title: str = ""
     time_budget: float = 0
     """The seconds after which no further repeat begins, unless the config says otherwise."""

@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 
 from benchsite.runs import Device, Driver, RunDocument, limits
 from benchsite_collector.backends.base import Backend, Repeats, Session
-from benchsite_collector.backends.repeats import AGREEMENT, combined
+from benchsite_collector.backends.repeats import AGREEMENT, combined, sensor_facts
 from benchsite_collector.config import Variant
-from benchsite_collector.sensors.watch import summed_up
 
 _DOUBTS = {
     "unsettled": f"never settled within {AGREEMENT:.0%}",
@@ -62,9 +61,7 @@ class DeviceSession(Session):
         run = self._run
         run.variant, run.components = self.variant_name, run.components | self.components
         run.results = [result for one in repeats for result in combined(one)]
-        readings = [reading for one in repeats for reading in one.readings]
-        throttles = {cause for one in readings for cause in one.throttles}
-        run.telemetry |= summed_up([one.sensors for one in readings], throttles)
+        run.telemetry |= sensor_facts(repeats)
         flagged = Counter(flag for result in run.results for flag in result.flags)
         for flag, doubt in _DOUBTS.items():
             if flagged[flag] and (flag != "unrepeated" or self.backend.assignment.config.processes > 1):

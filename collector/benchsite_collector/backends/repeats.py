@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from benchsite.runs import Result
+from benchsite.runs.document import Facts
 from benchsite_collector.backends.base import Repeats, Session
 from benchsite_collector.sensors.base import Sensor
-from benchsite_collector.sensors.watch import Watch, sensor_for
+from benchsite_collector.sensors.watch import Watch, sensor_for, summed_up
 from benchsite_collector.terminal import Terminal
 
 # A result has settled when most of its processes lie within this share of each other.
@@ -30,7 +31,7 @@ class Repeater:
     now: Callable[[], float] = time.monotonic
 
     def measure(self, session: Session) -> list[Repeats]:
-        sensor = sensor_for(session.device_id) if session.device_id and not session.reads_sensors else None
+        sensor = sensor_for(session.sensor_id) if session.sensor_id else None
         repeats = [Repeats(case) for case in session.cases]
         for one in repeats:
             if count := one.case.repeats:
@@ -56,7 +57,7 @@ class Repeater:
                 for one in remaining:
                     if number and self.now() + one.seconds > deadline:
                         break
-                    starting(one.case.blanks[0].benchmark)
+                    starting(one.case.placeholders[0].benchmark)
                     self._read(session, one, sensor)
 
     def _read(self, session: Session, repeats: Repeats, sensor: Sensor | None) -> None:
@@ -84,6 +85,12 @@ def _is_open(repeats: Repeats) -> bool:
 def _settled(results: Sequence[Result]) -> bool:
     values, most = sorted(result.number or 0 for result in results), max(2, len(results) // 2 + 1)
     return any(high <= low * (1 + AGREEMENT) for low, high in zip(values, values[most - 1 :], strict=False))
+
+
+def sensor_facts(repeats: Sequence[Repeats]) -> Facts:
+    """The range of each sensor over all the readings, and what throttled any of them."""
+    readings = [reading for one in repeats for reading in one.readings]
+    return summed_up([one.sensors for one in readings], {why for one in readings for why in one.throttles})
 
 
 def combined(repeats: Repeats) -> list[Result]:

@@ -30,5 +30,5 @@ def agent(terminal: Terminal, /, until_idle: bool, **given: Any) -> Exit:
             config.repository = replace(repository, remote="origin")
     # The site takes a machine's agents to be alike, and gives each job to any one of them.
     taken = "another agent of this machine is running on this host: use one config, or another `machine`"
-    with device_lock.sole(f"{Site.from_config(config).root} {config.machine_name}", taken):
+    with device_lock.exclusive_name(f"{Site.from_config(config).root} {config.machine_name}", taken):
         return Agent(config, terminal, until_idle, given["config_file"]).run()

@@ -87,7 +87,7 @@ class Benchmark:
         }
         return list(by_identity.values())
 
-    def blank_results(self, params: Params, *, host_clock: bool = False) -> list[Result]:
+    def placeholder_results(self, params: Params, *, host_clock: bool = False) -> list[Result]:
         """The series that a case reports to, however it ends. With `host_clock` the device's is not used."""
         fallback = TIMED_BY_HOST if host_clock else {}
         return [

@@ -28,20 +28,20 @@ def run_case(
     host_clock: bool = False,
 ) -> list[Result]:
     """A result for each metric. No number leaves here unless the output was verified."""
-    blanks = declaration.blank_results(params, host_clock=host_clock)
+    placeholders = declaration.placeholder_results(params, host_clock=host_clock)
     new_bench = partial(Bench, context, declaration, budget, watch)
     try:
         samples = _in_groups_that_fit(new_bench, declaration, params, host_clock)
     except UnsupportedError as reason:
-        return [replace(blank, message=str(reason)[: limits.MESSAGE_CHARACTERS]) for blank in blanks]
+        return [replace(one, message=str(reason)[: limits.MESSAGE_CHARACTERS]) for one in placeholders]
     except BenchmarkError as failure:
         message, log = str(failure), failure.log
     except Exception as error:
         message, log = f"{type(error).__name__}: {error}", traceback.format_exc()
     else:
-        return [replace(blank, status="ok", samples=_rounded(samples[blank.metric])) for blank in blanks]
+        return [replace(one, status="ok", samples=_rounded(samples[one.metric])) for one in placeholders]
     message, log = message[: limits.MESSAGE_CHARACTERS], log[-limits.LOG_CHARACTERS :]
-    return [replace(blank, status="failed", message=message, log=log) for blank in blanks]
+    return [replace(one, status="failed", message=message, log=log) for one in placeholders]
 
 
 def _in_groups_that_fit(

@@ -13,6 +13,7 @@ from benchsite_collector import host
 from benchsite_collector.backends.base import Backend, PlannedCase, Reading, Repeats, Session
 from benchsite_collector.backends.external.outcome import testbed_of
 from benchsite_collector.backends.external.tool import Tool, ToolReading
+from benchsite_collector.backends.repeats import sensor_facts
 from benchsite_collector.config import External, Variant
 
 
@@ -22,6 +23,9 @@ class ExternalSession(Session):
     def __init__(self, backend: Backend, variant: Variant, tools: Sequence[Tool]) -> None:
         self._backend, self._variant = backend, variant
         self._tools = {tool.external.title: tool for tool in tools}
+        found_ids = {name: found for found, name in backend.assignment.config.devices.items()}
+        if device := tools[0].external.device:
+            self.sensor_id = found_ids.get(device, device)
         self.cases = [
             PlannedCase(title, repeats=tool.external.repeats) for title, tool in self._tools.items()
         ]
@@ -39,11 +43,15 @@ class ExternalSession(Session):
             outcome = tool.conclude(cast(list[ToolReading], one.readings), assignment.filters)
             for warning in filter(None, [*outcome.warnings, outcome.fault]):
                 self._backend.terminal.warn(f"{tool.external.title}: {warning}")
+            if any(reading.throttles for reading in one.readings):
+                for result in outcome.results:
+                    result.flags = [*result.flags, "throttled"] if result.status == "ok" else result.flags
             measured += [(tool.external, run) for run in outcome.runs]
         for part in _gathered(measured):
             run = assignment.empty_run(self._variant, part.device, part.driver, self._started_at)
             run.variant = " ".join(filter(None, [run.variant, part.variant]))
             run.environment |= part.environment
+            run.telemetry |= sensor_facts(repeats)
             run.components, run.results = part.components, part.results
             if assignment.covers(part.device.id, part.driver.name, run.variant):
                 runs.append(run)

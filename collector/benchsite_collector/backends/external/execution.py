@@ -1,6 +1,7 @@
 """Running an external command once, and collecting what it wrote."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -108,4 +109,12 @@ def _added(before: _Snapshot, after: _Snapshot) -> bytes:
     """What this execution wrote to the log, whether it appended to it or replaced it."""
     if after == before:
         return b""
-    return after.content.removeprefix(before.content) or after.content
+    added = after.content.removeprefix(before.content) or after.content
+    # A program that appends rows to a table writes its header only once.
+    first_line = after.content[: after.content.find(b"\n") + 1]
+    return first_line + added if _is_header(first_line) and first_line not in added else added
+
+
+def _is_header(line: bytes) -> bool:
+    cells = re.split(rb"[,;\t|]", line)
+    return len(cells) > 1 and not any(re.match(rb'[\s"+.-]*\d', cell) for cell in cells)

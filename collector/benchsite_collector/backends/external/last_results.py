@@ -23,13 +23,13 @@ class LastResults:
 
     def keep(self, runs: Sequence[RunDocument]) -> None:
         # The old driver version must not be blamed for a failure that came with a new one.
-        blanks = [
+        placeholders = [
             replace(run, driver=Driver(run.driver.name, UNKNOWN), results=as_failed(run.results))
             for run in runs
         ]
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            files.write_durably(self._path, encode(blanks))
+            files.write_durably(self._path, encode(placeholders))
 
     def recall(self) -> list[RunDocument]:
         """The runs of the last time that it worked, with every result `failed` and no message yet."""

@@ -1,9 +1,10 @@
-"""Judging one execution, whatever its exit status claims, and pooling the repeats."""
+"""Judging one execution, whatever its exit status claims, and joining the repeats."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -17,6 +18,12 @@ from benchsite_collector.config import External
 _COMPLAINT = re.compile(
     r"^.{0,200}?(?:validation|verification) (?:has |is )?fail.{0,200}", re.IGNORECASE | re.MULTILINE
 )
+# A summary such as "Validation failures: 0" or "no verification failures" reports a pass.
+_NO_FAILURES = re.compile(
+    r"(?<![\w.])(?:0|no) \w+ fail\w*|fail\w*[ :=]+(?:0|no|none|false)\b(?= *(?:$|[,;)/]|\.(?!\d)|of ))",
+    re.IGNORECASE,
+)
+_MOST_COMPLAINTS = 100
 _WORST_FIRST = ("failed", "suspect", "ok", "skipped")
 
 
@@ -45,24 +52,40 @@ def judge(execution: Execution, external: External) -> Outcome:
         cause = f"its output cannot be read: {error}" if execution.output.strip() else "it printed nothing"
         return Outcome(fault=fault or f"the command exited with status 0, but {cause}")
     outcome = Outcome(conversion.runs, fault, conversion.warnings)
-    passed = [result for result in outcome.results if result.status == "ok"]
+    failed = {result.benchmark for result in outcome.results if result.status == "failed"}
     # A suite that names its failures and then exits with an error has told us which results to trust.
-    owned_up = not execution.cut_short and any(result.status == "failed" for result in outcome.results)
-    complaint = _COMPLAINT.search(execution.errors)
-    for result in passed:
+    names_failures = bool(failed) and not execution.cut_short
+    complaints = _complaints(execution.errors)
+    unexplained = [line for line in complaints if not any(_mentions(line, name) for name in failed)]
+    for result in [one for one in outcome.results if one.status == "ok"]:
         # An error that the tool chose may be about any of its rows. A crash is about none that it finished.
-        if fault and not execution.cut_short and not owned_up:
+        if fault and not execution.cut_short and not names_failures:
             overrule(result, "failed", fault)
-        elif complaint and not owned_up:
-            overrule(result, "suspect", complaint[0].strip())
+        elif about_it := (
+            [line for line in unexplained if _mentions(line, result.benchmark)]
+            if names_failures
+            else complaints
+        ):
+            overrule(result, "suspect", about_it[0])
     return outcome
+
+
+def _complaints(errors: str) -> list[str]:
+    """The first lines of a tool's standard error that say that a check of its output failed."""
+    lines = (found[0].strip() for found in _COMPLAINT.finditer(errors))
+    real = (line for line in lines if _COMPLAINT.search(_NO_FAILURES.sub("", line)))
+    return list(islice(real, _MOST_COMPLAINTS))
+
+
+def _mentions(line: str, name: str) -> bool:
+    return name in line and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", line))
 
 
 def testbed_of(run: RunDocument) -> tuple[str, str, str]:
     return run.device.id, run.driver.name, run.variant
 
 
-def pooled(runs: Iterable[RunDocument]) -> list[RunDocument]:
+def joined(runs: Iterable[RunDocument]) -> list[RunDocument]:
     """One run for each device, driver and variant, in which each repeat is a sample."""
     firsts: dict[object, RunDocument] = {}
     repeats: dict[object, dict[object, list[Result]]] = defaultdict(lambda: defaultdict(list))
@@ -70,10 +93,10 @@ def pooled(runs: Iterable[RunDocument]) -> list[RunDocument]:
         firsts.setdefault(testbed_of(run), run)
         for result in run.results:
             repeats[testbed_of(run)][result.identity].append(result)
-    return [replace(run, results=list(map(_pooled, repeats[line].values()))) for line, run in firsts.items()]
+    return [replace(run, results=list(map(_joined, repeats[key].values()))) for key, run in firsts.items()]
 
 
-def _pooled(repeats: Sequence[Result]) -> Result:
+def _joined(repeats: Sequence[Result]) -> Result:
     worst = min(repeats, key=lambda result: _WORST_FIRST.index(result.status))
     passed = [(result, result.number) for result in repeats if result.status == "ok"]
     if worst.status != "ok" or len(passed) == 1:

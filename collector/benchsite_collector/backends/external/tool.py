@@ -15,7 +15,7 @@ from benchsite_collector import host
 from benchsite_collector.backends.base import Reading
 from benchsite_collector.backends.external.execution import Execution, execute
 from benchsite_collector.backends.external.last_results import LastResults
-from benchsite_collector.backends.external.outcome import Outcome, judge, pooled, testbed_of
+from benchsite_collector.backends.external.outcome import Outcome, joined, judge, testbed_of
 from benchsite_collector.config import External
 from benchsite_collector.labels import matches
 
@@ -46,12 +46,12 @@ class Tool:
         return ToolReading(outcome.results, fault=outcome.fault, outcome=outcome, execution=execution)
 
     def conclude(self, readings: Sequence[ToolReading], filters: Sequence[str]) -> Outcome:
-        """Pools the repeats, and reports a fault under the names of the results that it cost."""
+        """Joins the repeats, and reports a fault under the names of the results that it cost."""
         last, execution, tail = readings[-1].outcome, readings[-1].execution, readings[-1].execution.tail
         outcome = Outcome([run for one in readings for run in one.outcome.runs], last.fault, last.warnings)
         if outcome.fault:
             outcome.runs += self._unreported(outcome.fault, outcome.runs)
-        outcome.runs = pooled(outcome.runs)
+        outcome.runs = joined(outcome.runs)
         if not outcome.fault:
             self._last_results.keep(outcome.runs)
         elif not any(self._explains(result, outcome.fault, execution, filters) for result in outcome.results):

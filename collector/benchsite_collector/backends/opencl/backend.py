@@ -17,8 +17,6 @@ _QUICK_BUDGET, _FULL_GPU_BUDGET, _FULL_CPU_BUDGET = 20, 270, 480
 
 
 class OpenclSession(DeviceSession):
-    reads_sensors = True
-
     def __init__(self, backend: Backend, variant: Variant, supervisor: Supervisor, target: Target) -> None:
         super().__init__(backend, variant, target.device, target.driver)
         self.supervisor, self.cases, self.components = supervisor, target.cases, target.components

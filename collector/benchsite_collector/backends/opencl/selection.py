@@ -49,7 +49,7 @@ def cases(benchmarks: Sequence[Benchmark], selection: Selection, *, cpu: bool) -
         (name, word.lower()) for _, one in declared for name, word in one.items() if isinstance(word, str)
     }
     return {
-        case_label(benchmark.blank_results(params)[0]): (benchmark, params)
+        case_label(benchmark.placeholder_results(params)[0]): (benchmark, params)
         for (benchmark, usual), facts in zip(declared, recorded, strict=True)
         if all(
             facts[name] in map(str.lower, values)
@@ -62,13 +62,15 @@ def cases(benchmarks: Sequence[Benchmark], selection: Selection, *, cpu: bool) -
 
 def _is_chosen(benchmark: Benchmark, params: Params, filters: Sequence[str]) -> bool:
     """Whether a filter matches the case, under the label that it has by either clock."""
-    by_host = [case_label(blank) for blank in benchmark.blank_results(params, host_clock=True)]
-    return matches(filters, benchmark.blank_results(params)[0], *by_host)
+    by_host = [
+        case_label(placeholder) for placeholder in benchmark.placeholder_results(params, host_clock=True)
+    ]
+    return matches(filters, benchmark.placeholder_results(params)[0], *by_host)
 
 
 def _recorded(benchmark: Benchmark, params: Params) -> dict[str, str]:
     """The params that name a case without being arguments. `--param` chooses by them."""
-    shown = as_strings(benchmark.blank_results(params)[0].params)
+    shown = as_strings(benchmark.placeholder_results(params)[0].params)
     return {name: value.lower() for name, value in shown.items() if name not in params}
 
 
@@ -84,9 +86,11 @@ def _check(declared: Sequence[Benchmark], earlier: Sequence[Benchmark]) -> None:
 
 def _identities(benchmark: Benchmark) -> set[object]:
     every_case = [params for cpu in (True, False) for params in benchmark.cases(full=True, cpu=cpu)]
-    blanks = [blank for params in every_case for blank in benchmark.blank_results(params)]
+    placeholders = [
+        placeholder for params in every_case for placeholder in benchmark.placeholder_results(params)
+    ]
     try:
-        return {decode(encode(blank), Result).identity for blank in blanks}
+        return {decode(encode(placeholder), Result).identity for placeholder in placeholders}
     except DocumentError as error:
         raise ValueError(f"{benchmark.name}: {error}") from None
 

@@ -63,15 +63,15 @@ class Supervisor:
         try:
             measured = self._running().ask(order, Reading, self._time_limit)
         except WorkerLostError as loss:
-            blanks = case.host_blanks if order.host_clock else case.blanks
+            placeholders = case.host_placeholders if order.host_clock else case.placeholders
             measured = Reading(
-                [replace(one, status="failed", message=str(loss), log=loss.log) for one in blanks]
+                [replace(one, status="failed", message=str(loss), log=loss.log) for one in placeholders]
             )
         if clock.unchecked:
             measured.results = [
-                _without_number(result, clock) if blank != by_host and result.status == "ok" else result
-                for result, blank, by_host in zip(
-                    measured.results, case.blanks, case.host_blanks, strict=True
+                _without_number(result, clock) if placeholder != by_host and result.status == "ok" else result
+                for result, placeholder, by_host in zip(
+                    measured.results, case.placeholders, case.host_placeholders, strict=True
                 )
             ]
         # A failed kernel may have written anywhere, and some drivers refuse all further work after a fault.

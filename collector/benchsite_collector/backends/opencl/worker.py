@@ -68,7 +68,11 @@ def _checked_clock(device: cl.Device) -> Clock:
 
 def _plan(cases: selection.Cases) -> list[PlannedCase]:
     return [
-        PlannedCase(label, benchmark.blank_results(params), benchmark.blank_results(params, host_clock=True))
+        PlannedCase(
+            label,
+            benchmark.placeholder_results(params),
+            benchmark.placeholder_results(params, host_clock=True),
+        )
         for label, (benchmark, params) in cases.items()
     ]
 

@@ -40,16 +40,17 @@ class SyclSession(DeviceSession):
     def __init__(self, backend: Backend, variant: Variant, program: Program, target: Target) -> None:
         super().__init__(backend, variant, target.device, target.driver)
         self._program, self._number = program, target.number
+        self.sensor_id = target.device.id
         # To list its cases, the program times a kernel by both clocks.
         with device_lock.held(target.device.id, backend.terminal):
             listed = program.cases(target.number)
-        blanks = [one for one in listed if _is_chosen(one, backend.assignment.filters)]
-        self.cases = [PlannedCase(case_label(blank), [blank]) for blank in blanks]
-        if any(TIMED_BY_HOST.items() <= blank.params.items() for blank in blanks):
+        placeholders = [one for one in listed if _is_chosen(one, backend.assignment.filters)]
+        self.cases = [PlannedCase(case_label(placeholder), [placeholder]) for placeholder in placeholders]
+        if any(TIMED_BY_HOST.items() <= placeholder.params.items() for placeholder in placeholders):
             self.warn_of_clock("they are missing, or disagree with the host's clock")
 
     def measure(self, case: PlannedCase) -> Reading:
-        return Reading([self._program.measure(self._number, case.blanks[0])])
+        return Reading([self._program.measure(self._number, case.placeholders[0])])
 
 
 class _BrokenProgram(DeviceSession):
@@ -65,7 +66,7 @@ class _BrokenProgram(DeviceSession):
         self.cases = [PlannedCase(_WHOLE_PROGRAM, [failure])]
 
     def measure(self, case: PlannedCase) -> Reading:
-        return Reading(case.blanks)
+        return Reading(case.placeholders)
 
 
 class SyclBackend(Backend):
@@ -124,7 +125,7 @@ def _may_match(filters: Sequence[str]) -> bool:
     return not filters or any(name.startswith(start) for start in beginnings for name in BENCHMARKS)
 
 
-def _is_chosen(blank: Result, filters: Sequence[str]) -> bool:
+def _is_chosen(placeholder: Result, filters: Sequence[str]) -> bool:
     """Whether a filter matches the case, under the label that it has by either clock."""
-    usual = {name: value for name, value in blank.params.items() if name not in TIMED_BY_HOST}
-    return matches(filters, blank, case_label(replace(blank, params=usual)))
+    usual = {name: value for name, value in placeholder.params.items() if name not in TIMED_BY_HOST}
+    return matches(filters, placeholder, case_label(replace(placeholder, params=usual)))

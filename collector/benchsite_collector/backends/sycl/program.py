@@ -72,15 +72,15 @@ class Program:
     def cases(self, device: int) -> list[Result]:
         """The series that each case reports to, however it ends."""
         seconds = max(self.time_limit, _LEAST_START_SECONDS)
-        blanks = self._ask(list[Result], "cases", str(device), seconds=seconds)
-        return [replace(blank, better=blank.direction) for blank in blanks]
+        placeholders = self._ask(list[Result], "cases", str(device), seconds=seconds)
+        return [replace(placeholder, better=placeholder.direction) for placeholder in placeholders]
 
-    def measure(self, device: int, blank: Result) -> Result:
+    def measure(self, device: int, placeholder: Result) -> Result:
         try:
-            result = self._ask(Result, "run", str(device), case_label(blank), seconds=self.time_limit)
+            result = self._ask(Result, "run", str(device), case_label(placeholder), seconds=self.time_limit)
         except SyclError as error:
-            return replace(blank, status="failed", message=f"the SYCL program {error}", log=error.log)
-        return replace(result, better=blank.better)
+            return replace(placeholder, status="failed", message=f"the SYCL program {error}", log=error.log)
+        return replace(result, better=placeholder.better)
 
     def _ask(self, shape: type[T], *words: str, seconds: float) -> T:
         output = self.launcher.output(self.path, *words, seconds=seconds)

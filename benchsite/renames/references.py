@@ -5,11 +5,11 @@ from typing import Literal
 
 from django.db.models import F
 
-from benchsite.merging import joins
 from benchsite.notifications.filters import matches
 from benchsite.projects.models import Project
 from benchsite.regressions.models import Change, Overall, SeriesSummary
 from benchsite.regressions.rules import Rules
+from benchsite.renames import joins
 from benchsite.results.models import Testbed
 from benchsite.storage import bulk
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from django.db.models import Max, Min
 
 from benchsite.errors import InputError
-from benchsite.merging import joins
-from benchsite.merging.joins import Join
 from benchsite.projects.models import Project
+from benchsite.renames import joins
+from benchsite.renames.joins import Join
 from benchsite.results.models import Run, Series, Testbed
 from benchsite.results.pending import request_analysis
 

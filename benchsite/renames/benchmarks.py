@@ -6,9 +6,9 @@ from operator import attrgetter
 from django.db.models import QuerySet
 
 from benchsite.errors import InputError
-from benchsite.merging import joins
-from benchsite.merging.joins import Join
 from benchsite.projects.models import Project
+from benchsite.renames import joins
+from benchsite.renames.joins import Join
 from benchsite.results.models import Result, Run, Series
 from benchsite.results.names.aliases import Aliases
 from benchsite.results.names.identity import Case, fingerprint

@@ -10,11 +10,11 @@ from django.db.models import Count, Q
 from msgspec import Meta
 
 from benchsite.errors import InputError
-from benchsite.merging import benchmarks, drivers, machines
-from benchsite.merging.joins import Join
-from benchsite.merging.references import follow_filters, follow_rule, move_changes
 from benchsite.projects.models import Project
 from benchsite.regressions import analysis
+from benchsite.renames import benchmarks, drivers, machines
+from benchsite.renames.joins import Join
+from benchsite.renames.references import follow_filters, follow_rule, move_changes
 from benchsite.results.models import Device, Result, Series
 from benchsite.results.names.aliases import as_json
 from benchsite.results.names.identity import Case

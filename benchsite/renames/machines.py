@@ -7,9 +7,9 @@ from django.db.models import Max, Min
 from django.utils import timezone
 
 from benchsite.errors import InputError
-from benchsite.merging import joins
-from benchsite.merging.joins import Join
 from benchsite.projects.models import Project
+from benchsite.renames import joins
+from benchsite.renames.joins import Join
 from benchsite.results.models import Device, Machine, Run, Series, Testbed
 from benchsite.results.pending import request_analysis
 from benchsite.results.setups import card_model, is_known
