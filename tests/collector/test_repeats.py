@@ -13,7 +13,7 @@ class ScriptedSession:
 
     def __init__(self, script):
         self.script, self.process, self.clock = script, 0, 0
-        self.device_id, self.title = None, "a script"
+        self.device_id, self.sensor_id, self.title = None, None, "a script"
         self.cases = [PlannedCase(name, [Result(name, unit="us", status="skipped")]) for name in script]
 
     def measure(self, case):
