@@ -5,18 +5,26 @@ from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 from urllib.parse import quote
 
+from msgspec import Struct
+
 from benchsite.client.connection import Connection
 from benchsite.contract import queries
 from benchsite.contract.alerts import Alert, AlertDetail
 from benchsite.contract.charts import Timeline
 from benchsite.contract.comparisons import Comparison, Matrix
+from benchsite.contract.lab import Job, JobDetail
 from benchsite.contract.results import LabelledPoint, Page, Run, RunDetail, Series, Testbed
+from benchsite.contract.thresholds import Rule, Thresholds
 from benchsite.runs import RunDocument
 
 T = TypeVar("T")
 P = TypeVar("P", bound=Page[Any])
 
 _POLL_SECONDS = 0.25
+
+
+class _Settings(Struct):
+    least_effect: float
 
 
 class Client:
@@ -89,6 +97,18 @@ class Client:
 
     def matrix(self, **query: Unpack[queries.MatrixQuery]) -> Matrix:
         return self._whole("matrix/", Matrix, query)
+
+    def jobs(self, **query: Unpack[queries.JobFilter]) -> Iterator[Job]:
+        """The jobs that match, newest first."""
+        return self._listed("jobs/", Page[Job], query)
+
+    def job(self, job_id: int) -> JobDetail:
+        return self._connection.call("GET", f"jobs/{job_id:d}/", JobDetail)
+
+    def thresholds(self) -> Thresholds:
+        """The project's least effect, and its rules for single benchmarks."""
+        least_effect = self._connection.call("GET", "", _Settings).least_effect
+        return Thresholds(least_effect, self._listed("rules/", Page[Rule], {}))
 
     def alerts(self, **query: Unpack[queries.AlertSearch]) -> Iterator[Alert]:
         return self._listed("alerts/", Page[Alert], query)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from benchsite.comparisons.report import caveats, differences
 from benchsite.comparisons.sides import drivers
 from benchsite.comparisons.sides.pairs import Likeness, RunRef
-from benchsite.comparisons.verdicts.rows import judge, verdict_counts
+from benchsite.comparisons.verdicts.rows import judge
 from benchsite.contract import figures
 from benchsite.contract.comparisons import (
     VERDICTS,
@@ -15,6 +15,7 @@ from benchsite.contract.comparisons import (
     MatrixColumn,
     MatrixRow,
     could_miss,
+    verdict_counts,
 )
 from benchsite.contract.queries import MatrixQuery
 from benchsite.errors import InputError

@@ -9,9 +9,16 @@ from django.urls import reverse
 
 from benchsite.comparisons.sides import choosing, drivers
 from benchsite.comparisons.sides.pairs import Likeness, Pair, refs
-from benchsite.comparisons.verdicts.rows import Table, judge, verdict_counts, worst_first
+from benchsite.comparisons.verdicts.rows import Table, judge
 from benchsite.contract.alerts import Difference
-from benchsite.contract.comparisons import Caveat, ComparedRuns, Comparison, could_miss
+from benchsite.contract.comparisons import (
+    Caveat,
+    ComparedRuns,
+    Comparison,
+    could_miss,
+    verdict_counts,
+    worst_first,
+)
 from benchsite.contract.queries import Sided
 from benchsite.errors import InputError
 from benchsite.projects.models import Project

@@ -1,7 +1,8 @@
 """Two sides compared, and every driver version against another."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 from typing import get_args
 
@@ -24,7 +25,8 @@ class ComparedRow(Struct):
     """One benchmark on both sides. `interval` holds `percent` at 95%, and `where` is the head's testbed.
 
     A row has `regressed` if it is worse, or fails more often than in the base, unless it is `muted` or its
-    base is `guessed`.
+    base is `guessed`. If its sides were measured in turn, `paired` has the base's and the head's value in
+    each pair.
     """
 
     benchmark: str
@@ -44,6 +46,15 @@ class ComparedRow(Struct):
     muted: bool = False
     regressed: bool = False
     guessed: bool = False
+    paired: list[tuple[float, float]] = []
+
+    @property
+    def slowdowns(self) -> tuple[float, float]:
+        """The least and the most that the head may be slower, in percent more time for the same work."""
+        if self.interval is None:
+            return (0, 0) if self.verdict == "same" else (-math.inf, math.inf)
+        least, most = sorted(figures.slowdown(end, self.better) for end in self.interval)
+        return least, most
 
     @property
     def lost(self) -> bool:
@@ -73,6 +84,16 @@ class ComparedRow(Struct):
     def remark(self) -> str:
         """The interval and the message."""
         return ": ".join(filter(None, (figures.interval(self.interval), self.message)))
+
+
+def worst_first(row: ComparedRow) -> tuple[object, ...]:
+    size = figures.magnitude(row.percent)
+    return VERDICTS.index(row.verdict), not row.regressed, not row.prominent, -size, row.label, row.where
+
+
+def verdict_counts(rows: Iterable[ComparedRow]) -> dict[str, int]:
+    counts = Counter(row.verdict for row in rows)
+    return {verdict: counts[verdict] for verdict in VERDICTS}
 
 
 class CouldMiss(Struct):
@@ -118,12 +139,21 @@ def could_miss(rows: Iterable[ComparedRow]) -> CouldMiss | None:
     bounds = []
     for row in rows:
         if row.verdict in ("same", "unsure") and not row.muted:
-            ends = [figures.slowdown(end, row.better) for end in row.interval or ()]
-            bounds.append((max(0, *ends) if ends else 0 if row.verdict == "same" else math.inf, row.label))
+            bounds.append((max(0, row.slowdowns[1]), row.label))
     known = [one for one in bounds if math.isfinite(one[0])]
     if not known:
         return CouldMiss(None, "", None, len(bounds)) if bounds else None
     return CouldMiss(*max(known), median(bound for bound, _ in known), len(bounds) - len(known))
+
+
+def side_by_side(rows: Sequence[ComparedRow]) -> list[str]:
+    """A sentence on how many of the rows were measured in turn, if any were."""
+    if not (counts := [len(row.paired) for row in rows if row.paired]):
+        return []
+    numbered = sum(None not in (row.base, row.head) for row in rows)
+    which = "Measured" if len(counts) == numbered else f"{len(counts):,} of {numbered:,} were measured"
+    fewest = f"{min(counts):,} to " if min(counts) < max(counts) else ""
+    return [f"{which} side by side, in {fewest}{figures.counted(max(counts), 'pair')}."]
 
 
 class Caveat(Struct):
@@ -188,7 +218,8 @@ class Comparison(Page[ComparedRow]):
 
     def notes(self, quote: Callable[[str], str] = str) -> list[str]:
         """The sentences that must accompany the conclusion. `quote` makes users' text safe to show."""
-        return [one.sentence(quote) for one in (*self.caveats, self.could_miss) if one]
+        doubts = [one.sentence(quote) for one in (*self.caveats, self.could_miss) if one]
+        return [*side_by_side(self.results), *doubts]
 
 
 class MatrixColumn(Struct):

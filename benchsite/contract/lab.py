@@ -49,10 +49,21 @@ class Claim(Struct):
     drivers: Sentence = ""
 
 
+class Against(Struct):
+    """The base of a paired comparison. A null is as in the head, or where a pull request forks."""
+
+    revision: str | None = None
+    driver: str | None = None
+    variant: str | None = None
+    machines: int = 1
+    """How many machines make the same comparison, and share the risk of a false verdict."""
+
+
 class Work(Struct):
     """What a job measures. It holds names and never a command. Null, or no benchmarks, means all.
 
-    With `run_as`, the driver of that variant is measured for the series of `variant`.
+    With `run_as`, the driver of that variant is measured for the series of `variant`. With `against`, the job
+    is a paired comparison.
     """
 
     id: int
@@ -65,6 +76,7 @@ class Work(Struct):
     variant: str | None
     run_as: str | None
     benchmarks: list[str]
+    against: Against | None
 
 
 class Offer(Struct):
@@ -96,12 +108,13 @@ class Report(Struct):
 
 
 class FailedAttempt(Struct):
-    """A machine could not measure the trend. Without a `branch` it is the project's default branch."""
+    """A machine could not measure the trend, or build a `pull_request`. No `branch` means the default one."""
 
     machine: Name
     cause: Literal["build", "setup", "fetch"]
     branch: Name | None = None
     commit: Name | None = None
+    pull_request: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
 
 
 class Job(Work):
@@ -114,6 +127,7 @@ class Job(Work):
     message: str
     investigation: int | None
     runs: list[str]
+    pairing: str | None
     created_at: datetime
     finished_at: datetime | None
     page: str

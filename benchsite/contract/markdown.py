@@ -18,16 +18,18 @@ def code(text: str) -> str:
     return text and f"{fence}{padding}{text}{padding}{fence}"
 
 
-def comparison_markdown(comparison: Comparison) -> str:
-    """The comparison as Markdown. It needs all rows, not one page of them."""
+def comparison_markdown(comparison: Comparison, notes: Sequence[str] = ()) -> str:
+    """The comparison as Markdown. It needs all rows, not one page of them. `notes` follow the first line."""
     base = code(comparison.base) or "its base"
     sides = f"{code(comparison.head)} against {base}: {figures.tally(comparison.verdicts)}"
-    parts = [f"**{comparison.conclusion}.** {sides}", *comparison.notes(code)]
+    parts = [f"**{comparison.conclusion}.** {sides}", *notes, *comparison.notes(code)]
     if differences := comparison.differences:
         listed = (f"{code(one.fact)} {code(one.before)} → {code(one.after)}" for one in differences)
         parts.append(f"What differs: {'; '.join(listed)}")
     parts += folded_tables(comparison.results, MOST_ROWS, several=comparison.several)
-    return "\n\n".join([*parts, f"[Full comparison]({comparison.page})"]) + "\n"
+    if comparison.page:
+        parts.append(f"[Full comparison]({comparison.page})")
+    return "\n\n".join(parts) + "\n"
 
 
 def folded_tables(rows: Sequence[ComparedRow], most: int, several: bool = False) -> list[str]:

@@ -22,7 +22,7 @@ Id = Annotated[int, Meta(ge=0, le=LARGEST_ID)]
 Limit = Annotated[int, Meta(ge=1, le=MOST_PER_PAGE)]
 Cursor = Annotated[str, Meta(description="From a `next` link.")]
 Verdict = Literal["failed", "worse", "missing", "unsure", "better", "same"]
-Sides = Literal["run", "commit", "driver", "device"]
+Sides = Literal["run", "commit", "driver", "device", "pairing"]
 
 T = TypeVar("T")
 
@@ -84,13 +84,15 @@ class JobFilter(TypedDict, total=False):
     state: Literal["queued", "running", "done", "build_failed", "failed", "cancelled"]
     alert: Id
     pull_request: Id
+    revision: Annotated[str, Meta(description="A hash, or its first digits.")]
 
 
 class Sided(TestbedFilter, total=False):
     head: Required[str]
     base: Annotated[str, Meta(description="For a run or a commit, by default its nearest measured ancestor.")]
     by: Annotated[
-        Sides, Meta(description="What `base` and `head` name. A device is named by a testbed's id.")
+        Sides,
+        Meta(description="What `base` and `head` name. A device is a testbed's id. A pairing has no `base`."),
     ]
 
 

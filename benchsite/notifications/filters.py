@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from benchsite.contract.thresholds import glob
 from benchsite.notifications.models import Channel
 from benchsite.regressions.alerts.queries import changes_of
 from benchsite.regressions.models import Alert, Change, Kind
-from benchsite.regressions.rules import glob
 
 
 def concerns(channel: Channel, alert: Alert) -> bool:

@@ -1,6 +1,6 @@
 """The run document and the branch document. docs/run-document.md describes each field."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from statistics import median
 from typing import Annotated, Literal
@@ -41,6 +41,12 @@ def _as_string(value: Scalar) -> str:
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return str(value)
+
+
+def label_of(benchmark: str, params: Iterable[tuple[str, str]], metric: str) -> str:
+    """A series' name, params and metric in one line."""
+    settings = " ".join(f"{name}={value}" for name, value in params)
+    return " ".join(filter(None, [benchmark, settings, metric and f"({metric})"]))
 
 
 def _in_utc(moment: datetime, field: str) -> datetime:
@@ -89,6 +95,20 @@ class PullRequest(Part):
     base: Label | None = None
 
 
+class Pairing(Part):
+    """Says that a run was measured in turn with the run `base`. Their samples then pair up, in order.
+
+    The runs of one comparison share its `id`. `rows` counts the results that share the risk of a false
+    verdict, and `least_effect` is a percentage to use in place of the project's.
+    """
+
+    id: RunId
+    base: RunId
+    head_first: Annotated[list[bool], Meta(max_length=limits.PAIRS)]
+    rows: Annotated[int, Meta(ge=1, lt=2**31)] = 1
+    least_effect: Annotated[float, Meta(ge=0, le=1000)] | None = None
+
+
 class Result(Part):
     benchmark: BenchmarkName
     params: Annotated[dict[Name, Scalar], Meta(max_length=limits.PARAMS)] = {}
@@ -130,6 +150,10 @@ class Result(Part):
     def identity(self) -> tuple[str, tuple[tuple[str, str], ...], str]:
         return self.benchmark, tuple(as_strings(self.params).items()), self.metric
 
+    @property
+    def label(self) -> str:
+        return label_of(*self.identity)
+
 
 class RunDocument(Part, kw_only=True):
     schema: Literal[1] | None = None
@@ -142,6 +166,7 @@ class RunDocument(Part, kw_only=True):
     variant: Label = ""
     commit: Commit | None = None
     pull_request: PullRequest | None = None
+    pairing: Pairing | None = None
     environment: Facts = {}
     components: Facts = {}
     telemetry: Facts = {}
@@ -151,6 +176,10 @@ class RunDocument(Part, kw_only=True):
         # Always written out, so that a saved document says which schema it follows.
         self.schema = 1
         self.started_at = _in_utc(self.started_at, "started_at")
+        if self.pairing and not self.only_compared:
+            raise ValueError("only an experiment or a pull request's run can be paired - at `$.pairing`")
+        if self.pairing and self.pairing.base == self.id:
+            raise ValueError("a run cannot be its own base - at `$.pairing.base`")
         first_seen: dict[object, int] = {}
         for index, result in enumerate(self.results):
             earlier = first_seen.setdefault(result.identity, index)

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from benchsite_collector import processes
+from benchsite_collector.commands.ab import ab
 from benchsite_collector.commands.agent import agent
 from benchsite_collector.commands.compare import compare
 from benchsite_collector.commands.convert import convert
@@ -42,7 +43,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, agent, import_files, convert, compare, flush, list_cases, devices, doctor],
+    commands=[run, ab, agent, import_files, convert, compare, flush, list_cases, devices, doctor],
     context_settings={"max_content_width": 110},
 )
 @click.version_option(package_name="benchsite")

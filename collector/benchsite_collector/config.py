@@ -113,6 +113,8 @@ class Config(Section):
     time_limit: Seconds = 120
     processes: Annotated[int, Meta(ge=1, le=100)] = 5
     time_budget: Seconds | None = None
+    ab_time_budget: Seconds | None = None
+    pin: bool = True
     devices: dict[Name, Name] = {}
     repository: Repository | None = None
     agent: Agent = msgspec.field(default_factory=Agent)

@@ -13,6 +13,7 @@ class Exit(IntEnum):
     STILL_QUEUED = 4
     SITE_REFUSED = 5
     REGRESSION = 6
+    NOT_RULED_OUT = 7
 
 
 class CollectorError(Exception):

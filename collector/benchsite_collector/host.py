@@ -5,6 +5,7 @@ import platform
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from benchsite.runs import limits
@@ -19,6 +20,7 @@ _DRIVER_VARIABLE = re.compile(
 _INCIDENTAL = re.compile(r"OCL_ICD_|.*(_(DIR|PATH|HOME|ROOT|VISIBLE_DEVICES|DEVICE_ORDINAL|AFFINITY_MASK))$")
 
 
+@cache
 def cpu_model(cpuinfo: Path = Path("/proc/cpuinfo")) -> str:
     """The operating system's name for the CPU. Each driver, and each version of one, has another."""
     fields: dict[str, str] = {}

@@ -1,6 +1,7 @@
 """Doing an assignment: for each variant, every session of every backend."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +44,27 @@ def require_measurable(config: Config) -> None:
             raise SettingsError(f"benchmarks: {file} is not a file")
 
 
+class Backends:
+    """The backends that an assignment needs."""
+
+    def __init__(self, assignment: Assignment, terminal: Terminal) -> None:
+        self.opencl = OpenclBackend(assignment, terminal) if assignment.config.needs_opencl else None
+        self.external = ExternalBackend(assignment, terminal)
+        self.all = [one for one in (self.opencl, SyclBackend(assignment, terminal), self.external) if one]
+
+    @property
+    def lack_a_driver(self) -> bool:
+        return bool(self.opencl and not self.opencl.found_device)
+
+
+def nothing_measured(assignment: Assignment) -> NoMatchError:
+    filters = " or ".join(assignment.filters)
+    hint = ". `--suite full` has more" if assignment.config.suite == "quick" else ""
+    if assignment.config.external:
+        hint += ". An external tool is chosen by its name, or by the results that it gave last time"
+    return NoMatchError(f"no benchmark matches {filters}{hint}" if filters else "there is nothing to measure")
+
+
 class Measurement:
     """Gives an assignment's runs as they end. `complete` then says whether all of them passed."""
 
@@ -50,11 +72,7 @@ class Measurement:
         self.complete = True
         self._assignment = assignment
         self._terminal = terminal
-        self._opencl = OpenclBackend(assignment, terminal)
-        self._external = ExternalBackend(assignment, terminal)
-        self._needs_opencl = assignment.config.needs_opencl
-        others = [SyclBackend(assignment, terminal), self._external]
-        self._backends = [self._opencl, *others] if self._needs_opencl else others
+        self._backends = Backends(assignment, terminal)
 
     def __iter__(self) -> Iterator[RunDocument]:
         measured, redactor = False, self._assignment.config.redactor()
@@ -66,30 +84,24 @@ class Measurement:
                 files.require_room()
                 self.complete = False
             yield run
-        self.complete &= not any(backend.problems for backend in self._backends)
-        if self._needs_opencl and not self._opencl.found_device:
+        self.complete &= not any(backend.problems for backend in self._backends.all)
+        if self._backends.lack_a_driver:
             if not measured:
                 raise CollectorError(NO_DRIVER)
             self.complete = False
             self._terminal.warn(f'{NO_DRIVER}. For external tools alone, set suite = "none"')
         if not measured:
-            filters = " or ".join(self._assignment.filters)
-            hint = ". `--suite full` has more" if self._assignment.config.suite == "quick" else ""
-            if self._assignment.config.external:
-                hint += ". An external tool is chosen by its name, or by the results that it gave last time"
-            raise NoMatchError(
-                f"no benchmark matches {filters}{hint}" if filters else "there is nothing to measure"
-            )
+            raise nothing_measured(self._assignment)
 
     def _runs(self) -> Iterator[RunDocument]:
         measured = False
-        for run in backend_runs(self._backends):
+        for run in backend_runs(self._backends.all):
             measured = True
             yield run
         # A tool's benchmarks come and go along the history that reruns and bisections move through.
         if not measured and self._assignment.purpose in ("confirm", "bisect"):
-            self._external.all_tools = True
-            yield from backend_runs([self._external])
+            self._backends.external.all_tools = True
+            yield from backend_runs([self._backends.external])
 
 
 def backend_runs(backends: Sequence[Backend]) -> Iterator[RunDocument]:
@@ -104,9 +116,12 @@ def backend_runs(backends: Sequence[Backend]) -> Iterator[RunDocument]:
 def _measure(session: Session, backend: Backend) -> list[RunDocument]:
     config = backend.assignment.config
     repeater = Repeater(config.processes, config.time_budget or session.time_budget, backend.terminal)
-    with device_lock.held(session.device_id, backend.terminal):
+    with device_lock.held(session.device_id, backend.terminal), closing(session):
         session.start()
-        return session.runs(repeater.measure(session))
+        runs = session.runs(repeater.measure(session))
+    for run in runs:
+        repeater.tell_doubts(run)
+    return runs
 
 
 class FoundDevice(NamedTuple):

@@ -6,10 +6,11 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich import box
 from rich.console import Console
+from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 from rich.text import Text
@@ -70,13 +71,23 @@ class Terminal:
 
             def starting(name: str) -> None:
                 nonlocal reported_at
-                completed = next(done)
+                completed = min(next(done), total)
                 bar.update(task, completed=completed, description=printable(name), refresh=True)
                 if bar.disable and time.monotonic() - reported_at > _LOG_PROGRESS_SECONDS:
                     reported_at = time.monotonic()
                     self.note(f"{completed:,} of {counted(total, noun)} done")
 
             yield starting
+
+    @contextmanager
+    def live(self) -> Iterator[Live | None]:
+        """A part of the screen to redraw, or None in a log."""
+        with (
+            Live(console=self._err, auto_refresh=False, transient=True)
+            if self._err.is_terminal
+            else nullcontext() as live
+        ):
+            yield live
 
     def say(self, message: str) -> None:
         self._out.print(_plain(message), soft_wrap=True)

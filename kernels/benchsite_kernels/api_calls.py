@@ -38,6 +38,7 @@ class _Probe:
     HOST_TIME,
     quick=[],
     full=ONE_CASE,
+    version="2",
     recorded=loops.language,
     after=AFTER.format("EmptyKernel"),
 )
@@ -49,7 +50,13 @@ def round_trip(bench: Bench) -> None:
 
 
 @benchmark(
-    "Flush", HOST_TIME, quick=[], full=ONE_CASE, recorded=loops.language, after=AFTER.format("FlushTime")
+    "Flush",
+    HOST_TIME,
+    quick=[],
+    full=ONE_CASE,
+    version="2",
+    recorded=loops.language,
+    after=AFTER.format("FlushTime"),
 )
 def flush(bench: Bench) -> None:
     """Flushing a queue that holds one such kernel."""
@@ -92,7 +99,12 @@ def submit_to_start(bench: Bench) -> None:
 
 
 @benchmark(
-    "SetArgument", Metric("time", "ns", clock="host"), quick=[], full=ONE_CASE, recorded=loops.language
+    "SetArgument",
+    Metric("time", "ns", clock="host"),
+    quick=[],
+    full=ONE_CASE,
+    version="2",
+    recorded=loops.language,
 )
 def set_argument(bench: Bench) -> None:
     """Setting one scalar argument of a kernel."""
@@ -102,7 +114,9 @@ def set_argument(bench: Bench) -> None:
     probe.verify(bench, slot=_SLOTS - 1)
 
 
-@benchmark("CreateBuffer", HOST_TIME, quick=[], full=grid(size=[2**12, 2**26]), recorded=loops.language)
+@benchmark(
+    "CreateBuffer", HOST_TIME, quick=[], full=grid(size=[2**12, 2**26]), version="2", recorded=loops.language
+)
 def create_buffer(bench: Bench, size: int) -> None:
     """The call alone: most drivers put off the allocation until first use."""
     bench.require_memory(size)
@@ -111,7 +125,7 @@ def create_buffer(bench: Bench, size: int) -> None:
     bench.expect(bench.input(values), values)
 
 
-@benchmark("CreateQueue", HOST_TIME, quick=[], full=ONE_CASE, recorded=loops.language)
+@benchmark("CreateQueue", HOST_TIME, quick=[], full=ONE_CASE, version="2", recorded=loops.language)
 def create_queue(bench: Bench) -> None:
     """Creating an in-order queue."""
     bench.measure_loop(loops.creations(bench.context))
@@ -120,7 +134,7 @@ def create_queue(bench: Bench) -> None:
     probe.verify(bench)
 
 
-@benchmark("CreateContext", HOST_TIME, quick=[], full=ONE_CASE)
+@benchmark("CreateContext", HOST_TIME, quick=[], full=ONE_CASE, version="2")
 def create_context(bench: Bench) -> None:
     """Creating a context while another is open."""
     bench.measure_loop(loops.on_host(lambda: cl.Context([bench.device])))
@@ -129,7 +143,7 @@ def create_context(bench: Bench) -> None:
     probe.verify(bench)
 
 
-@benchmark("BuildProgram", LONG_TIME, quick=[], full=ONE_CASE)
+@benchmark("BuildProgram", LONG_TIME, quick=[], full=ONE_CASE, version="2")
 def build_program(bench: Bench) -> None:
     """Building a small program that the driver's cache has never seen."""
 

@@ -26,6 +26,7 @@ def _placements(**others: int | list[int] | list[str]) -> list[DeclaredCase]:
     TIME,
     quick=grid(queue=QUEUES, kernels=10, events=False, profiling=False, completion=False),
     full=grid(queue=QUEUES, kernels=10, events=BOTH, profiling=BOTH, completion=BOTH),
+    version="2",
     recorded=loops.language,
     after=AFTER,
 )
@@ -48,6 +49,7 @@ def submit_kernel(
     TIME,
     quick=_placements(size=2**10),
     full=_placements(size=[2**16, 2**20, 2**26]),
+    version="2",
     recorded=loops.language,
     after=AFTER,
 )
@@ -61,6 +63,7 @@ def queue_memcpy(bench: Bench, source: str, destination: str, size: int) -> None
     TIME,
     quick=_placements(size=2**10, copies=100),
     full=_placements(size=[2**16, 2**20], copies=100),
+    version="2",
     recorded=loops.language,
     after=AFTER,
 )
@@ -74,6 +77,7 @@ def queue_in_order_memcpy(bench: Bench, source: str, destination: str, size: int
     TIME,
     quick=[],
     full=_placements(queue=QUEUES, size=2**10),
+    version="2",
     recorded=loops.language,
     after=f"{AFTER} That also copies from host to host, which OpenCL has no call for.",
 )

@@ -18,6 +18,7 @@ from benchsite_kernels.harness.programs import Launch
     # One product of 1024 takes a small CPU several seconds.
     quick=on_cpu(grid(size=512, group=8)) + on_gpu(grid(size=1024, group=8)),
     full=grid(size=[256, 512, 1024], group=8),
+    version="2",
     recorded=lambda: {"algorithm": "naive", "type": "float32"},
     after="The matrix sample that SYCL runtimes are commonly compared on.",
 )

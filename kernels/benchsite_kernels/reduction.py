@@ -157,6 +157,7 @@ def reduction(
     Metric("time", "us", clock="host"),
     quick=[],
     full=grid(context=["fresh", "reused"], elements=1024),
+    version="2",
     after=f"{AFTER} They spent nearly all their time on making a queue for each reduction.",
 )
 def reduction_setup(bench: Bench, context: str, elements: int) -> None:

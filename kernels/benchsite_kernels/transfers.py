@@ -35,7 +35,7 @@ def _host_memory(bench: Bench, values: NDArray[np.uint8], pinned: bool) -> NDArr
     return _mapped(bench.input(values, in_host_memory=True), cl.map_flags.READ | cl.map_flags.WRITE)
 
 
-@benchmark("ReadBuffer", ON_HOST, quick=[], full=WITH_HOST, recorded=loops.language, after=AFTER)
+@benchmark("ReadBuffer", ON_HOST, quick=[], full=WITH_HOST, version="2", recorded=loops.language, after=AFTER)
 def read_buffer(bench: Bench, size: int, pinned: bool) -> None:
     """From a buffer to host memory, with the wait."""
     values = _bytes(bench, size)
@@ -44,7 +44,9 @@ def read_buffer(bench: Bench, size: int, pinned: bool) -> None:
     bench.expect(target, values)
 
 
-@benchmark("WriteBuffer", ON_HOST, quick=[], full=WITH_HOST, recorded=loops.language, after=AFTER)
+@benchmark(
+    "WriteBuffer", ON_HOST, quick=[], full=WITH_HOST, version="2", recorded=loops.language, after=AFTER
+)
 def write_buffer(bench: Bench, size: int, pinned: bool) -> None:
     """From host memory to a buffer, with the wait."""
     values = _bytes(bench, size)
@@ -80,6 +82,7 @@ def fill_buffer(bench: Bench, size: int) -> None:
     ON_HOST,
     quick=[],
     full=WITH_HOST,
+    version="2",
     after=f"{AFTER} Ours also reads the bytes, since a mapping alone need move none.",
 )
 def map_buffer(bench: Bench, size: int, pinned: bool) -> None:

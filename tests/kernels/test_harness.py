@@ -8,7 +8,7 @@ import pytest
 from benchsite_kernels import BenchmarkError, Metric, benchmark, grid, on_cpu, on_gpu
 from benchsite_kernels.harness import catalogue, native
 from benchsite_kernels.harness.arrays import compare
-from benchsite_kernels.harness.sampling import Budget, sample
+from benchsite_kernels.harness.sampling import Budget
 from tests.support.needs import program
 from tests.support.opencl import declare, run_briefly
 
@@ -99,7 +99,7 @@ class SimulatedOperation:
 @pytest.mark.parametrize(("seconds", "count"), [(1e-5, 7), (0.018, 5), (0.1, 3), (2.0, 1)])
 def test_sampling_fits_its_budget_and_leaves_out_the_first_run(seconds, count):
     operation = SimulatedOperation(seconds, first=9.0)
-    assert sample(operation, Budget(), now=lambda: operation.clock).tolist() == [seconds] * count
+    assert Budget().sample(operation, now=lambda: operation.clock).tolist() == [seconds] * count
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Turning the evidence about a pair into judged rows."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import comb
 from typing import NamedTuple
@@ -12,8 +11,7 @@ import numpy as np
 from benchsite.comparisons.sides.pairs import Likeness, Pair, RunRef
 from benchsite.comparisons.verdicts.evidence import SeriesRef, SideEvidence, gather
 from benchsite.comparisons.verdicts.results import FAILED, first
-from benchsite.contract import figures
-from benchsite.contract.comparisons import VERDICTS, ComparedRow
+from benchsite.contract.comparisons import ComparedRow
 from benchsite.projects.models import Project
 from benchsite.regressions.rules import Rules
 from benchsite.results.models import Run
@@ -197,16 +195,6 @@ def _judge_failures(rows: list[ComparedRow], base: SideEvidence, head: SideEvide
             _remark(row, f"the base failed {flaky or before}")
         if is_new or now.failed == now.runs:
             row.verdict, row.regressed = "failed", is_new
-
-
-def worst_first(row: ComparedRow) -> tuple[object, ...]:
-    size = figures.magnitude(row.percent)
-    return VERDICTS.index(row.verdict), not row.regressed, not row.prominent, -size, row.label, row.where
-
-
-def verdict_counts(rows: Iterable[ComparedRow]) -> dict[str, int]:
-    counts = Counter(row.verdict for row in rows)
-    return {verdict: counts[verdict] for verdict in VERDICTS}
 
 
 class FailureCount(NamedTuple):

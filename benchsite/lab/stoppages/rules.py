@@ -11,9 +11,9 @@ from statistics import median
 
 from django.db.models import QuerySet
 
+from benchsite.contract.thresholds import glob
 from benchsite.projects.models import Project
 from benchsite.regressions.detection.changes import NOTIFIABLE_AGE
-from benchsite.regressions.rules import glob
 from benchsite.results.models import Run
 from benchsite.results.trend import analysable_runs
 

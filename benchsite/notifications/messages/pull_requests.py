@@ -9,9 +9,9 @@ from django.conf import settings
 from benchsite.comparisons.report import caveats, comparison_page
 from benchsite.comparisons.sides import choosing
 from benchsite.comparisons.sides.pairs import Likeness, RunRef, refs
-from benchsite.comparisons.verdicts.rows import Table, judge, verdict_counts, worst_first
+from benchsite.comparisons.verdicts.rows import Table, judge
 from benchsite.contract import figures
-from benchsite.contract.comparisons import Caveat, could_miss
+from benchsite.contract.comparisons import Caveat, could_miss, verdict_counts, worst_first
 from benchsite.contract.lab import GIT_HASH
 from benchsite.contract.markdown import code, folded_tables
 from benchsite.projects.models import Project

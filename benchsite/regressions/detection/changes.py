@@ -10,12 +10,13 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from benchsite import stats
+from benchsite.contract.thresholds import Threshold
 from benchsite.regressions.attribution import suspects
 from benchsite.regressions.detection import recency
 from benchsite.regressions.detection.interleaving import RunSubset
 from benchsite.regressions.detection.window import SeriesHistory, Window
 from benchsite.regressions.models import Cause, Change, Kind
-from benchsite.regressions.rules import Rules, Threshold
+from benchsite.regressions.rules import Rules
 from benchsite.results.models import Result, Run, Series, Text
 from benchsite.results.setups import hardware
 from benchsite.storage import bulk

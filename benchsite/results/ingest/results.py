@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from benchsite import runs
 from benchsite.results import samples
 from benchsite.results.models import Result, Run, Series, Testbed, Text
-from benchsite.results.names.identity import fingerprint, label_of
+from benchsite.results.names.identity import fingerprint
 from benchsite.runs import units
 from benchsite.runs.document import as_strings
 from benchsite.storage import bulk, fast_reads
@@ -54,7 +54,7 @@ def _scale(result: runs.Result, series_unit: str, index: int) -> float:
         return units.factor(result.unit, series_unit) if result.unit else 1.0
     except units.UnitError as error:
         raise runs.DocumentError(
-            f"{error}, the unit of {label_of(result)}. Give the result another metric, or archive the series",
+            f"{error}, the unit of {result.label}. Give the result another metric, or archive the series",
             f"results[{index}].unit",
         ) from None
 
@@ -76,7 +76,7 @@ def _series_for(run: Run, results: Sequence[runs.Result]) -> list[_Stored]:
         # The unit that a failure claims is often a guess, so the first number settles it.
         unit, better = ("", "") if result.number is None else (result.unit.strip(), result.direction or "")
         if case not in stored:
-            identity = (case, result.benchmark, as_strings(result.params), result.metric, label_of(result))
+            identity = (case, result.benchmark, as_strings(result.params), result.metric, result.label)
             new.append((run.testbed_id, *identity, unit, better, False))
         elif unit:
             first_numbers.append(

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from benchsite import runs
-from benchsite.runs.document import as_strings
+from benchsite.runs.document import as_strings, label_of
 
 
 def fingerprint(content: object) -> str:
@@ -25,12 +24,7 @@ class Case(NamedTuple):
         return cls(benchmark, tuple(as_strings(params).items()), metric)
 
     def __str__(self) -> str:
-        params = " ".join(f"{name}={value}" for name, value in self.params)
-        return " ".join(filter(None, [self.benchmark, params, self.metric and f"({self.metric})"]))
+        return label_of(*self)
 
     def as_fields(self) -> dict[str, Any]:
         return {"benchmark": self.benchmark, "params": dict(self.params), "metric": self.metric}
-
-
-def label_of(result: runs.Result) -> str:
-    return str(Case(*result.identity))

@@ -1,25 +1,38 @@
 """Doing one job. The site is trusted with no more than a choice among what the config allows."""
 
+import dataclasses
 import re
-from collections.abc import Callable, Collection
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchsite.contract.lab import GIT_HASH, Work
+from benchsite.client import ApiError, Client
+from benchsite.contract import figures
+from benchsite.contract.lab import GIT_HASH, Against, Work
+from benchsite.contract.thresholds import Thresholds
 from benchsite_collector import processes
 from benchsite_collector.agent import confinement
 from benchsite_collector.assignment import Assignment, Scope
 from benchsite_collector.config import Config, Repository, Variant
+from benchsite_collector.delivery.site import Site
 from benchsite_collector.delivery.spool import Document
-from benchsite_collector.errors import SettingsError
+from benchsite_collector.errors import CollectorError, SettingsError
 from benchsite_collector.measuring import Measurement
+from benchsite_collector.paired import report
+from benchsite_collector.paired.building import BaseBuildError, SharedInstallError, both_built
+from benchsite_collector.paired.rounds import Rounds, Terms
 from benchsite_collector.source import revision
+from benchsite_collector.source.revision import Revision, Wanted
 from benchsite_collector.terminal import Terminal
 
 _PULL_REQUEST_REF = "refs/benchsite/pull-request"
+
+
+class NoBaseError(SettingsError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -35,18 +48,81 @@ class Worker:
         scope = Scope(work.device, work.driver, variant)
         wanted, trusted = self._wanted(work, branches), work.pull_request is None
         confined = None if trusted else confinement.variables(config)
-        with (
-            nullcontext() if trusted else confinement.leaving_no_process(),
-            revision.prepared(wanted, config.repository, self.terminal, confined) as ready,
-        ):
-            if ready.ancestry:
-                keep(ready.ancestry)
-            variables = processes.child_environment() if confined is None else confined
-            assignment = Assignment(config, work.benchmarks, work.purpose, ready, {}, scope, variables)
-            for run in Measurement(assignment, self.terminal):
-                run.variant = run.variant if work.variant is None else work.variant
-                keep(run)
-                self.terminal.show(run)
+        variables = processes.child_environment() if confined is None else confined
+        unbuilt = Assignment(config, work.benchmarks, work.purpose, Revision(Path()), {}, scope, variables)
+        with nullcontext() if trusted else confinement.leaving_no_process():
+            if work.against and self._compare(work, work.against, wanted, unbuilt, keep):
+                return
+            with revision.prepared(wanted, config.repository, self.terminal, confined) as ready:
+                if ready.ancestry:
+                    keep(ready.ancestry)
+                for run in Measurement(dataclasses.replace(unbuilt, revision=ready), self.terminal):
+                    run.variant = run.variant if work.variant is None else work.variant
+                    keep(run)
+                    self.terminal.show(run)
+
+    def _compare(
+        self,
+        work: Work,
+        against: Against,
+        wanted: Wanted,
+        unbuilt: Assignment,
+        keep: Callable[[Document], None],
+    ) -> bool:
+        """Makes a paired comparison. False says that a pull request must be measured without its base."""
+        head = base = dataclasses.replace(unbuilt, purpose="experiment")
+        by_variant = against.variant is not None
+        if by_variant:
+            config = replace(self.config, variant=self._variants(against.variant))
+            base = dataclasses.replace(
+                head, config=config, scope=Scope(work.device, against.driver, against.variant)
+            )
+        terms = Terms(
+            self._thresholds(), time_budget=self.config.ab_time_budget, machines=max(against.machines, 1)
+        )
+        try:
+            with self._built(against, wanted, head) as (old, new):
+                base, head = dataclasses.replace(base, revision=old), dataclasses.replace(head, revision=new)
+                (rounds := Rounds(base, head, terms, self.terminal, by_variant)).measure()
+        except (BaseBuildError, NoBaseError, SharedInstallError) as error:
+            if work.pull_request is None:
+                raise
+            self.terminal.warn(f"the pull request is measured without its base: {error}")
+            return False
+        runs = rounds.runs()
+        for document in filter(None, (old.ancestry, new.ancestry, *(run for both in runs for run in both))):
+            keep(document)
+        self.terminal.say(figures.tally(report.comparison(("", ""), runs, terms.thresholds).verdicts))
+        return True
+
+    @contextmanager
+    def _built(
+        self, against: Against, wanted: Wanted, head: Assignment
+    ) -> Iterator[tuple[Revision, Revision]]:
+        repository = self.config.repository
+        confined = None if wanted.pull_request is None else head.variables
+        if against.variant is not None:
+            with revision.prepared(wanted, repository, self.terminal, confined) as tree:
+                yield tree, tree
+            return
+        commit = against.revision
+        if repository and commit is None:
+            clone = revision.clone_of(repository)
+            commit = revision.fork_of(clone, str(wanted.commit), clone.branch_head(str(wanted.branch)))
+        if not commit or not re.fullmatch(GIT_HASH, commit):
+            raise NoBaseError("the job has no earlier commit of the branch to compare with")
+        # Unlike an experiment's, this commit is refused unless it is on the branch.
+        base = Wanted(commit, branch=wanted.branch, into=wanted.into)
+        with both_built(base, wanted, head.config, self.terminal, confined) as trees:
+            yield trees
+
+    def _thresholds(self) -> Thresholds:
+        site = Site.from_config(self.config)
+        try:
+            with Client(site.url, site.project, site.token, retry_for=self.config.retry_for) as client:
+                return client.thresholds()
+        except ApiError as error:
+            raise CollectorError(f"the project's thresholds cannot be read: {error}") from None
 
     def _variants(self, name: str | None) -> list[Variant]:
         """The config's variants that a job means. Its variant may add an install's name, or a tool's."""

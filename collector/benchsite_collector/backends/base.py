@@ -37,6 +37,35 @@ class Reading(msgspec.Struct):
     fault: str = ""
     """Why a case with a fixed number of repeats must not be repeated."""
 
+    @property
+    def is_throttled(self) -> bool:
+        """Whether the device was held back, and nothing failed. A failure counts whatever the device did."""
+        failed = self.fault or any(result.status in ("failed", "suspect") for result in self.results)
+        return bool(self.throttles) and not failed
+
+
+class Waiting(msgspec.Struct):
+    """A case that has stopped, to let another process have the device."""
+
+    pace: float | None
+    """The seconds of one repetition if it waits for a turn, and None if its next work is not timed."""
+
+
+class Turns(ABC):
+    """One reading that is taken a sample at a time. Only `wait` blocks, so two can be set up at once."""
+
+    @abstractmethod
+    def begin(self) -> None:
+        """Lets the case set itself up."""
+
+    @abstractmethod
+    def go_on(self, more: bool = False) -> None:
+        """Lets a waiting case go on. `more` says that another turn will follow this one."""
+
+    @abstractmethod
+    def wait(self) -> Waiting | Reading:
+        """Waits until the case stops or ends. Each turn gives its results one sample."""
+
 
 @dataclass
 class Repeats:
@@ -45,6 +74,12 @@ class Repeats:
     case: PlannedCase
     readings: list[Reading] = field(default_factory=list)
     seconds: float = 0
+
+    @property
+    def usable(self) -> list[Reading]:
+        """The readings less the throttled ones, unless the device is nearly always throttled."""
+        clean = [reading for reading in self.readings if not reading.is_throttled]
+        return clean if len(clean) >= min(2, len(self.readings) - len(clean)) else self.readings
 
 
 class Session(ABC):
@@ -56,6 +91,8 @@ class Session(ABC):
     sensor_id: str | None = None
     """The device whose sensors to read around each reading, unless the session reads them itself."""
     title: str = ""
+    place: tuple[str | None, str | None, str] = None, None, ""
+    """Its device, driver and variant, as far as they are known before measuring."""
     time_budget: float = 0
     """The seconds after which no further repeat begins, unless the config says otherwise."""
 
@@ -67,12 +104,16 @@ class Session(ABC):
     def measure(self, case: PlannedCase) -> Reading:
         """Takes one reading. A crash or a wrong answer is a failed result, not an exception."""
 
+    def in_turns(self, case: PlannedCase) -> Turns | None:
+        """A reading that takes turns with another session's, or None if it can only be taken whole."""
+        return None
+
     def close(self) -> None:  # noqa: B027
         """Ends any process that was kept alive. The next reading starts a fresh one."""
 
     @abstractmethod
     def runs(self, repeats: Sequence[Repeats]) -> list[RunDocument]:
-        """Puts the readings of all its cases into run documents."""
+        """Puts the readings of some cases into new run documents."""
 
 
 class Backend(ABC):
@@ -80,13 +121,18 @@ class Backend(ABC):
         self.assignment = assignment
         self.terminal = terminal
         self.problems: set[str] = set()
+        self._warned: set[str] = set()
 
     @abstractmethod
     def sessions(self, variant: Variant) -> Iterator[Session]:
-        """What the assignment covers under this variant. A session is usable until the next is asked for."""
+        """What the assignment covers under this variant. Whoever uses a session closes it."""
 
     def report(self, problem: str) -> None:
         """Warns once of something that keeps results from being measured."""
-        if problem not in self.problems:
-            self.problems.add(problem)
-            self.terminal.warn(problem)
+        self.problems.add(problem)
+        self.warn(problem)
+
+    def warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self.terminal.warn(message)

@@ -4,16 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from benchsite.runs import Device, Driver, RunDocument, limits
 from benchsite_collector.backends.base import Backend, Repeats, Session
-from benchsite_collector.backends.repeats import AGREEMENT, combined, sensor_facts
+from benchsite_collector.backends.repeats import combined, sensor_facts
 from benchsite_collector.config import Variant
-
-_DOUBTS = {
-    "unsettled": f"never settled within {AGREEMENT:.0%}",
-    "unrepeated": "could not be repeated in the time",
-    "throttled": "were taken while the device was throttled",
-}
 
 
 def device_id(is_cpu: bool, address: str | None, vendor_id: int, seen: Counter[str]) -> str:
@@ -42,9 +38,12 @@ def clock_warning(title: str, fault: str) -> str:
 class DeviceSession(Session):
     """A session on one known device and driver, which gives one run."""
 
-    def __init__(self, backend: Backend, variant: Variant, device: Device, driver: Driver) -> None:
+    def __init__(
+        self, backend: Backend, variant: Variant, device: Device, driver: Driver, install: str = ""
+    ) -> None:
         self.backend, self.variant, self.device, self.driver = backend, variant, device, driver
-        self.variant_name = variant.name
+        self.variant_name = " ".join(filter(None, [variant.name, install]))
+        self.place = device.id, driver.name, self.variant_name
         self.components: dict[str, str] = {}
         self.device_id = device.id
         self.title = f"{backend.assignment.config.devices.get(device.id, device.id)}, {driver.name}"
@@ -58,14 +57,11 @@ class DeviceSession(Session):
         )
 
     def runs(self, repeats: Sequence[Repeats]) -> list[RunDocument]:
-        run = self._run
-        run.variant, run.components = self.variant_name, run.components | self.components
-        run.results = [result for one in repeats for result in combined(one)]
-        run.telemetry |= sensor_facts(repeats)
-        flagged = Counter(flag for result in run.results for flag in result.flags)
-        for flag, doubt in _DOUBTS.items():
-            if flagged[flag] and (flag != "unrepeated" or self.backend.assignment.config.processes > 1):
-                self.backend.terminal.note(
-                    f"{flagged[flag]} of {len(run.results)} results {doubt}, and are marked {flag}."
-                )
+        run = replace(
+            self._run,
+            variant=self.variant_name,
+            components=self._run.components | self.components,
+            telemetry=self._run.telemetry | sensor_facts(repeats),
+            results=[result for one in repeats for result in combined(one)],
+        )
         return [run]

@@ -4,21 +4,28 @@ A driver's timings differ more between processes than within one, so only such r
 """
 
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from benchsite.runs import Result
+from benchsite.runs import Result, RunDocument
 from benchsite.runs.document import Facts
-from benchsite_collector.backends.base import Repeats, Session
+from benchsite_collector.backends.base import PlannedCase, Reading, Repeats, Session
 from benchsite_collector.sensors.base import Sensor
 from benchsite_collector.sensors.watch import Watch, sensor_for, summed_up
 from benchsite_collector.terminal import Terminal
 
 # A result has settled when most of its processes lie within this share of each other.
 AGREEMENT = 0.02
+# How many more readings a case gets in place of throttled ones.
+_SPARE_READINGS = 2
+_DOUBTS = {
+    "unsettled": f"never settled within {AGREEMENT:.0%}",
+    "unrepeated": "could not be repeated in the time",
+    "throttled": "were taken while the device was throttled",
+}
 
 
 @dataclass(frozen=True)
@@ -31,12 +38,12 @@ class Repeater:
     now: Callable[[], float] = time.monotonic
 
     def measure(self, session: Session) -> list[Repeats]:
-        sensor = sensor_for(session.sensor_id) if session.sensor_id else None
+        sensor = sensor_of(session)
         repeats = [Repeats(case) for case in session.cases]
         for one in repeats:
             if count := one.case.repeats:
                 with self.terminal.progress(f"Running {one.case.label}", count, "time") as starting:
-                    while len(one.readings) < count and not (one.readings and one.readings[-1].fault):
+                    while _wants_more(one, count) and not (one.readings and one.readings[-1].fault):
                         starting(one.case.label)
                         self._read(session, one, sensor)
         self._until_settled(session, [one for one in repeats if not one.case.repeats], sensor)
@@ -45,9 +52,10 @@ class Repeater:
     def _until_settled(self, session: Session, repeats: list[Repeats], sensor: Sensor | None) -> None:
         """Each round is a new process that measures every open case. The first round is always whole."""
         deadline = self.now() + self.seconds
-        for number in range(self.most_processes):
+        for number in range(self.most_processes + _SPARE_READINGS):
             # Quick cases first, so that what time is left repeats as many as it can.
-            remaining = sorted(filter(_is_open, repeats), key=lambda one: one.seconds)
+            wanting = (one for one in repeats if _wants_more(one, self.most_processes) and _is_open(one))
+            remaining = sorted(wanting, key=lambda one: one.seconds)
             if not remaining or (number and self.now() + remaining[0].seconds > deadline):
                 break
             if number:
@@ -61,13 +69,40 @@ class Repeater:
                     self._read(session, one, sensor)
 
     def _read(self, session: Session, repeats: Repeats, sensor: Sensor | None) -> None:
-        started, watch = self.now(), Watch(sensor) if sensor else None
-        with watch() if watch else nullcontext():
-            reading = session.measure(repeats.case)
-        if watch:
-            reading.sensors, reading.throttles = watch.figures, watch.throttles
-        repeats.readings.append(reading)
+        started = self.now()
+        repeats.readings.append(watched_reading(session, repeats.case, sensor))
         repeats.seconds = self.now() - started
+
+    def tell_doubts(self, run: RunDocument) -> None:
+        """Says how many of a run's results have each flag that casts doubt on them."""
+        flagged = Counter(flag for result in run.results for flag in result.flags)
+        for flag, doubt in _DOUBTS.items():
+            if flagged[flag] and (flag != "unrepeated" or self.most_processes > 1):
+                self.terminal.note(
+                    f"{flagged[flag]} of {len(run.results)} results {doubt}, and are marked {flag}."
+                )
+
+
+def sensor_of(session: Session) -> Sensor | None:
+    return sensor_for(session.sensor_id) if session.sensor_id else None
+
+
+def watched_reading(session: Session, case: PlannedCase, sensor: Sensor | None) -> Reading:
+    """Takes one whole reading, with what the sensor says about it."""
+    if sensor is None:
+        return session.measure(case)
+    with (watch := Watch(sensor))():
+        reading = session.measure(case)
+    reading.sensors, reading.throttles = watch.figures, watch.throttles
+    return reading
+
+
+def _wants_more(repeats: Repeats, count: int) -> bool:
+    """Whether a case has had fewer than `count` readings, leaving out a few that were throttled."""
+    throttled = sum(reading.is_throttled for reading in repeats.readings)
+    # A device that is always throttled would only take longer to say the same.
+    spare = 1 if throttled == len(repeats.readings) else _SPARE_READINGS
+    return len(repeats.readings) - min(throttled, spare) < count
 
 
 def _passed(repeats: Repeats) -> bool:
@@ -75,7 +110,7 @@ def _passed(repeats: Repeats) -> bool:
 
 
 def _by_metric(repeats: Repeats) -> list[Sequence[Result]]:
-    return list(zip(*(reading.results for reading in repeats.readings), strict=True))
+    return list(zip(*(reading.results for reading in repeats.usable), strict=True))
 
 
 def _is_open(repeats: Repeats) -> bool:
@@ -94,11 +129,11 @@ def sensor_facts(repeats: Sequence[Repeats]) -> Facts:
 
 
 def combined(repeats: Repeats) -> list[Result]:
-    """A result for each metric, with the samples of all readings. If any reading failed, that one."""
+    """A result for each metric, with the samples of all usable readings. If any reading failed, that one."""
     if not _passed(repeats):
         return repeats.readings[-1].results
-    throttled = ["throttled"] if any(reading.throttles for reading in repeats.readings) else []
-    doubt = "unsettled" if len(repeats.readings) > 1 else "unrepeated"
+    throttled = ["throttled"] if any(reading.throttles for reading in repeats.usable) else []
+    doubt = "unsettled" if len(repeats.usable) > 1 else "unrepeated"
     return [
         replace(
             results[0],

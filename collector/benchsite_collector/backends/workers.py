@@ -29,6 +29,7 @@ _VARIABLES = {
 }
 _EXIT_SECONDS = 5
 _LAST_WORDS = 300
+_PR_SET_PDEATHSIG = 1
 
 
 class WorkerLostError(Exception):
@@ -41,6 +42,7 @@ class WorkerProcess:
     """The collector's end. `module` is run as a program, and calls `connect`."""
 
     def __init__(self, module: str, environ: Mapping[str, str], directory: Path) -> None:
+        self._logged = 0
         with ExitStack() as cleanup:
             self._log = log = cleanup.enter_context(tempfile.TemporaryFile())
             self._channel, far_end = Pipe()
@@ -58,9 +60,23 @@ class WorkerProcess:
 
     def ask(self, request: object, shape: type[T], seconds: float) -> T:
         """Sends a request and waits for its answer. Raises `WorkerLostError`."""
-        logged = processes.size_of(self._log)
-        try:
+        self.send(request)
+        return self.receive(shape, seconds)
+
+    def send(self, request: object) -> None:
+        """Wakes the worker and sends it a request. If it has died, `receive` says so."""
+        self._logged = processes.size_of(self._log)
+        self._process.send_signal(signal.SIGCONT)
+        with suppress(OSError):
             self._channel.send_bytes(msgspec.msgpack.encode(request))
+
+    def freeze(self) -> None:
+        """Stops the worker until the next request, so that none of its threads disturbs another's turn."""
+        self._process.send_signal(signal.SIGSTOP)
+
+    def receive(self, shape: type[T], seconds: float) -> T:
+        """Waits for the answer to the last request. Raises `WorkerLostError`."""
+        try:
             if self._channel.poll(seconds):
                 return msgspec.msgpack.decode(self._channel.recv_bytes(), type=shape)
             reason = f"did not finish within the time limit of {seconds:g} s"
@@ -70,7 +86,7 @@ class WorkerProcess:
                 reason = f"the driver's process {processes.ending(self._process.wait(_EXIT_SECONDS))}"
         except msgspec.DecodeError as error:
             reason = f"gave a result that cannot be stored: {error}"
-        log = processes.tail(self._log, logged)
+        log = processes.tail(self._log, self._logged)
         if self._process.returncode is not None and log:
             reason += f": {log.splitlines()[-1][:_LAST_WORDS]}"
         raise WorkerLostError(reason, log)
@@ -81,6 +97,8 @@ def connect() -> Connection:
     descriptor = int(sys.argv[1])
     # A compiler that the driver starts must not hold the socket open after a crash.
     os.set_inheritable(descriptor, False)
+    # A frozen worker must wake to see that the collector has gone.
+    processes.prctl(_PR_SET_PDEATHSIG, signal.SIGCONT)
     threading.Thread(target=_die_with_collector, daemon=True).start()
     return Connection(descriptor)
 

@@ -1,5 +1,6 @@
 """Options that subcommands share, and how they combine with the config file."""
 
+import os
 from collections.abc import Callable
 from dataclasses import fields
 from datetime import datetime
@@ -17,13 +18,15 @@ from benchsite.runs import limits
 from benchsite.runs.document import Name, Purpose
 from benchsite.runs.units import Better
 from benchsite_collector import config
+from benchsite_collector.assignment import Scope
+from benchsite_collector.backends.opencl import installs
 from benchsite_collector.config import Suite
 from benchsite_collector.source.git import Git
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     """One decorator that adds all these options."""
     return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
@@ -31,7 +34,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 config_option = click.option(
     "--config", "config_file", type=click.Path(dir_okay=False, path_type=Path), help="A TOML file."
 )
-site_options = _together(
+site_options = together(
     config_option,
     click.option("--url", envvar="BENCHSITE_URL", show_envvar=True, help="The site's address."),
     click.option("--project", envvar="BENCHSITE_PROJECT", show_envvar=True, help="The project's slug."),
@@ -68,6 +71,18 @@ def settings(config_file: Path | None, **given: Any) -> config.Config:
     return replace(base, **{name: value for name, value in given.items() if value is not None})
 
 
+def variant_named(chosen: config.Config, name: str) -> tuple[config.Variant, Scope] | None:
+    """The declared variant or the further install of a driver that has this name."""
+    if declared := next((variant for variant in chosen.variant if variant.name == name), None):
+        return declared, Scope()
+    for variant in chosen.variants:
+        named, environ = variant.drivers or chosen.drivers, os.environ | variant.variables
+        found = installs.Installs(installs.libraries(named, environ, chosen.unbuilt_directory))
+        if name in (f"{variant.name} {one}".strip() for one in found.names.values() if one):
+            return variant, Scope(variant=name)
+    return None
+
+
 def _params(
     _context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]
 ) -> dict[str, list[str]]:
@@ -82,7 +97,7 @@ def _params(
     return params
 
 
-choice_options = _together(
+choice_options = together(
     click.option(
         "--suite", type=click.Choice(get_args(Suite)), help="The built-in benchmarks: quick by default."
     ),
@@ -106,7 +121,7 @@ def _moment(_context: click.Context, _option: click.Parameter, text: str | None)
     return moment_of(text)
 
 
-file_options = _together(
+file_options = together(
     click.option("--machine", callback=storable_name, help="The machine's name."),
     click.option("--device", callback=storable_name, help="The device's id."),
     click.option("--driver", callback=storable_name, help="The driver's name."),

@@ -1,6 +1,5 @@
 """`benchsite-collector run`."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
@@ -11,8 +10,13 @@ from benchsite.runs import RunDocument, encode
 from benchsite.runs.document import Purpose
 from benchsite_collector import files
 from benchsite_collector.assignment import Assignment, Scope
-from benchsite_collector.backends.opencl import installs
-from benchsite_collector.commands.options import choice_options, settings, site_options, storable_name
+from benchsite_collector.commands.options import (
+    choice_options,
+    settings,
+    site_options,
+    storable_name,
+    variant_named,
+)
 from benchsite_collector.config import Config, Variant
 from benchsite_collector.delivery import failures
 from benchsite_collector.delivery.sender import Sender
@@ -108,20 +112,11 @@ def _chosen_variants(config: Config, name: str | None) -> tuple[list[Variant], S
     """The variants that `name` means: a declared one, a further install, or else a new label."""
     if name is None:
         return config.variant, Scope()
-    declared = {variant.name: variant for variant in config.variant}
-    if name in declared:
-        return [declared[name]], Scope()
-    directory = config.unbuilt_directory
-    for variant in config.variants:
-        found = installs.libraries(
-            variant.drivers or config.drivers, os.environ | variant.variables, directory
-        )
-        if name in (
-            f"{variant.name} {one}".strip() for one in installs.Installs(found).names.values() if one
-        ):
-            return [variant], Scope(variant=name)
-    if declared:
-        raise SettingsError(f"the config has no variant {name!r}, only {', '.join(map(repr, declared))}")
+    if found := variant_named(config, name):
+        return [found[0]], found[1]
+    if config.variant:
+        declared = ", ".join(repr(variant.name) for variant in config.variant)
+        raise SettingsError(f"the config has no variant {name!r}, only {declared}")
     return [Variant(name=name)], Scope()
 
 

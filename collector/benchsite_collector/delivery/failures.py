@@ -1,7 +1,8 @@
-"""Telling the site that the trend could not be measured, so that it can tell people."""
+"""Telling the site that the trend could not be measured, or that a pull request does not build."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from typing import Literal
 
 from benchsite.client.connection import ApiError, Connection
 from benchsite.contract.lab import FailedAttempt
@@ -26,13 +27,20 @@ def reported(config: Config, wanted: revision.Wanted, purpose: str) -> Iterator[
         yield
     except CollectorError as error:
         own_fault = error.exit_code != Exit.CANNOT_MEASURE or isinstance(error, NoMatchError)
-        if purpose == "trend" and wanted.pull_request is None and not own_fault:
-            attempt = FailedAttempt(
-                config.machine_name, "build" if isinstance(error, BuildError) else "setup"
-            )
-            attempt.branch, attempt.commit = _attempted(config, wanted)
-            report(config, attempt)
+        if (
+            isinstance(error, BuildError)
+            if wanted.pull_request is not None
+            else purpose == "trend" and not own_fault
+        ):
+            report_attempt(config, wanted, error)
         raise
+
+
+def report_attempt(config: Config, wanted: revision.Wanted, error: CollectorError) -> None:
+    cause: Literal["build", "setup"] = "build" if isinstance(error, BuildError) else "setup"
+    report(
+        config, FailedAttempt(config.machine_name, cause, *_attempted(config, wanted), wanted.pull_request)
+    )
 
 
 def _attempted(config: Config, wanted: revision.Wanted) -> tuple[str | None, str | None]:

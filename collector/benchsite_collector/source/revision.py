@@ -41,6 +41,8 @@ class Wanted:
     experiment: bool = False
     into: str | None = None
     """The branch that a pull request is for, if not the repository's."""
+    base_of: "Wanted | None" = None
+    """The head, if this is the base of a paired comparison."""
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,13 @@ def prepared(
     clone = usable_clone(repository)
     commit = _chosen_commit(clone, wanted, wanted.branch or repository.branch)
     head = clone.branch_head(wanted.into or repository.branch)
-    fork = head and clone.answer("merge-base", commit.hash, head)
-    pull_request = _pull_request(clone, wanted, fork if fork != commit.hash else None)
-    with worktree.checked_out(repository, commit.hash, pull_request is not None) as tree:
+    pull_request = _pull_request(clone, wanted, fork_of(clone, commit.hash, head))
+    # A pull request's base is built as it is, and in no tree that is trusted afterwards.
+    untrusted = (wanted.base_of or wanted).pull_request is not None
+    with worktree.checked_out(repository, commit.hash, untrusted, wanted.base_of is not None) as tree:
         if repository.build:
             terminal.note(f"Building {commit.hash[:12]} {commit.subject}")
-            worktree.build(repository, tree, pull_request is not None, variables)
+            worktree.build(repository, tree, untrusted, variables)
         ready = Revision(tree, commit, pull_request)
         # A branch's own commits reach the site with its head.
         own = (
@@ -89,6 +92,12 @@ def prepared(
             if own and wanted.branch in (None, repository.branch)
             else _with_ancestry(ready, clone, wanted)
         )
+
+
+def fork_of(clone: Git, commit: str, branch_head: str | None) -> str | None:
+    """The commit at which this one leaves a branch. None if it is on the branch, or unrelated to it."""
+    fork = branch_head and clone.answer("merge-base", commit, branch_head)
+    return fork if fork != commit else None
 
 
 def _with_ancestry(revision: Revision, git: Git, wanted: Wanted) -> Revision:

@@ -26,13 +26,16 @@ _DOWNLOAD_SECONDS = 2 * 3600
 
 
 @contextmanager
-def checked_out(repository: Repository, commit: str, pull_request: bool = False) -> Iterator[Path]:
+def checked_out(
+    repository: Repository, commit: str, pull_request: bool = False, base: bool = False
+) -> Iterator[Path]:
     """The tree at that commit, for this process alone. Ignored files stay, so builds are incremental.
 
-    Pull requests have a tree of their own, so that what they build is never measured as the branch's.
+    Pull requests have a tree of their own, so that what they build is never measured as the branch's. So
+    has the `base` of a paired comparison, with a name of the same length, which can affect a program's speed.
     """
     clone = Git(Path(repository.path).resolve(), repository.remote or "")
-    digest = hashlib.sha256(os.fsencode(clone.directory)).hexdigest()[:12]
+    digest = hashlib.sha256(os.fsencode(clone.directory) + b"\0base" * base).hexdigest()[:12]
     trees = platformdirs.user_cache_path("benchsite") / "worktrees"
     files.require_writable(trees)
     tree = trees / f"{clone.directory.name}-{digest}{'-pulls' * pull_request}"

@@ -45,6 +45,7 @@ def _edges(image: NDArray[np.uint8], rows: NDArray[np.int64]) -> NDArray[np.uint
     Metric("time", "ms", clock="host"),
     quick=[],
     full=on_cpu(grid(width=4096, height=4096)) + on_gpu(grid(width=16384, height=8192)),
+    version="2",
     after="Velocity-Bench's SobelFilter. Ours filters generated noise instead of a photograph, "
     "and copies from and to pinned memory.",
 )

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +15,11 @@ from benchsite_kernels.harness.arrays import DeviceArray, compare
 from benchsite_kernels.harness.declaration import Benchmark, Metric
 from benchsite_kernels.harness.outcomes import BenchmarkError, UnsupportedError
 from benchsite_kernels.harness.programs import Extent, Launch, Program
-from benchsite_kernels.harness.sampling import Budget, Timer, sample
+from benchsite_kernels.harness.sampling import Sampler, Timer, Watch
 from benchsite_kernels.harness.slices import SlicedLaunch
 
 Operation = Callable[[], cl.Event | Sequence[cl.Event]]
 Work = float | Mapping[str, float] | None
-# Entered while a case is being timed, to read the device's sensors.
-Watch = Callable[[], AbstractContextManager[object]]
 
 # The driver, the display and other programs need some of the device's memory too.
 _USABLE_MEMORY = 0.75
@@ -45,7 +43,7 @@ class Bench:
         self,
         context: cl.Context,
         declaration: Benchmark,
-        budget: Budget,
+        sampler: Sampler,
         watch: Watch = nullcontext,
         workarounds: Workarounds | None = None,
     ) -> None:
@@ -57,7 +55,7 @@ class Bench:
         self.samples: dict[str, list[float]] = {}
         self.verified = False
         self._declaration = declaration
-        self._budget = budget
+        self._sampler = sampler
         self._watch = watch
         self._workarounds = workarounds or Workarounds()
         self._reuses_programs = True
@@ -65,7 +63,7 @@ class Bench:
     def in_new_context(self) -> "Bench":
         """The same device in a new context, for timing what a program that keeps nothing pays."""
         fresh = Bench(
-            cl.Context([self.device]), self._declaration, self._budget, nullcontext, self._workarounds
+            cl.Context([self.device]), self._declaration, self._sampler, nullcontext, self._workarounds
         )
         fresh._reuses_programs = False
         return fresh
@@ -191,8 +189,7 @@ class Bench:
         self._sample(timer, metrics, work)
 
     def _sample(self, timer: Timer, metrics: Sequence[Metric], work: Work) -> None:
-        with self._watch():
-            seconds = sample(timer, self._budget)
+        seconds = self._sampler.sample(timer, self._watch)
         if not (seconds > 0).all():
             raise BenchmarkError(f"the clock gave an impossible duration of {seconds.min():g} s")
         columns = np.broadcast_to(seconds.T, (len(metrics), len(seconds)))

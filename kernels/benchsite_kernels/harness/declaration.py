@@ -77,6 +77,10 @@ class Benchmark:
     directory: Path
     after: str = ""
 
+    @property
+    def is_host_timed(self) -> bool:
+        return any(metric.clock == "host" for metric in self.metrics)
+
     def cases(self, *, full: bool, cpu: bool) -> list[Params]:
         wanted = ("all", "cpu" if cpu else "gpu")
         declared = [*self.quick, *self.full] if full else self.quick

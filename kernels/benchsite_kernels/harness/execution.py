@@ -9,10 +9,10 @@ import pyopencl as cl
 from msgspec.structs import replace
 
 from benchsite.runs import Result, limits
-from benchsite_kernels.harness.bench import Bench, Watch, Workarounds
+from benchsite_kernels.harness.bench import Bench, Workarounds
 from benchsite_kernels.harness.declaration import Benchmark, Params
 from benchsite_kernels.harness.outcomes import BenchmarkError, GroupTooLargeError, UnsupportedError
-from benchsite_kernels.harness.sampling import Budget
+from benchsite_kernels.harness.sampling import Sampler, Watch
 
 # Far finer than any clock, and a third of the text of a full double.
 _SIGNIFICANT_DIGITS = 6
@@ -22,14 +22,14 @@ def run_case(
     context: cl.Context,
     declaration: Benchmark,
     params: Params,
-    budget: Budget,
+    sampler: Sampler,
     watch: Watch = nullcontext,
     *,
     host_clock: bool = False,
 ) -> list[Result]:
     """A result for each metric. No number leaves here unless the output was verified."""
     placeholders = declaration.placeholder_results(params, host_clock=host_clock)
-    new_bench = partial(Bench, context, declaration, budget, watch)
+    new_bench = partial(Bench, context, declaration, sampler, watch)
     try:
         samples = _in_groups_that_fit(new_bench, declaration, params, host_clock)
     except UnsupportedError as reason:

@@ -23,9 +23,11 @@ class ExternalSession(Session):
     def __init__(self, backend: Backend, variant: Variant, tools: Sequence[Tool]) -> None:
         self._backend, self._variant = backend, variant
         self._tools = {tool.external.title: tool for tool in tools}
+        self.place = tools[0].external.device, tools[0].external.driver, variant.name
         found_ids = {name: found for found, name in backend.assignment.config.devices.items()}
         if device := tools[0].external.device:
             self.sensor_id = found_ids.get(device, device)
+        self.title = ", ".join(self._tools)
         self.cases = [
             PlannedCase(title, repeats=tool.external.repeats) for title, tool in self._tools.items()
         ]
@@ -40,10 +42,10 @@ class ExternalSession(Session):
         assignment, measured, runs = self._backend.assignment, [], []
         for one in repeats:
             tool = self._tools[one.case.label]
-            outcome = tool.conclude(cast(list[ToolReading], one.readings), assignment.filters)
+            outcome = tool.conclude(cast(list[ToolReading], one.usable), assignment.filters)
             for warning in filter(None, [*outcome.warnings, outcome.fault]):
-                self._backend.terminal.warn(f"{tool.external.title}: {warning}")
-            if any(reading.throttles for reading in one.readings):
+                self._backend.warn(f"{tool.external.title}: {warning}")
+            if any(reading.throttles for reading in one.usable):
                 for result in outcome.results:
                     result.flags = [*result.flags, "throttled"] if result.status == "ok" else result.flags
             measured += [(tool.external, run) for run in outcome.runs]

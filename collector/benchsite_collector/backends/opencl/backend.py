@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from benchsite_collector.backends.base import Backend, PlannedCase, Reading
+from benchsite_collector.backends.base import Backend, PlannedCase, Reading, Turns
 from benchsite_collector.backends.devices import DeviceSession
 from benchsite_collector.backends.opencl import installs
 from benchsite_collector.backends.opencl.protocol import Selection, Target
-from benchsite_collector.backends.opencl.supervisor import Supervisor
+from benchsite_collector.backends.opencl.supervisor import CaseUnderWay, Supervisor
 from benchsite_collector.backends.workers import WorkerLostError
 from benchsite_collector.config import Variant
 from benchsite_collector.errors import SettingsError
@@ -17,8 +17,10 @@ _QUICK_BUDGET, _FULL_GPU_BUDGET, _FULL_CPU_BUDGET = 20, 270, 480
 
 
 class OpenclSession(DeviceSession):
-    def __init__(self, backend: Backend, variant: Variant, supervisor: Supervisor, target: Target) -> None:
-        super().__init__(backend, variant, target.device, target.driver)
+    def __init__(
+        self, backend: Backend, variant: Variant, supervisor: Supervisor, target: Target, install: str
+    ) -> None:
+        super().__init__(backend, variant, target.device, target.driver, install)
         self.supervisor, self.cases, self.components = supervisor, target.cases, target.components
         full = _FULL_CPU_BUDGET if target.device.id.startswith("cpu") else _FULL_GPU_BUDGET
         self.time_budget = full if backend.assignment.config.suite == "full" else _QUICK_BUDGET
@@ -32,6 +34,9 @@ class OpenclSession(DeviceSession):
 
     def measure(self, case: PlannedCase) -> Reading:
         return self.supervisor.measure(self.device.id, case)
+
+    def in_turns(self, case: PlannedCase) -> Turns:
+        return CaseUnderWay(self.supervisor, self.device.id, case, in_turns=True)
 
     def close(self) -> None:
         self.supervisor.close()
@@ -48,7 +53,9 @@ class OpenclBackend(Backend):
             self.assignment.environ(variant),
         )
         directory, named = assignment.revision.directory, variant.drivers or config.drivers
-        selection = Selection(config.suite, config.benchmarks, assignment.filters, assignment.params)
+        selection = Selection(
+            config.suite, config.benchmarks, assignment.filters, assignment.params, config.pin
+        )
         for place in named:
             if not installs.libraries([place], environ, directory):
                 self.report(f"drivers: {place} has no .icd file that names a library")
@@ -57,10 +64,8 @@ class OpenclBackend(Backend):
             with closing(Supervisor(library, selection, environ, directory, config.time_limit)) as driver:
                 for target in self._survey(driver, expected=bool(named)):
                     install = seen.variant_of(target, library)
-                    name = " ".join(filter(None, [variant.name, install]))
-                    if install is not None and assignment.covers(target.device.id, target.driver.name, name):
-                        session = OpenclSession(self, variant, driver, target)
-                        session.variant_name = name
+                    session = OpenclSession(self, variant, driver, target, install or "")
+                    if install is not None and assignment.covers(*session.place):
                         yield session
         self.found_device |= bool(seen)
         if variant.name and not seen:

@@ -1,13 +1,14 @@
 """What the collector and a driver's worker process say to each other.
 
 The collector sends a `Selection` and gets a `Survey`. It then gets the `Clock` for a `ClockCheck`, and for
-each `Order` a `Reading`.
+each `Order` a `Progress` that holds the reading. For an order `in_turns`, the worker first stops many times
+with a `Progress` that says so, and waits for a `Turn`.
 """
 
 import msgspec
 
 from benchsite.runs import Device, Driver
-from benchsite_collector.backends.base import PlannedCase
+from benchsite_collector.backends.base import PlannedCase, Reading
 from benchsite_collector.config import Suite
 
 
@@ -16,6 +17,7 @@ class Selection(msgspec.Struct):
     files: list[str] = []
     filters: list[str] = []
     params: dict[str, list[str]] = {}
+    pin: bool = False
 
 
 class Target(msgspec.Struct):
@@ -52,3 +54,15 @@ class Order(msgspec.Struct, tag=True):
     device_id: str
     label: str
     host_clock: bool = False
+    in_turns: bool = False
+
+
+class Turn(msgspec.Struct):
+    more: bool
+
+
+class Progress(msgspec.Struct):
+    """The reading, or else the `pace` with which the case waits."""
+
+    reading: Reading | None = None
+    pace: float | None = None

@@ -8,9 +8,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from benchsite.runs import Result, limits
-from benchsite_collector.backends.base import PlannedCase, Reading
+from benchsite_collector.backends.base import PlannedCase, Reading, Turns, Waiting
 from benchsite_collector.backends.opencl import icd
-from benchsite_collector.backends.opencl.protocol import Clock, ClockCheck, Order, Selection, Survey
+from benchsite_collector.backends.opencl.protocol import (
+    Clock,
+    ClockCheck,
+    Order,
+    Progress,
+    Selection,
+    Survey,
+    Turn,
+)
 from benchsite_collector.backends.workers import WorkerLostError, WorkerProcess
 
 # However short the limit for a case, Python and the driver need time to start.
@@ -32,25 +40,40 @@ class Supervisor:
         self._directory = directory
         self._cleanup = ExitStack()
         self._selection = selection
-        self._time_limit = time_limit
+        self.time_limit = time_limit
+        self._survey: Survey | None = None
         self._worker: WorkerProcess | None = None
         self._clocks: dict[str, Clock] = {}
 
+    def launch(self) -> WorkerProcess:
+        """Starts a worker unless one is alive, without waiting for it."""
+        if not self._worker:
+            vendors = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="benchsite-icd-"))
+            environ = icd.only(self.library, self._environ, Path(vendors))
+            self._worker = WorkerProcess(
+                "benchsite_collector.backends.opencl.worker", environ, self._directory
+            )
+            self._cleanup.callback(self._worker.close)
+            self._worker.send(self._selection)
+        return self._worker
+
     def survey(self) -> Survey:
-        """Start a worker and hear what it finds. Raises `WorkerLostError` if the driver fails first."""
-        self.close()
-        vendors = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="benchsite-icd-"))
-        environ = icd.only(self.library, self._environ, Path(vendors))
-        self._worker = WorkerProcess("benchsite_collector.backends.opencl.worker", environ, self._directory)
-        self._cleanup.callback(self._worker.close)
-        return self._worker.ask(self._selection, Survey, max(self._time_limit, _LEAST_START_SECONDS))
+        """What the worker finds. Raises `WorkerLostError` if the driver fails first."""
+        if not self._survey:
+            self._survey = self.launch().receive(Survey, max(self.time_limit, _LEAST_START_SECONDS))
+        return self._survey
+
+    def ready(self) -> WorkerProcess:
+        """A worker that has loaded the driver. Raises `WorkerLostError`."""
+        self.survey()
+        return self.launch()
 
     def clock(self, device_id: str) -> Clock:
         """Checks the device's clock, once, so that every process reports to the same series."""
         if device_id not in self._clocks:
-            seconds = max(self._time_limit, _LEAST_START_SECONDS)
+            seconds = max(self.time_limit, _LEAST_START_SECONDS)
             try:
-                self._clocks[device_id] = self._running().ask(ClockCheck(device_id), Clock, seconds)
+                self._clocks[device_id] = self.ready().ask(ClockCheck(device_id), Clock, seconds)
             except WorkerLostError as loss:
                 self._clocks[device_id] = Clock(unchecked=str(loss))
             if self._clocks[device_id].unchecked:
@@ -58,36 +81,65 @@ class Supervisor:
         return self._clocks[device_id]
 
     def measure(self, device_id: str, case: PlannedCase) -> Reading:
-        clock = self.clock(device_id) if case.uses_device_clock else Clock()
-        order = Order(device_id, case.label, host_clock=bool(clock.fault))
-        try:
-            measured = self._running().ask(order, Reading, self._time_limit)
-        except WorkerLostError as loss:
-            placeholders = case.host_placeholders if order.host_clock else case.placeholders
-            measured = Reading(
-                [replace(one, status="failed", message=str(loss), log=loss.log) for one in placeholders]
-            )
-        if clock.unchecked:
-            measured.results = [
-                _without_number(result, clock) if placeholder != by_host and result.status == "ok" else result
-                for result, placeholder, by_host in zip(
-                    measured.results, case.placeholders, case.host_placeholders, strict=True
-                )
-            ]
-        # A failed kernel may have written anywhere, and some drivers refuse all further work after a fault.
-        if any(result.status == "failed" for result in measured.results):
-            self.close()
-        return measured
+        (under_way := CaseUnderWay(self, device_id, case, in_turns=False)).begin()
+        reading = under_way.wait()
+        assert isinstance(reading, Reading)
+        return reading
 
     def close(self) -> None:
         self._cleanup.close()
-        self._worker = None
+        self._worker = self._survey = None
 
-    def _running(self) -> WorkerProcess:
-        if not self._worker:
-            self.survey()
-        assert self._worker
-        return self._worker
+
+class CaseUnderWay(Turns):
+    """One reading by a supervisor's worker."""
+
+    def __init__(self, supervisor: Supervisor, device_id: str, case: PlannedCase, in_turns: bool) -> None:
+        self._supervisor, self._case = supervisor, case
+        self._clock = supervisor.clock(device_id) if case.uses_device_clock else Clock()
+        self._order = Order(device_id, case.label, bool(self._clock.fault), in_turns)
+        self._loss: WorkerLostError | None = None
+        self._worker = supervisor.launch()
+
+    def begin(self) -> None:
+        try:
+            self._supervisor.ready().send(self._order)
+        except WorkerLostError as loss:
+            self._loss = loss
+
+    def go_on(self, more: bool = False) -> None:
+        self._worker.send(Turn(more))
+
+    def wait(self) -> Waiting | Reading:
+        if self._loss:
+            return self._ended(self._lost(self._loss))
+        try:
+            progress = self._worker.receive(Progress, self._supervisor.time_limit)
+        except WorkerLostError as loss:
+            return self._ended(self._lost(loss))
+        if self._order.in_turns:
+            self._worker.freeze()
+        return self._ended(progress.reading) if progress.reading else Waiting(progress.pace)
+
+    def _lost(self, loss: WorkerLostError) -> Reading:
+        placeholders = self._case.host_placeholders if self._order.host_clock else self._case.placeholders
+        return Reading(
+            [replace(one, status="failed", message=str(loss), log=loss.log) for one in placeholders]
+        )
+
+    def _ended(self, reading: Reading) -> Reading:
+        case, clock = self._case, self._clock
+        if clock.unchecked:
+            reading.results = [
+                _without_number(result, clock) if placeholder != by_host and result.status == "ok" else result
+                for result, placeholder, by_host in zip(
+                    reading.results, case.placeholders, case.host_placeholders, strict=True
+                )
+            ]
+        # A failed kernel may have written anywhere, and some drivers refuse all further work after a fault.
+        if any(result.status == "failed" for result in reading.results):
+            self._supervisor.close()
+        return reading
 
 
 def _without_number(result: Result, clock: Clock) -> Result:

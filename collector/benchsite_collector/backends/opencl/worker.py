@@ -1,23 +1,34 @@
 """The worker process that loads one OpenCL driver."""
 
 import os
+from dataclasses import replace
 from functools import cache
 from multiprocessing.connection import Connection
 
 import msgspec
 import pyopencl as cl
 
+from benchsite_collector import cores
 from benchsite_collector.backends.base import PlannedCase, Reading
 from benchsite_collector.backends.opencl import devices, icd, selection
 from benchsite_collector.backends.opencl.overrides import OverrideError
-from benchsite_collector.backends.opencl.protocol import Clock, ClockCheck, Order, Selection, Survey, Target
+from benchsite_collector.backends.opencl.protocol import (
+    Clock,
+    ClockCheck,
+    Order,
+    Progress,
+    Selection,
+    Survey,
+    Target,
+    Turn,
+)
 from benchsite_collector.backends.workers import connect
 from benchsite_collector.sensors.watch import Watch, sensor_for
 from benchsite_kernels.harness import clock
 from benchsite_kernels.harness.bench import is_cpu
 from benchsite_kernels.harness.execution import run_case
 from benchsite_kernels.harness.outcomes import BenchmarkError
-from benchsite_kernels.harness.sampling import Budget
+from benchsite_kernels.harness.sampling import Budget, InTurns
 
 
 def serve(collector: Connection) -> None:
@@ -30,6 +41,8 @@ def serve(collector: Connection) -> None:
     except OverrideError as error:
         collector.send_bytes(msgspec.msgpack.encode(Survey([], refusal=str(error))))
         return
+    pins = {name: cores.near(name, os.sched_getaffinity(0)) if wanted.pin else set() for name in handles}
+    cases = {name: _as_pinned(own) if pins[name] else own for name, own in cases.items()}
     sensors = {name: sensor_for(name) for name in handles}
     targets = [
         Target(
@@ -42,26 +55,44 @@ def serve(collector: Connection) -> None:
         for handle, device, driver in found
     ]
     collector.send_bytes(msgspec.msgpack.encode(Survey(targets, problems)))
+
+    def wait_for_turn(pace: float | None) -> bool:
+        collector.send_bytes(msgspec.msgpack.encode(Progress(pace=pace)))
+        return msgspec.msgpack.decode(collector.recv_bytes(), type=Turn).more
+
     while True:
         order = msgspec.msgpack.decode(collector.recv_bytes(), type=Order | ClockCheck)
-        handle = handles[order.device_id]
+        handle, pin = handles[order.device_id], frozenset(pins[order.device_id])
         if isinstance(order, ClockCheck):
-            collector.send_bytes(msgspec.msgpack.encode(_checked_clock(handle)))
+            collector.send_bytes(msgspec.msgpack.encode(_checked_clock(handle, pin)))
             continue
         benchmark, params = cases[order.device_id][order.label]
-        watch = Watch(sensors[order.device_id])
-        results = run_case(_context(handle), benchmark, params, Budget(), watch, host_clock=order.host_clock)
-        collector.send_bytes(msgspec.msgpack.encode(Reading(results, watch.figures, watch.throttles)))
+        context, watch = _context(handle, pin), Watch(sensors[order.device_id])
+        sampler = InTurns(wait_for_turn) if order.in_turns else Budget()
+        with cores.pinned(pin if benchmark.is_host_timed else frozenset()):
+            results = run_case(context, benchmark, params, sampler, watch, host_clock=order.host_clock)
+        collector.send_bytes(
+            msgspec.msgpack.encode(Progress(Reading(results, watch.figures, watch.throttles)))
+        )
+
+
+def _as_pinned(cases: selection.Cases) -> selection.Cases:
+    return {
+        label: (replace(one, version=cores.pinned_version(one.version)) if one.is_host_timed else one, params)
+        for label, (one, params) in cases.items()
+    }
 
 
 @cache
-def _context(device: cl.Device) -> cl.Context:
-    return cl.Context([device])
+def _context(device: cl.Device, pin: frozenset[int]) -> cl.Context:
+    # The driver's own buffers then lie on the device's NUMA node.
+    with cores.pinned(pin):
+        return cl.Context([device])
 
 
-def _checked_clock(device: cl.Device) -> Clock:
+def _checked_clock(device: cl.Device, pin: frozenset[int]) -> Clock:
     try:
-        return Clock(clock.fault(_context(device)))
+        return Clock(clock.fault(_context(device, pin)))
     except (cl.Error, BenchmarkError) as error:
         return Clock(unchecked=str(error))
 

@@ -1,12 +1,13 @@
 """Measuring with the SYCL program, for every compiler and each of its devices."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from benchsite.runs import Device, Driver, Result
-from benchsite_collector import device_lock, host
+from benchsite_collector import cores, device_lock, host
 from benchsite_collector.backends.base import Backend, PlannedCase, Reading, Session
 from benchsite_collector.backends.devices import DeviceSession
 from benchsite_collector.backends.sycl.compiler import Compiler, compilers
@@ -27,6 +28,7 @@ BENCHMARKS = (
     "Reduction",
     "ReductionSetup",
 )
+_HOST_TIMED = ("SubmitKernel", "QueueMemcpy", "QueueInOrderMemcpy", "ReductionSetup")
 _WHOLE_PROGRAM = "SYCL program"
 # Seconds on one device after which no more repeats begin.
 _BUDGET = 60
@@ -45,12 +47,22 @@ class SyclSession(DeviceSession):
         with device_lock.held(target.device.id, backend.terminal):
             listed = program.cases(target.number)
         placeholders = [one for one in listed if _is_chosen(one, backend.assignment.filters)]
+        pin = backend.assignment.config.pin
+        self._cores = cores.near(target.device.id, os.sched_getaffinity(0)) if pin else set()
+        for one in filter(self._is_pinned, placeholders):
+            one.version = cores.pinned_version(one.version)
         self.cases = [PlannedCase(case_label(placeholder), [placeholder]) for placeholder in placeholders]
         if any(TIMED_BY_HOST.items() <= placeholder.params.items() for placeholder in placeholders):
             self.warn_of_clock("they are missing, or disagree with the host's clock")
 
     def measure(self, case: PlannedCase) -> Reading:
-        return Reading([self._program.measure(self._number, case.placeholders[0])])
+        (placeholder,) = case.placeholders
+        with cores.pinned(self._cores if self._is_pinned(placeholder) else set()):
+            result = self._program.measure(self._number, placeholder)
+        return Reading([replace(result, version=placeholder.version)])
+
+    def _is_pinned(self, placeholder: Result) -> bool:
+        return bool(self._cores) and placeholder.benchmark in _HOST_TIMED
 
 
 class _BrokenProgram(DeviceSession):
@@ -86,12 +98,13 @@ class SyclBackend(Backend):
     def _sessions_of(self, compiler: Compiler, variant: Variant) -> Iterator[DeviceSession]:
         stage = f"could not be built: {compiler.path}"
         try:
-            with compiler.built(self.terminal) as path:
-                stage = "could not list its devices: it"
-                program = Program(path, compiler.launcher, self.assignment.config.time_limit)
-                for target in self._targets(compiler, program):
-                    if self.assignment.covers(target.device.id, target.driver.name, variant.name):
-                        yield self._session(variant, program, target)
+            program = Program(
+                compiler.built(self.terminal), compiler.launcher, self.assignment.config.time_limit
+            )
+            stage = "could not list its devices: it"
+            for target in self._targets(compiler, program):
+                if self.assignment.covers(target.device.id, target.driver.name, variant.name):
+                    yield self._session(variant, program, target)
         except SyclError as error:
             # Only the program could name a device, so this goes to the one that every machine has.
             device, driver = Device("cpu", host.cpu_model()), Driver(compiler.implementation)

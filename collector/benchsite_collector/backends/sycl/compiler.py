@@ -6,8 +6,8 @@ import platform
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,22 +49,20 @@ class Compiler:
         self.launcher = Launcher(_with_runtime(path, environ), directory)
         self._flags = ("-std=c++17", "-O2", *flags)
 
-    @contextmanager
-    def built(self, terminal: Terminal) -> Iterator[Path]:
+    def built(self, terminal: Terminal) -> Path:
         """The program, compiled on first use. `version` is then known. Raises `SyclError`."""
         banner = self.launcher.output(self.path, "--version", seconds=_VERSION_SECONDS)
         self.version = next((line.strip() for line in banner.splitlines() if re.search(r"\d\.\d", line)), "")
         program = platformdirs.user_cache_path("benchsite") / f"sycl-{self._key(banner)}"
-        with ExitStack() as cleanup:
-            if not os.access(program, os.X_OK):
-                terminal.note(f"Building the SYCL program with {self.path}, which may take minutes")
-                try:
-                    self._compile(program)
-                except OSError:
-                    # The cache may be read-only, which is no reason to measure nothing.
-                    program = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), program.name)
-                    self._compile(program)
-            yield program
+        if not os.access(program, os.X_OK):
+            terminal.note(f"Building the SYCL program with {self.path}, which may take minutes")
+            try:
+                self._compile(program)
+            except OSError:
+                # The cache may be read-only, which is no reason to measure nothing.
+                program = Path(_scratch_folder().name, program.name)
+                self._compile(program)
+        return program
 
     def _key(self, banner: str) -> str:
         sources = [(file.name, file.read_bytes()) for file in sorted(SOURCES.glob("*.[ch]pp"))]
@@ -83,6 +81,12 @@ class Compiler:
             if not partial.exists():
                 raise SyclError("wrote no program")
             partial.replace(target)
+
+
+@cache
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """A folder that lasts until the collector ends."""
+    return tempfile.TemporaryDirectory()
 
 
 def _with_runtime(compiler: Path, environ: Mapping[str, str]) -> dict[str, str]:

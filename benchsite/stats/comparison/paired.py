@@ -1,0 +1,118 @@
+"""Judging two sides that were measured in turn. docs/detection.md explains the method."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from benchsite.stats.comparison.verdicts import RISK, Verdict
+from benchsite.stats.types import Floats
+
+FEWEST_PAIRS = 4
+# With fewer pairs, a few lucky processes would pass for an effect of the order.
+_PAIRS_TO_TELL_THE_ORDER = 12
+# The effects that the test is tuned for, each as its variance over that of the noise, with its weight.
+_EFFECTS = {0.2: 0.3, 3.0: 0.5, 1e3: 0.15, 1e6: 0.05}
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    """The typical change within a pair, as the logarithm of the ratio unless `linear`."""
+
+    change: float
+    error: float
+    degrees_of_freedom: int
+    linear: bool
+
+    def margin(self, risk: float) -> float:
+        return self.error * _boundary(self.degrees_of_freedom, risk)
+
+    def percent(self, change: float) -> float:
+        return 100 * (change if self.linear else math.expm1(min(change, 230)))
+
+
+@dataclass(frozen=True)
+class PairedOutcome:
+    verdict: Verdict
+    percent: float | None = None
+    interval: tuple[float, float] | None = None
+    """Holds the true change at 95%, however often it was looked at while the pairs came in."""
+
+
+def judge_pairs(
+    base: Sequence[float],
+    head: Sequence[float],
+    head_first: Sequence[bool],
+    *,
+    higher_is_better: bool = False,
+    least_effect: float = 0.01,
+    rows: int = 1,
+) -> PairedOutcome:
+    """The verdict on one row of a table of `rows`. Each pair must come from fresh processes.
+
+    `head_first` says for each pair which side was measured first, and may go on beyond the last pair.
+    """
+    old, new = np.array(base, float), np.array(head, float)
+    if not len(old):
+        return PairedOutcome("unsure")
+    linear = bool(min(old.min(), new.min()) <= 0)
+    scale = float(np.abs(old).mean())
+    changes = (new - old) / (scale or 1) if linear else np.log(new) - np.log(old)
+    found = _estimate(_without_order_effect(changes, head_first), linear)
+    from_zero = not scale and bool(found.change)
+    percent = None if from_zero else found.percent(found.change)
+    if len(old) < FEWEST_PAIRS:
+        return PairedOutcome("unsure", percent)
+
+    least = (least_effect if linear else math.log1p(least_effect)) if scale else 0
+    size, margin = abs(found.change), found.margin(RISK)
+    verdict: Verdict = "unsure"
+    if size + margin <= least:
+        verdict = "same"
+    elif size >= least and _is_beyond_chance(found, RISK / rows):
+        verdict = "better" if (found.change > 0) == higher_is_better else "worse"
+    interval = found.percent(found.change - margin), found.percent(found.change + margin)
+    return PairedOutcome(verdict, percent, None if from_zero else interval)
+
+
+def _without_order_effect(changes: Floats, head_first: Sequence[bool]) -> Floats:
+    """The changes, less whatever a side gains or loses by going first."""
+    first = np.array(head_first[: len(changes)], bool)
+    if 2 * min(first.sum(), (~first).sum()) < _PAIRS_TO_TELL_THE_ORDER:
+        return changes
+    effect = (np.median(changes[first]) - np.median(changes[~first])) / 2
+    adjusted: Floats = changes - np.where(first, effect, -effect)
+    return adjusted
+
+
+def _estimate(changes: Floats, linear: bool) -> _Estimate:
+    """The trimmed mean and its standard error (Tukey and McLaughlin, 1963)."""
+    count = len(changes)
+    cut = max(count - FEWEST_PAIRS, 0) // 4
+    kept = np.sort(changes)[cut : count - cut]
+    winsorised = np.clip(changes, kept[0], kept[-1])
+    error = math.sqrt(count * winsorised.var() / (len(kept) * max(len(kept) - 1, 1)))
+    return _Estimate(float(kept.mean()), error, len(kept) - 1, linear)
+
+
+def _is_beyond_chance(found: _Estimate, risk: float) -> bool:
+    # Where processes run at one of two speeds, a quarter of all pairs show the same false change exactly.
+    luck = 2 * 0.25**found.degrees_of_freedom
+    return luck <= risk and abs(found.change) > found.margin(risk)
+
+
+@lru_cache(maxsize=4096)
+def _boundary(degrees_of_freedom: int, risk: float) -> float:
+    """The t statistic that noise alone ever exceeds with a chance of `risk`, at any number of pairs.
+
+    There the mixture likelihood ratio of the sequential t-test (Lai, 1976) reaches 1 / risk.
+    """
+    count = degrees_of_freedom + 1
+    spreads = 1 + count * np.array(list(_EFFECTS))
+    candidates = np.geomspace(1, 1e5, 4000)
+    squares = candidates[:, None] ** 2 / degrees_of_freedom
+    logs = count / 2 * (np.log1p(squares) - np.log1p(squares / spreads)) - np.log(spreads) / 2
+    evidence = np.logaddexp.reduce(logs + np.log(list(_EFFECTS.values())), axis=1)
+    return float(candidates[min(np.searchsorted(evidence, -math.log(risk)), len(candidates) - 1)])

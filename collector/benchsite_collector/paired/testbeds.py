@@ -1,0 +1,91 @@
+"""Collecting the results of each block into rows, and the rows into a run for each side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from benchsite.formats.assembly.overrides import UNKNOWN
+from benchsite.runs import Driver, Pairing, Result, RunDocument, limits
+from benchsite_collector.backends.base import Reading
+from benchsite_collector.paired.rows import Row
+from benchsite_collector.paired.sides import Side
+from benchsite_collector.sensors.watch import summed_up
+
+
+@dataclass
+class Testbed:
+    """The rows of one device and driver. Each list has the base's entry and then the head's."""
+
+    described: list[RunDocument | None] = field(default_factory=lambda: [None, None])
+    """A run of each side, for everything but its results."""
+    sensors: list[list[Reading]] = field(default_factory=lambda: [[], []])
+    rows: dict[tuple[str, object], Row] = field(default_factory=dict)
+    """By the label of the case and the identity of the result."""
+
+    def describe(self, side: int, run: RunDocument, reading: Reading) -> None:
+        """Takes the facts of a side's run. A tool that failed may not have said where it ran."""
+        known = self.described[side]
+        if known is None or (known.driver.version == UNKNOWN and not reading.fault):
+            self.described[side] = run
+        self.sensors[side].append(Reading([], reading.sensors, reading.throttles))
+
+    def runs(
+        self, sides: Sequence[Side], by_variant: bool, pairing: Pairing
+    ) -> tuple[RunDocument, RunDocument]:
+        """The base's run and the head's."""
+        results: list[list[Result]] = [[], []]
+        seen = set()
+        for (label, identity), row in self.rows.items():
+            for own, result in zip(results, row.results(), strict=True):
+                if result:
+                    own.append(
+                        replace(
+                            result, params=result.params | ({"external": label} if identity in seen else {})
+                        )
+                    )
+            seen.add(identity)
+        base, head = (self._run(at, sides[at], by_variant, results[at]) for at in (0, 1))
+        return base, replace(head, pairing=replace(pairing, base=base.id))
+
+    def _run(self, at: int, side: Side, by_variant: bool, results: list[Result]) -> RunDocument:
+        run, other = self.described[at], self.described[1 - at]
+        if other and (run is None or run.device.id == UNKNOWN != other.device.id):
+            variant, driver = side.assignment.config.variants[0], Driver(other.driver.name, UNKNOWN)
+            run = side.assignment.empty_run(variant, other.device, driver, datetime.now(UTC))
+            run.variant = side.variant_name if by_variant else other.variant
+        assert run
+        readings = self.sensors[at]
+        facts = summed_up(
+            [one.sensors for one in readings], {why for one in readings for why in one.throttles}
+        )
+        return replace(run, results=results, telemetry=run.telemetry | facts)
+
+
+def aligned(
+    base: Sequence[Result], head: Sequence[Result], faults: Sequence[str]
+) -> dict[object, list[Result | None]]:
+    """Each result with the other side's. What a side lacks because of its fault counts as its failure."""
+    found: dict[object, list[Result | None]] = {}
+    for side, results in enumerate((base, head)):
+        for result in results:
+            found.setdefault(result.identity, [None, None])[side] = result
+    for side, fault in enumerate(faults):
+        lost = [both for both in found.values() if fault and not both[side] and _passed(both[1 - side])]
+        for both in lost:
+            both[side] = _as_failure(both[1 - side], fault)
+        if lost:
+            # These rows show the fault, so it needs no row under the tool's own name.
+            found = {key: both for key, both in found.items() if both[1 - side] or _passed(both[side])}
+    return found
+
+
+def _passed(result: Result | None) -> bool:
+    return bool(result and result.status == "ok")
+
+
+def _as_failure(like: Result | None, fault: str) -> Result:
+    assert like
+    names = like.benchmark, like.params, like.metric, like.unit, like.better
+    return Result(*names, status="failed", message=fault[: limits.MESSAGE_CHARACTERS])
