@@ -59,6 +59,7 @@ project_routes = [
     path("alerts/<int:alert_id>/investigations/", jobs.Investigations.as_view()),
     path("investigations/<int:investigation_id>/", jobs.OneInvestigation.as_view()),
     path("jobs/", jobs.Jobs.as_view()),
+    path("jobs/drivers/", jobs.DriverJobs.as_view()),
     path("jobs/<int:job_id>/", jobs.OneJob.as_view()),
     path("jobs/<int:job_id>/report/", agents.JobReport.as_view()),
     path("agents/", agents.Agents.as_view()),

@@ -1,4 +1,4 @@
-"""Two runs, commits, driver versions or devices, compared on every testbed that has both."""
+"""Two runs, commits, driver versions, devices or sides of a pairing, compared wherever both ran."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,9 +22,9 @@ from benchsite.contract.comparisons import (
 from benchsite.contract.queries import Sided
 from benchsite.errors import InputError
 from benchsite.projects.models import Project
-from benchsite.results import setups
+from benchsite.results import pairings, setups
 from benchsite.results.commits import hashes
-from benchsite.results.models import Commit, Run, Testbed
+from benchsite.results.models import Commit, Pairing, Run, Testbed
 from benchsite.results.search import find_testbeds
 
 MOST_PAIRS = 50
@@ -36,7 +36,7 @@ def comparison(project: Project, params: Sided) -> Comparison:
     if not base and by in ("driver", "device"):
         raise InputError(f"name the {by} to compare with", "base")
     likeness = Likeness()
-    pairs = _PAIRINGS[by](project, params, likeness)
+    pairs = _SIDES[by](project, params, likeness)
     two_sided = sum(bool(pair.base.main and pair.head.main) for pair in pairs)
     if not two_sided:
         sides = f"both {base} and {head}" if base else f"{head} and an earlier commit"
@@ -46,13 +46,14 @@ def comparison(project: Project, params: Sided) -> Comparison:
     tables = judge(project, pairs[: two_sided + MOST_PAIRS], likeness)
     rows = sorted((row for table in tables for row in table.rows), key=worst_first)
     compared = [table for table in tables if table.base and table.head]
+    same_commit = all(table.base[0].commit_id == table.head[0].commit_id for table in compared)
     query = {name: value for name, value in params.items() if name in Sided.__annotations__}
     return Comparison(
         results=rows,
         next=None,
         by=by,
-        base=_name(by, [table.main_base for table in compared if table.main_base], base),
-        head=_name(by, [table.main_head for table in compared if table.main_head], head),
+        base=_name(by, [table.main_base for table in compared if table.main_base], base, same_commit),
+        head=_name(by, [table.main_head for table in compared if table.main_head], head, same_commit),
         differences=differences(compared),
         verdicts=verdict_counts(rows),
         regressed=sum(row.regressed for row in rows),
@@ -112,6 +113,7 @@ def _experiments_left_out(tables: Sequence[Table]) -> list[Caveat]:
     """Names the head's experiments that were not used, lest its verdict be taken for theirs."""
     heads = [table.main_head for table in tables if table.main_head]
     experiments = Run.objects.filter(
+        ~pairings.is_paired(),
         commit=heads[0].commit_id,
         testbed__in=[run.testbed_id for run in heads],
         purpose=Run.Purpose.EXPERIMENT,
@@ -132,7 +134,11 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(names))
 
 
-def _name(by: str, runs: list[Run], given: str) -> str:
+def _name(by: str, runs: list[Run], given: str, same_commit: bool) -> str:
+    if by == "pairing":
+        return (
+            _listed(run.testbed.variant or "default" for run in runs) if same_commit else str(runs[0].commit)
+        )
     if by == "commit":
         return _listed(str(run.commit or run) for run in runs)
     return {"run": runs[0].key, "device": str(runs[0].testbed)}.get(by, given)
@@ -187,4 +193,21 @@ def _of_devices(project: Project, params: Sided, likeness: Likeness) -> list[Pai
     raise Run.DoesNotExist("one of these testbeds has no valid run")
 
 
-_PAIRINGS = {"run": _of_runs, "commit": _of_commits, "driver": _of_drivers, "device": _of_devices}
+def _of_pairing(project: Project, params: Sided, likeness: Likeness) -> list[Pair]:
+    if params.get("base"):
+        raise InputError("a pairing names both its sides", "base")
+    own = project.pairings.filter(key=params["head"], head__testbed__in=find_testbeds(project, params))
+    sides = list(own.exclude(base=None).order_by("id").values_list("base", "head")[: MOST_PAIRS + 1])
+    if not sides:
+        raise Pairing.DoesNotExist(f"this project has no pairing {params['head']}")
+    runs = {run.id: run for run in refs(project.runs.filter(id__in=[run for both in sides for run in both]))}
+    return [choosing.run_pair(project, runs[base], runs[head], likeness) for base, head in sides]
+
+
+_SIDES = {
+    "run": _of_runs,
+    "commit": _of_commits,
+    "driver": _of_drivers,
+    "device": _of_devices,
+    "pairing": _of_pairing,
+}

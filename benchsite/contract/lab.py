@@ -107,7 +107,7 @@ class Report(Struct):
     log: Annotated[str, Meta(max_length=limits.LOG_CHARACTERS)] = ""
 
 
-class FailedAttempt(Struct):
+class FailedAttempt(Struct, omit_defaults=True):
     """A machine could not measure the trend, or build a `pull_request`. No `branch` means the default one."""
 
     machine: Name

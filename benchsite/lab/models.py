@@ -86,6 +86,7 @@ class Job(models.Model):
     variant = models.CharField(max_length=200, null=True)
     run_as = models.CharField(max_length=200, null=True)
     benchmarks = models.JSONField(default=list)
+    against = models.JSONField(null=True, help_text="The fields of `contract.lab.Against`.")
 
     all_benchmarks = models.BooleanField(
         default=False, help_text="It has all of an alert's benchmarks on a testbed."
@@ -120,6 +121,13 @@ class Job(models.Model):
     @property
     def unfinished(self) -> bool:
         return self.state in Job.UNFINISHED
+
+    @property
+    def pairing(self) -> str | None:
+        """The id of the paired comparison that it made."""
+        if self.against is None:
+            return None
+        return next((run.pairing.key for run in self.runs.all() if hasattr(run, "pairing")), None)
 
 
 class Stoppage(models.Model):

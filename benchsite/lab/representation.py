@@ -8,7 +8,9 @@ from benchsite.lab.models import Agent, Investigation, Job
 
 
 def work_reply(job: Job) -> contract.Work:
-    return contract.Work(**{name: getattr(job, name) for name in contract.Work.__struct_fields__})
+    work = contract.Work(**{name: getattr(job, name) for name in contract.Work.__struct_fields__})
+    work.against = None if job.against is None else contract.Against(**job.against)
+    return work
 
 
 def job_reply(job: Job) -> contract.Job:
@@ -23,6 +25,7 @@ def job_reply(job: Job) -> contract.Job:
         message=job.message,
         investigation=job.investigation_id,
         runs=sorted(run.key for run in job.runs.all()),
+        pairing=job.pairing,
         created_at=job.created_at,
         finished_at=job.finished_at,
         page=settings.BASE_URL + job.get_absolute_url(),

@@ -8,8 +8,9 @@ from benchsite.lab.jobs import queue
 from benchsite.lab.models import Investigation, Job
 from benchsite.projects.models import Project
 from benchsite.regressions.alerts import queries
+from benchsite.results import trend
 from benchsite.results.ingest.testbeds import known_machine
-from benchsite.results.models import Run
+from benchsite.results.models import Run, Testbed
 
 # A short one could be matched by a commit that was pushed after the review.
 FULL_HASH = r"^([0-9a-f]{40}|[0-9a-f]{64})$"
@@ -70,8 +71,58 @@ def measure(
     purpose = on_trend if pull_request is None else Run.Purpose.EXPERIMENT
     work = {"revision": revision, "branch": branch, "pull_request": pull_request, "purpose": purpose}
     origin = {"reason": f"Asked for by {actor}", "priority": queue.PRIORITIES[purpose] + queue.ASKED_FOR}
+    against = None if pull_request is None else {"machines": len(able)}
     jobs = []
     for one in sorted(able, key=str):
         waiting = one.jobs.filter(**work, state__in=Job.UNFINISHED, benchmarks=benchmarks or []).first()
-        jobs.append(waiting or one.jobs.create(**work, **origin, benchmarks=benchmarks or []))
+        jobs.append(
+            waiting or one.jobs.create(**work, **origin, benchmarks=benchmarks or [], against=against)
+        )
     return jobs
+
+
+@transaction.atomic
+def compare_drivers(
+    project: Project, actor: str, base: int, head: int, benchmarks: list[str] | None = None
+) -> Job:
+    """Queues a paired comparison of two testbeds of one device. Asking again while it waits adds none."""
+    project.lock()
+    old, new = (_testbed(project, one, side) for one, side in ((base, "base"), (head, "head")))
+    if old == new or old.device_id != new.device_id:
+        raise InputError("choose two drivers or variants of one device", "head")
+    branch, revision = _to_compare_on(project, new)
+    work = {
+        "purpose": Run.Purpose.EXPERIMENT,
+        "revision": revision,
+        "branch": branch,
+        "device": new.device.key,
+        "driver": new.driver,
+        "variant": new.variant,
+        "against": {"driver": old.driver, "variant": old.variant},
+        "benchmarks": benchmarks or [],
+    }
+    jobs = new.device.machine.jobs
+    return jobs.filter(**work, state__in=Job.UNFINISHED).first() or jobs.create(
+        **work,
+        reason=f"Comparison of two drivers, for {actor}",
+        priority=queue.PRIORITIES[Run.Purpose.EXPERIMENT] + queue.ASKED_FOR,
+    )
+
+
+def _testbed(project: Project, testbed_id: int, field: str) -> Testbed:
+    if not (testbed := project.testbeds.filter(id=testbed_id).first()):
+        raise InputError(f"this project has no testbed with the id {testbed_id}", field)
+    return testbed
+
+
+def _to_compare_on(project: Project, testbed: Testbed) -> tuple[str | None, str | None]:
+    """The branch and the commit that an agent is to build, which are None if it builds nothing."""
+    agents = list(planning.present_agents(project).filter(machine=testbed.device.machine_id))
+    if any(queue.can_do(agent, None, None) for agent in agents):
+        return None, None
+    runs = trend.analysable_runs().filter(testbed__device=testbed.device_id, commit__isnull=False)
+    built = runs.filter(branch__name__in={branch for agent in agents for branch in agent.branches})
+    for choice in (built.filter(branch__name=project.default_branch), built):
+        if newest := choice.order_by(*trend.NEWEST_FIRST).values_list("branch__name", "commit__hash").first():
+            return newest
+    raise InputError(f"{testbed.device.machine} has no agent that has measured a commit or needs none")

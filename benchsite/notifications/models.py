@@ -1,7 +1,7 @@
 import uuid
 from urllib.parse import urlsplit
 
-from django.core.validators import MaxValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator
 from django.db import models
 from django.utils import timezone
 
@@ -9,8 +9,6 @@ from benchsite.notifications import encryption
 from benchsite.projects.models import PERCENT, Project
 from benchsite.regressions.models import Alert
 
-REPOSITORY_NAME = r"\A[A-Za-z0-9][A-Za-z0-9_-]*/(?!\.\.?\Z)[A-Za-z0-9_.-]+\Z"
-OWNER_AND_NAME = RegexValidator(REPOSITORY_NAME, "Expected OWNER/NAME.")
 _SHORTEST_SECRET = 8
 
 
@@ -29,7 +27,7 @@ class Channel(models.Model):
     to = models.JSONField(default=list)
     encrypted_url = models.TextField(blank=True)
     encrypted_secret = models.TextField(blank=True)
-    repository = models.CharField(max_length=200, blank=True, validators=[OWNER_AND_NAME])
+    repository = models.CharField(max_length=200, blank=True)
     reported_run_id = models.PositiveIntegerField(
         default=0, help_text="The last run of a pull request that it was due to hear of."
     )
@@ -103,6 +101,17 @@ class Channel(models.Model):
     @property
     def destination(self) -> str:
         return ", ".join(self.to) or self.repository or urlsplit(self.url).hostname or ""
+
+
+class FailedBuild(models.Model):
+    """A commit of a pull request that did not build on a machine."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="failed_builds")
+    pull_request = models.PositiveIntegerField()
+    commit = models.CharField(max_length=200, blank=True)
+    machine = models.CharField(max_length=200)
+    page = models.CharField(max_length=500, blank=True, help_text="The path of the job that has its log.")
+    at = models.DateTimeField(default=timezone.now)
 
 
 class Delivery(models.Model):

@@ -11,8 +11,8 @@ from django.db.models import Exists, OuterRef, QuerySet, RestrictedError
 from django.utils import timezone
 
 from benchsite.projects.models import Project
-from benchsite.results import samples
-from benchsite.results.models import Result, Run, Series
+from benchsite.results import pairings, samples
+from benchsite.results.models import Pairing, Result, Run, Series
 from benchsite.storage import bulk
 
 # Up to here, five samples and the note of their former count would take more room.
@@ -25,14 +25,14 @@ class Due(NamedTuple):
 
 
 def due(samples_days: int, pull_request_days: int) -> Due:
-    """The runs to thin or delete. 0 days is for ever, and a run with a note is kept whole."""
+    """The runs to thin or delete. 0 days is for ever, and a run with a note or a pair is not thinned."""
 
     def older_than(days: int) -> QuerySet[Run]:
         old = Run.objects.filter(started_at__lt=timezone.now() - timedelta(days=days), notes=None)
         return old if days else old.none()
 
     return Due(
-        older_than(samples_days).filter(thinned=False),
+        older_than(samples_days).filter(~pairings.is_paired(), thinned=False),
         older_than(pull_request_days).exclude(pull_request=None),
     )
 
@@ -78,8 +78,10 @@ def _thin(run_id: int) -> None:
 
 
 def _delete(run_id: int) -> None:
-    """Deletes a run, and the series that only it had."""
-    measured = list(Result.objects.filter(run=run_id).values_list("series", flat=True))
-    Run.objects.filter(id=run_id).delete()
+    """Deletes a run with the base that was measured beside it, and the series that only they had."""
+    bases = Run.objects.filter(id__in=Pairing.objects.filter(head=run_id).values("base"), notes=None)
+    gone = [run_id, *bases.filter(purpose=Run.Purpose.EXPERIMENT).values_list("id", flat=True)]
+    measured = list(Result.objects.filter(run__in=gone).values_list("series", flat=True))
+    Run.objects.filter(id__in=gone).delete()
     has_results = Exists(Result.objects.filter(series=OuterRef("id")))
     Series.objects.filter(~has_results, id__in=bulk.among(measured)).delete()

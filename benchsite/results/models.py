@@ -207,6 +207,24 @@ class Run(models.Model):
         return not (self.only_compared or self.invalid or self.dropped or self.off_setup)
 
 
+class Pairing(models.Model):
+    """Two runs that were measured in turn, and whose samples pair up. See `runs.Pairing`."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="pairings", db_index=False)
+    key = models.CharField(max_length=128, help_text="The same for all testbeds of one comparison.")
+    head = models.OneToOneField(Run, models.CASCADE, related_name="pairing")
+    base = models.ForeignKey(
+        Run, models.CASCADE, null=True, related_name="+", help_text="Null until it arrives."
+    )
+    base_key = models.CharField(max_length=128)
+    head_first = models.JSONField()
+    rows = models.PositiveIntegerField()
+    least_effect = models.FloatField(null=True, help_text="In percent.")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "key"])]
+
+
 class Series(models.Model):
     class Better(models.TextChoices):
         LOWER = "lower"

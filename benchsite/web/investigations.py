@@ -28,6 +28,7 @@ class Inquiry(NamedTuple):
     rows: list[Row]
     job_count: int
     current: Job | None
+    pairings: list[str]
 
 
 def inquiries(alert: Alert) -> list[Inquiry]:
@@ -64,6 +65,9 @@ def _inquiry(investigation: Investigation) -> Inquiry:
         number = numbers.get(revision or "", 0)
         rows.append(Row(commit, variant, verdict, job_results, max(number - last - 1, 0), commit in at_fault))
         last = number
-    return Inquiry(
-        investigation, rows, len(taken), investigation.jobs.filter(state__in=Job.UNFINISHED).first()
+    paired = investigation.jobs.filter(against__isnull=False).exclude(
+        state__in=[*Job.UNFINISHED, Job.State.CANCELLED]
     )
+    pairings = [job.pairing for job in paired.prefetch_related("runs__pairing")]
+    current = investigation.jobs.filter(state__in=Job.UNFINISHED).first()
+    return Inquiry(investigation, rows, len(taken) + len(pairings), current, list(filter(None, pairings)))

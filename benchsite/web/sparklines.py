@@ -5,10 +5,14 @@ from collections.abc import Sequence
 
 from django.utils.html import format_html
 
+from benchsite.contract.comparisons import ComparedRow
+
 _WIDTH, _HEIGHT, _MARGIN = 200, 40, 3
 # The height stands for at least this share of the level, so that a flat series looks flat.
 _LEAST_SPAN = 0.08
 _MOST_POINTS = 70
+# Half the width of a row's pairs stands for at least this change.
+_LEAST_REACH = 0.02
 
 
 def sparkline(values: Sequence[float], tone: str = "", toned_from: int = 0) -> str:
@@ -40,3 +44,36 @@ def sparkline(values: Sequence[float], tone: str = "", toned_from: int = 0) -> s
 def _path(points: list[str]) -> str:
     # The closing step of no length makes a single point visible.
     return f"M{'L'.join(points)}h0" if points else ""
+
+
+def pair_dots(row: ComparedRow) -> str:
+    """Draws the change in each pair of a row as a dot, with worse to the right, over the row's interval."""
+    sign = -1 if row.better == "higher" else 1
+    pairs = row.paired[:: math.ceil(len(row.paired) / _MOST_POINTS)]
+    changes = [sign * math.log(new / old) for old, new in pairs if old > 0 and new > 0]
+    ends = [sign * math.log1p(end / 100) for end in row.interval or () if end > -100]
+    if len(changes) < len(pairs):
+        return ""
+    # A few spikes lie on the edge, so that they do not squeeze the rest together.
+    reach = 1.3 * max(sorted(map(abs, changes))[len(changes) * 9 // 10], _LEAST_REACH)
+
+    def x(change: float) -> float:
+        return _WIDTH / 2 + max(-1, min(1, change / reach)) * (_WIDTH / 2 - _MARGIN)
+
+    down = (_HEIGHT - 4 * _MARGIN) / max(len(changes) - 1, 1)
+    dots = "".join(f"M{x(change):.1f} {2 * _MARGIN + at * down:.1f}h0" for at, change in enumerate(changes))
+    left, right = (x(min(ends)), x(max(ends))) if ends else (0, 0)
+    return format_html(
+        '<svg class="pairs {}" viewBox="0 0 {} {}" aria-hidden="true"><rect x="{}" width="{}" height="100%"/>'
+        '<path class="zero" d="M{} 0V{}"/><path d="{}"/></svg>',
+        *(
+            row.verdict,
+            _WIDTH,
+            _HEIGHT,
+            f"{left:.1f}",
+            f"{max(right - left, 1):.1f}",
+            _WIDTH // 2,
+            _HEIGHT,
+            dots,
+        ),
+    )

@@ -46,6 +46,7 @@ project_pages: list[URLPattern | URLResolver] = [
     path("series/<int:series_id>/", series.series, name="series"),
     path("compare/", compare.compare, name="compare"),
     path("drivers/", compare.drivers, name="drivers"),
+    path("drivers/compare/", lab.compare_drivers, name="compare-drivers"),
     path("runs/", runs.runs, name="runs"),
     path("runs/<str:key>/", runs.run, name="run"),
     path("runs/<str:key>/notes/", runs.add_note, name="note-add"),

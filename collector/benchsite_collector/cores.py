@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchsite_collector.errors import SettingsError
 from benchsite_collector.sensors.sysfs import text_of
+from benchsite_collector.sensors.watch import SYSFS
 
 # These runtimes size their pools by the machine, not by the cores that they may use.
 _THREAD_COUNTS = ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "DPCPP_CPU_NUM_CUS", "OMP_NUM_THREADS")
@@ -39,7 +40,13 @@ def limited_to(count: int | None) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def near(device_id: str, allowed: set[int], root: Path = Path("/sys")) -> set[int]:
+def on_node_of(device_id: str, root: Path = SYSFS) -> set[int]:
+    """Those of this process's cores that are on a device's NUMA node, or all of them if none is."""
+    allowed = os.sched_getaffinity(0)
+    return _listed(root / "bus/pci/devices" / device_id / "local_cpulist") & allowed or allowed
+
+
+def near(device_id: str, root: Path = SYSFS) -> set[int]:
     """The cores for a device's host-timed cases: fast ones on its NUMA node, which no other GPU gets.
 
     There are none for a CPU, since its cores are the device.
@@ -50,7 +57,7 @@ def near(device_id: str, allowed: set[int], root: Path = Path("/sys")) -> set[in
     local = _listed(cards / device_id / "local_cpulist")
     clocks = {
         core: int(text_of(cpus / f"cpu{core}/cpufreq/cpuinfo_max_freq") or 0)
-        for core in sorted(local & allowed or allowed)
+        for core in sorted(on_node_of(device_id, root))
     }
     # The threads of one core share its units, so it counts once.
     whole = {

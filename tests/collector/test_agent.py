@@ -49,7 +49,9 @@ def load(tmp_path, monkeypatch):
 
 @pytest.fixture
 def work(clone):
-    return Work(1, "bisect", clone.commit("First"), "main", None, "gpu0", "acme", "new", None, ["launch"])
+    return Work(
+        1, "bisect", clone.commit("First"), "main", None, "gpu0", "acme", "new", None, ["launch"], None
+    )
 
 
 def carried_out(config, work):

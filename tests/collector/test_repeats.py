@@ -1,5 +1,6 @@
 """Repeats in fresh processes, with a scripted driver and clock."""
 
+import pytest
 from msgspec.structs import replace
 
 from benchsite.runs import Result
@@ -8,8 +9,16 @@ from benchsite_collector.backends.repeats import Repeater, combined
 from benchsite_collector.terminal import Terminal
 
 
+def reading_of(case, value):
+    """None is a failure, and a negative value was throttled."""
+    outcome = {"status": "failed"} if value is None else {"status": "ok", "samples": [abs(value)]}
+    return Reading(
+        [replace(case.placeholders[0], **outcome)], throttles={"power"} if value and value < 0 else set()
+    )
+
+
 class ScriptedSession:
-    """Gives each case its next value in each process, at a second a time. None is a failure."""
+    """Gives each case its next value in each process, at a second a time."""
 
     def __init__(self, script):
         self.script, self.process, self.clock = script, 0, 0
@@ -18,11 +27,7 @@ class ScriptedSession:
 
     def measure(self, case):
         self.clock += 1
-        value = self.script[case.label][self.process]
-        outcome = {"status": "failed"} if value is None else {"status": "ok", "samples": [abs(value)]}
-        return Reading(
-            [replace(case.placeholders[0], **outcome)], throttles={"power"} if value and value < 0 else set()
-        )
+        return reading_of(case, self.script[case.label][self.process])
 
     def close(self):
         self.process += 1
@@ -54,5 +59,23 @@ def test_the_first_round_is_whole_however_little_time_there_is():
     assert [one.flags for one in measured(seconds=3, a=[1, 1], b=[1]).values()] == [[], ["unrepeated"]]
 
 
-def test_throttling_in_any_process_marks_the_result():
-    assert measured(hot=[10, -10])["hot"].flags == ["throttled"]
+def test_a_throttled_reading_is_repeated_and_left_out():
+    result = measured(warm=[10, -14, -15, 10.1])["warm"]
+    assert result.samples == [10, 10.1]
+    assert result.flags == []
+
+
+def test_a_device_that_stays_throttled_keeps_its_readings_and_is_marked():
+    result = measured(hot=[-14, -14.1])["hot"]
+    assert result.samples == [14, 14.1]
+    assert result.flags == ["throttled"]
+
+
+@pytest.mark.parametrize(("script", "kept"), [([-14, 10], [10]), ([-14, -15], [14, 15])])
+def test_a_tool_gets_another_repeat_for_one_that_was_throttled(script, kept):
+    session = ScriptedSession({"tool": script})
+    session.cases[0].repeats = 1
+    readings = iter(script)
+    session.measure = lambda case: reading_of(case, next(readings))
+    (repeats,) = Repeater(5, 100, Terminal()).measure(session)
+    assert [one.results[0].number for one in repeats.usable] == kept

@@ -27,6 +27,9 @@ def site_variables(site):
     return {"BENCHSITE_URL": site.url, "BENCHSITE_PROJECT": "lab", "BENCHSITE_TOKEN": "the-secret"}
 
 
+HOST_TIMED = ("SubmitKernel", "QueueMemcpy", "QueueInOrderMemcpy", "MatMul")
+
+
 def test_the_quick_suite_measures_and_uploads(site, tmp_path):
     done = collect(tmp_path, "run", "--machine", "lab-1", "--processes", 1, **site_variables(site))
     assert done.returncode == 0, done.stdout + done.stderr
@@ -38,7 +41,7 @@ def test_the_quick_suite_measures_and_uploads(site, tmp_path):
     assert run.environment["kernel"] == os.uname().release
     assert len(run.results) >= 12
     for result in run.results:
-        assert (result.status, result.version) == ("ok", "1")
+        assert (result.status, result.version) == ("ok", "2" if result.benchmark in HOST_TIMED else "1")
         assert result.number > 0
         assert result.benchmark in done.stdout
     assert f"{site.url}/runs/{run.id}/" in done.stderr

@@ -3,7 +3,7 @@
 import itertools
 import uuid
 
-from tests.support.documents import commit, noisy, run, sha, step
+from tests.support.documents import commit, noisy, paired_runs, run, sha, step
 
 BROKEN = object()
 
@@ -20,7 +20,7 @@ class Agent:
             seed,
         )
         self.about = {"machine": machine, "host": "host-1", "branches": ["main"], **about}
-        self.setup, self.done = {}, []
+        self.setup, self.done, self.compared, self.level_in_turn = {}, [], [], None
         self._numbers = {sha(number): number for number in range(600)}
         self._minutes = itertools.count(1000)
 
@@ -37,6 +37,8 @@ class Agent:
         return self.lab.call("POST", f"jobs/{job['id']}/report/", body)
 
     def do(self, job):
+        if job["against"] and job["against"]["revision"]:
+            return self._compare(job)
         number, at = self._numbers.get(job["revision"]), next(self._minutes)
         self.done.append(number)
         levels = self.level(number) if job["run_as"] is None else self.level(number, job["run_as"])
@@ -52,8 +54,28 @@ class Agent:
         self.lab.store([document | ({"commit": None} if number is None else {})])
         return self.report(job, runs=[document["id"]])
 
+    def _compare(self, job):
+        numbers = [self._numbers[revision] for revision in (job["against"]["revision"], job["revision"])]
+        self.compared.append(tuple(numbers))
+        at, sides = next(self._minutes), [(self.level_in_turn or self.level)(number) for number in numbers]
+        if BROKEN in sides:
+            return self.report(job, "build_failed", message="the build exited with status 2")
+        old, new = (
+            {
+                name: level
+                for name, level in (one if isinstance(one, dict) else {"launch": one}).items()
+                if name in job["benchmarks"]
+            }
+            for one in sides
+        )
+        documents = paired_runs(
+            numbers, old, new, machine=self.machine, at=at, noise=self.noise, **self.setup
+        )
+        self.lab.store(documents)
+        return self.report(job, runs=[document["id"] for document in documents])
+
     def work(self, most=100):
-        """Until nothing is left, with an analysis after each job. Gives the commits that it was asked for."""
+        """Until nothing is left, with an analysis after each job. Gives the commits measured alone."""
         first = len(self.done)
         while len(self.done) < first + most and (job := self.claim()):
             assert self.do(job).status_code == 200

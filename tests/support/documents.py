@@ -52,6 +52,25 @@ def run(number, values, *, machine="lab-1", model="B580", version="1.0", at=None
     } | changes
 
 
+def paired_runs(numbers, old, new, *, pairs=12, noise=0.004, at=2000, key=None, **changes):
+    """The base's run and the head's of a paired comparison. A level of None is a failure."""
+    key, documents = key or f"ab-{at}", []
+    for side, number, levels in zip(("base", "head"), numbers, (old, new), strict=True):
+        values = {
+            name: level
+            and {
+                "unit": "us",
+                "samples": [noisy(level, name, side, at, n, noise=noise) for n in range(pairs)],
+            }
+            for name, level in levels.items()
+        }
+        documents.append(run(number, values, at=at, purpose="experiment", **changes))
+        documents[-1]["id"] += f"-{side}"
+    order = [bool(n % 2) for n in range(pairs)]
+    documents[1]["pairing"] = {"id": key, "base": documents[0]["id"], "head_first": order, "rows": len(new)}
+    return documents
+
+
 def history(count, level=lambda n: 10, names=("launch",), setup=lambda n: {}, start=0, **common):
     """Noisy runs of commits `start` to `count - 1`. `setup(n)` gives further arguments for `run`."""
     machine = common.get("machine", "lab-1")

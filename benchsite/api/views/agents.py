@@ -48,7 +48,7 @@ class FailedAttempts(ProjectView):
     needs = {"POST": Right.UPLOAD}
 
     @route(
-        "Say that a machine could not measure the trend",
+        "Say that a machine could not measure the trend, or build a pull request",
         body=contract.FailedAttempt,
         reply=contract.FailedAttempt,
     )

@@ -15,7 +15,11 @@ from benchsite.projects.access import Right
 class Compare(ProjectView):
     needs = {"GET": Right.READ}
 
-    @route("Compare two runs, commits, driver versions or devices", query=ComparisonPage, reply=Comparison)
+    @route(
+        "Compare two runs, commits, driver versions or devices, or read a pairing",
+        query=ComparisonPage,
+        reply=Comparison,
+    )
     def get(self, request: Request, slug: str) -> Response:
         params = self.params(ComparisonPage)
         whole = comparison(self.project, params)

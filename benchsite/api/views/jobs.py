@@ -33,7 +33,7 @@ class Jobs(ProjectView):
     @route("List jobs, newest first", query=JobPage, reply=Page[contract.Job])
     def get(self, request: Request, slug: str) -> Response:
         params = self.params(JobPage)
-        jobs = queue.find_jobs(self.project, params).prefetch_related("runs")
+        jobs = queue.find_jobs(self.project, params).prefetch_related("runs__pairing")
         return self.page(
             jobs, params, job_reply if self.reads_logs else lambda job: public_job(job_reply(job))
         )
@@ -42,6 +42,26 @@ class Jobs(ProjectView):
     def post(self, request: Request, slug: str) -> Response:
         jobs = requests.measure(self.project, self.actor, **self.valid(NewJob))
         return Response(Page(list(map(job_reply, jobs)), None), status.HTTP_201_CREATED)
+
+
+class NewDriverJob(Strict):
+    base = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, help_text="A testbed's id.")
+    head = serializers.IntegerField(min_value=1, max_value=LARGEST_ID, help_text="Another of that device.")
+    benchmarks = patterns()
+
+
+class DriverJobs(ProjectView):
+    needs = {"POST": Right.MAINTAIN}
+
+    @route(
+        "Have two installed drivers compared side by side",
+        body=NewDriverJob,
+        reply=contract.Job,
+        statuses=(201,),
+    )
+    def post(self, request: Request, slug: str) -> Response:
+        job = requests.compare_drivers(self.project, self.actor, **self.valid(NewDriverJob))
+        return Response(job_reply(job), status.HTTP_201_CREATED)
 
 
 class Cancellation(Strict):

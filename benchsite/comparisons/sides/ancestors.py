@@ -6,9 +6,18 @@ from itertools import groupby
 
 from django.db.models import Q, QuerySet
 
-from benchsite.comparisons.sides.pairs import FURTHEST_RUNS, NOTHING, Likeness, Pair, RunRef, Selection, refs
+from benchsite.comparisons.sides.pairs import (
+    FURTHEST_RUNS,
+    NOTHING,
+    Likeness,
+    Pair,
+    RunRef,
+    Selection,
+    newest_first,
+    refs,
+)
 from benchsite.projects.models import Project
-from benchsite.results import trend
+from benchsite.results import pairings, trend
 from benchsite.results.commits.graph import ancestry
 from benchsite.results.models import Commit, Run, Testbed
 from benchsite.storage import bulk
@@ -58,6 +67,21 @@ class Ancestors:
 
 
 def with_default_base(ancestors: Ancestors, head: Selection, likeness: Likeness) -> Pair:
+    """Pairs the head with the base that was measured beside it, and else with its nearest ancestors."""
+    pair = _with_ancestors(ancestors, head, likeness)
+    compared = [run.id for run in head.main if run.only_compared]
+    beside = pairings.valid().filter(head__in=compared).values("base")
+    if not compared or not (bases := newest_first(refs(Run.objects.filter(id__in=beside)))):
+        return pair
+    likeness.read(bases)
+    own = [run for run in bases if (run.commit, run.testbed) == (bases[0].commit, bases[0].testbed)]
+    further = (
+        [] if pair.guessed else [group for group in pair.base.groups if group[0].testbed == own[0].testbed]
+    )
+    return Pair(Selection.of(own, *further), head)
+
+
+def _with_ancestors(ancestors: Ancestors, head: Selection, likeness: Likeness) -> Pair:
     """Pairs the head with its nearest ancestors on the same device, variant and hardware.
 
     Without known ancestors, the runs before it serve. For a pull request or a commit that is only compared,

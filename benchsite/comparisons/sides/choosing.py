@@ -24,9 +24,9 @@ from benchsite.results.models import Commit, Run, Testbed
 
 def run_pair(project: Project, base: RunRef | None, head: RunRef, likeness: Likeness) -> Pair:
     if base:
-        return Pair(Selection.of([base]), Selection.of([head]))
+        return Pair(Selection.of([base]), Selection.of([head]), named_runs=True)
     pair = with_default_base(Ancestors.of(project, head), Selection.of([head]), likeness)
-    return replace(pair, whole_head=False)
+    return replace(pair, whole_head=False, named_runs=True)
 
 
 def ancestor_pairs(

@@ -124,3 +124,5 @@ class Pair:
     """The commit that a pull request builds on."""
     guessed: bool = False
     """The base is not known to be an ancestor on the same hardware."""
+    named_runs: bool = False
+    """The sides are these very runs, so no other runs of their commits may stand in."""

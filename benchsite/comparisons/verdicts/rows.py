@@ -1,7 +1,7 @@
 """Turning the evidence about a pair into judged rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from benchsite.comparisons.sides.pairs import Likeness, Pair, RunRef
 from benchsite.comparisons.verdicts.evidence import SeriesRef, SideEvidence, gather
 from benchsite.comparisons.verdicts.results import FAILED, first
+from benchsite.comparisons.verdicts.side_by_side import Candidates, Match, with_paired_rows
 from benchsite.contract.comparisons import ComparedRow
 from benchsite.projects.models import Project
 from benchsite.regressions.rules import Rules
@@ -61,7 +62,24 @@ def judge(
     """One table for each pair. Judged `together`, they share the risk of a false regression."""
     rules = Rules(project)
     shares = max(sum(bool(pair.base.main and pair.head.main) for pair in pairs), 1) if together else 1
-    return [_table(project, pair, likeness, rules, RISK / shares) for pair in pairs]
+    candidates = Candidates(pairs, likeness)
+    tables = (_table(project, pair, likeness, rules, RISK / shares) for pair in pairs)
+    return [
+        _with_pairings(table, pair, candidates.of(pair), rules)
+        for table, pair in zip(tables, pairs, strict=True)
+    ]
+
+
+def _with_pairings(table: Table, pair: Pair, matches: Sequence[Match], rules: Rules) -> Table:
+    if not matches:
+        return table
+    runs = Run.objects.in_bulk([run.id for match in matches for run in (match.base, match.head)])
+    return replace(
+        table,
+        rows=with_paired_rows(table.rows, matches, pair, rules, table.where),
+        base=list(dict.fromkeys([*table.base, *(runs[match.base.id] for match in matches)])),
+        head=list(dict.fromkeys([*table.head, *(runs[match.head.id] for match in matches)])),
+    )
 
 
 def _table(project: Project, pair: Pair, likeness: Likeness, rules: Rules, risk: float) -> Table:

@@ -25,10 +25,26 @@ def next_step(investigation: Investigation, taken: list[JobResult]) -> NextJob |
     commits = span(investigation.good, investigation.bad)
     if not commits or investigation.bad.dropped:
         return Conclusion("The commits are no longer on the branch.", conclusive=False)
-    step = _try_the_known_culprit(investigation, commits, taken) or _search(investigation, commits, taken)
+    step = _try_the_known_culprit(investigation, commits, taken)
+    if step is None:
+        step = _search(investigation, commits, taken)
+        if isinstance(step, Conclusion) and step.commits and len(taken) < investigation.project.bisect_budget:
+            step = _check_side_by_side(investigation, step)
     if isinstance(step, NextJob) and len(taken) >= investigation.project.bisect_budget:
         return Conclusion(f"The budget of {len(taken)} jobs was spent first.", conclusive=False)
     return step
+
+
+def _check_side_by_side(investigation: Investigation, conclusion: Conclusion) -> NextJob | Conclusion:
+    """The job that compares the culprit with its parent, or then the conclusion as that leaves it."""
+    good, bad = conclusion.commits[0].parent, conclusion.commits[-1]
+    found = evidence.in_turn(investigation, good, bad) if good else None
+    if found is None or isinstance(found, NextJob):
+        return found or conclusion
+    if found.rules_it_out:
+        text = f"The search led to {bad}, but side by side it shows {found.words}. No commit is blamed."
+        return Conclusion(text, conclusive=False)
+    return conclusion
 
 
 def _try_the_known_culprit(

@@ -1,41 +1,60 @@
-"""A rerun of both sides of a step. The runs join the trend, and the analysis draws its own conclusions."""
+"""A rerun of both sides of a step.
+
+A paired comparison says whether the commits make the step. One ordinary run of each side then joins the
+trend, from which the analysis confirms or withdraws the alert.
+"""
+
+from dataclasses import replace
 
 from benchsite.lab.investigations.evidence import (
     BisectedRuns,
     Conclusion,
     JobResult,
     NextJob,
+    in_turn,
     span,
     step_of,
     why_not,
 )
 from benchsite.lab.models import Investigation
 from benchsite.regressions.attribution.reasoning import COMMIT_CLEARED
+from benchsite.results.models import Commit
 
 
 def next_step(investigation: Investigation, taken: list[JobResult]) -> NextJob | Conclusion:
-    # The good side is first. A second bad point confirms an alert, which must not blame the commit unheard.
-    commits = list(dict.fromkeys([investigation.good.commit, investigation.bad.commit]))
-    if commits[-1] is None or commits[0] is None:
-        commits = commits[-1:]
-    if len(taken) < len(commits):
-        return NextJob(commits[len(taken)], all_benchmarks=True)
+    good, bad = investigation.good.commit, investigation.bad.commit
+    good = good if bad and good != bad else None
+    found = in_turn(investigation, good, bad) if good and bad else None
+    if isinstance(found, NextJob):
+        return found
+    step = _rerun(investigation, good, taken, is_real=bool(found and found.shows_it))
+    if isinstance(step, Conclusion) and found and not step.bisected:
+        return replace(step, text=f"{step.text} Measured side by side: {found.words}.")
+    return step
 
-    step, suspect = step_of(investigation), taken[len(commits) - 1]
-    if suspect.value is None:
-        return Conclusion(f"The suspect {why_not(suspect)}.", conclusive=False)
-    if not step.shows_in([suspect.value]):
+
+def _rerun(
+    investigation: Investigation, good: Commit | None, taken: list[JobResult], is_real: bool
+) -> NextJob | Conclusion:
+    bad, step = investigation.bad.commit, step_of(investigation)
+    goods = [one for one in taken if good and one.job.revision == good.hash]
+    suspects = [one for one in taken if one not in goods]
+    # The good side is first. A second bad point confirms an alert, which must not blame the commit unheard.
+    if not suspects:
+        return NextJob(good if good and not goods else bad, all_benchmarks=True)
+    if (value := suspects[-1].value) is None:
+        return Conclusion(f"The suspect {why_not(suspects[-1])}.", conclusive=False)
+    if not step.shows_in([value]):
+        if is_real and len(suspects) == 1:
+            return NextJob(bad, all_benchmarks=True)
         return Conclusion("The change did not show again.")
-    if len(commits) == 1:
+    if not goods:
         return Conclusion("The change showed again.")
-    good = taken[-1] if len(taken) > 2 else taken[0]
-    if good.value is None:
-        return Conclusion(f"The change showed again. The last good commit {why_not(good)}.")
-    if not step.shows_in([good.value]):
-        return _still_good(investigation, good, was_doubted=len(taken) > 2)
-    if len(taken) == 2:
-        return NextJob(commits[0], all_benchmarks=True)
-    return Conclusion(COMMIT_CLEARED)
+    if (value := goods[-1].value) is None:
+        return Conclusion(f"The change showed again. The last good commit {why_not(goods[-1])}.")
+    if not step.shows_in([value]):
+        return _still_good(investigation, goods[-1], was_doubted=len(goods) > 1)
+    return NextJob(good, all_benchmarks=True) if len(goods) == 1 else Conclusion(COMMIT_CLEARED)
 
 
 def _still_good(investigation: Investigation, good: JobResult, was_doubted: bool) -> Conclusion:

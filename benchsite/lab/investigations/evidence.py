@@ -7,6 +7,8 @@ from typing import NamedTuple
 from django.db.models import F
 
 from benchsite.lab.models import Investigation, Job
+from benchsite.regressions.attribution import side_by_side
+from benchsite.regressions.attribution.side_by_side import SideBySide
 from benchsite.regressions.models import Change, Kind
 from benchsite.results import trend
 from benchsite.results.commits.graph import commits_between
@@ -43,6 +45,8 @@ class NextJob:
     commit: Commit | None
     all_benchmarks: bool = False
     run_as: str | None = None
+    against: Commit | None = None
+    """The base, if it is a paired comparison."""
 
 
 class BisectedRuns(NamedTuple):
@@ -72,15 +76,30 @@ def step_of(investigation: Investigation) -> Step:
 
 
 def job_results(investigation: Investigation) -> list[JobResult]:
-    """What each of the investigation's finished jobs measured, oldest first."""
+    """What each of the investigation's finished jobs measured, oldest first, without the paired ones."""
     change = investigation.change
     results = Result.objects.filter(series=change.series_id, run__invalid=False)
     results = results.filter(run__jobs__investigation=investigation).annotate(job=F("run__jobs"))
     found = {}
     for result in results.select_related("run__setup", "run__commit"):
         found[result.job] = result.run, _value(change, result)
-    jobs = investigation.jobs.exclude(state__in=Job.UNFINISHED).defer("log").order_by("id")
+    jobs = (
+        investigation.jobs.filter(against__isnull=True)
+        .exclude(state__in=Job.UNFINISHED)
+        .defer("log")
+        .order_by("id")
+    )
     return [JobResult(job, *found.get(job.id, (None, None))) for job in jobs]
+
+
+def in_turn(investigation: Investigation, good: Commit, bad: Commit) -> NextJob | SideBySide | None:
+    """The job that compares two commits side by side, and once that has ended whatever it found."""
+    change = investigation.change
+    if change.kind == Kind.FAILURE:
+        return None
+    if not investigation.jobs.filter(revision=bad.hash, against__revision=good.hash).exists():
+        return NextJob(bad, all_benchmarks=True, against=good)
+    return side_by_side.measured(change, good.id, bad.id)
 
 
 def is_on_its_hardware(change: Change, run: Run) -> bool:

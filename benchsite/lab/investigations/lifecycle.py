@@ -86,6 +86,7 @@ def _queue(investigation: Investigation, next_job: NextJob) -> None:
         variant=testbed.variant,
         run_as=next_job.run_as,
         benchmarks=_filters([one.series for one in (change, *others)], Aliases.of(investigation.project)),
+        against={"revision": next_job.against.hash} if next_job.against else None,
         all_benchmarks=next_job.all_benchmarks,
         reason=f"{investigation.get_kind_display().capitalize()} of alert {change.alert_id}",
         priority=queue.PRIORITIES[investigation.kind] + queue.ASKED_FOR * bool(investigation.requested_by),

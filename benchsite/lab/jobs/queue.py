@@ -35,7 +35,11 @@ def jobs_of(project: Project) -> QuerySet[Job]:
 
 def find_jobs(project: Project, params: JobFilter) -> QuerySet[Job]:
     """The jobs that match, newest first."""
-    names = {"machine": "machine__name", "alert": "investigation__change__alert"}
+    names = {
+        "machine": "machine__name",
+        "alert": "investigation__change__alert",
+        "revision": "revision__startswith",
+    }
     lookups = {
         names.get(name, name): value for name, value in params.items() if name in JobFilter.__annotations__
     }

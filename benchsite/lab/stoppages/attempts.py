@@ -7,10 +7,13 @@ from django.db.models import Max
 from django.utils import timezone
 
 from benchsite.contract.lab import FailedAttempt
+from benchsite.errors import InputError
 from benchsite.lab.agents import silence
 from benchsite.lab.models import Job, Stoppage
 from benchsite.lab.stoppages import alerts, review
 from benchsite.lab.stoppages.rules import is_watched, trend_runs
+from benchsite.notifications.models import FailedBuild
+from benchsite.notifications.outbox.queueing import queue_failed_build
 from benchsite.projects.models import Project, Token
 from benchsite.results.ingest.testbeds import known_machine
 from benchsite.results.models import Commit, Machine
@@ -29,6 +32,10 @@ _WHAT_FAILED = {
 
 def note_job(job: Job) -> None:
     """Records a stoppage if an ended job gave no run. Call with the project's lock held."""
+    if job.state == Job.State.BUILD_FAILED and job.pull_request is not None:
+        _note_pull_request(
+            job.machine.project, job.pull_request, job.revision, job.machine.name, job.get_absolute_url()
+        )
     ended_badly = job.state in (Job.State.BUILD_FAILED, Job.State.FAILED)
     # A job that an agent does not follow was asked for by somebody, who sees how it ends.
     if not ended_badly or job.occasion is None or job.runs.exists():
@@ -54,10 +61,24 @@ def note_report(project: Project, attempt: FailedAttempt) -> None:
     """Records a collector's report of a failed attempt, unless its machine never measured the branch."""
     project.lock()
     branch = attempt.branch or project.default_branch
-    if machine := _measuring_machine(project, attempt.machine, branch):
+    if attempt.pull_request is not None:
+        if attempt.cause != "build":
+            raise InputError("for a pull request, only a failed `build` can be reported", "cause")
+        _note_pull_request(project, attempt.pull_request, attempt.commit, attempt.machine)
+    elif machine := _measuring_machine(project, attempt.machine, branch):
         reason = f"{_what_failed(Cause(attempt.cause), machine, attempt.commit)} Its own log says why."
         stoppage = Stoppage(cause=attempt.cause, reason=reason, occasion=attempt.commit or "")
         _note(machine, branch, attempt.commit, stoppage)
+
+
+def _note_pull_request(
+    project: Project, number: int, commit: str | None, machine: str, page: str = ""
+) -> None:
+    known = known_machine(project, machine)
+    name = known.name if known else machine
+    queue_failed_build(
+        FailedBuild(project=project, pull_request=number, commit=commit or "", machine=name, page=page)
+    )
 
 
 @transaction.atomic

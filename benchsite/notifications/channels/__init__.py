@@ -12,11 +12,18 @@ from benchsite.notifications.channels import http
 from benchsite.notifications.channels.base import ChannelKind
 from benchsite.notifications.channels.email import Email
 from benchsite.notifications.channels.github import GitHub
+from benchsite.notifications.channels.gitlab import GitLab
 from benchsite.notifications.channels.slack import Slack
 from benchsite.notifications.channels.webhook import Webhook
 from benchsite.notifications.models import Channel
 
-KINDS: dict[str, ChannelKind] = {"email": Email(), "slack": Slack(), "webhook": Webhook(), "github": GitHub()}
+KINDS: dict[str, ChannelKind] = {
+    "email": Email(),
+    "slack": Slack(),
+    "webhook": Webhook(),
+    "github": GitHub(),
+    "gitlab": GitLab(),
+}
 PULL_REQUEST_KINDS = [name for name, kind in KINDS.items() if kind.answers_pull_requests]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.conf import settings
 
@@ -11,9 +12,10 @@ from benchsite.comparisons.sides import choosing
 from benchsite.comparisons.sides.pairs import Likeness, RunRef, refs
 from benchsite.comparisons.verdicts.rows import Table, judge
 from benchsite.contract import figures
-from benchsite.contract.comparisons import Caveat, could_miss, verdict_counts, worst_first
+from benchsite.contract.comparisons import Caveat, could_miss, side_by_side, verdict_counts, worst_first
 from benchsite.contract.lab import GIT_HASH
 from benchsite.contract.markdown import code, folded_tables
+from benchsite.notifications.models import FailedBuild
 from benchsite.projects.models import Project
 from benchsite.results import setups
 from benchsite.results.models import Commit
@@ -25,6 +27,7 @@ MOST_DEVICES = 50
 _MOST_RUNS = 1000
 _ROW_LIMITS = (100, 40, 15, 5, 1, 0)
 _MOST_FACTS = 3
+_MOST_FAILURES, _FAILURES_BYTES = 5, 10_000
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,67 @@ class Answer:
 
 def answer(project: Project, number: int) -> Answer | None:
     runs = _newest_commits_runs(project, number)
-    if not runs:
-        return None
+    failures, runs = _standing_failures(project, number, runs)
+    measured = (
+        _about_runs(project, number, runs, MOST_BYTES - _FAILURES_BYTES * bool(failures)) if runs else None
+    )
+    return _about_failures(project, failures, measured) if failures else measured
+
+
+def _standing_failures(
+    project: Project, number: int, runs: list[RunRef]
+) -> tuple[list[FailedBuild], list[RunRef]]:
+    """The failed builds that no run has followed, and the runs, of whichever commit is newer."""
+    failures = list(project.failed_builds.filter(pull_request=number).order_by("-at")[:_MOST_RUNS])
+    if not failures:
+        return [], runs
+    own = project.runs.filter(pull_request=number, invalid=False)
+    arrivals = list(own.values_list("commit__hash", "testbed__device__machine__name", "received_at"))
+    events = [*arrivals, *((one.commit, one.machine, one.at) for one in failures)]
+
+    def first_seen(commit: str | None) -> datetime:
+        return min(at for spelling, _, at in events if _is_same(spelling, commit))
+
+    newest = max((one.commit for one in failures), key=first_seen)
+    if runs and not _is_same(
+        measured := own.values_list("commit__hash", flat=True).get(id=runs[-1].id), newest
+    ):
+        if first_seen(measured) > first_seen(newest):
+            return [], runs
+        runs = []
+    standing = {
+        one.machine: one
+        for one in reversed(failures)
+        if _is_same(one.commit, newest)
+        and not any(
+            _is_same(commit, newest) and machine == one.machine and at > one.at
+            for commit, machine, at in arrivals
+        )
+    }
+    return list(standing.values()), runs
+
+
+def _is_same(one: str | None, other: str | None) -> bool:
+    """Whether two spellings of a hash, or the lack of one, mean the same commit."""
+    short, long = sorted((one or "", other or ""), key=len)
+    return long.startswith(short) if short else not long
+
+
+def _about_failures(project: Project, failures: list[FailedBuild], measured: Answer | None) -> Answer:
+    """Says where the commit does not build, above what other machines have measured. Logs are for members."""
+    first, verdict = failures[0], f"The build failed on {figures.counted(len(failures), 'machine')}"
+    title = f"**{verdict}**" + (f" at {code(Commit.abbreviated(first.commit))}" if first.commit else "")
+    lines = [
+        f"- {code(one.machine)}" + (f" · [log]({settings.BASE_URL}{one.page})" if one.page else "")
+        for one in failures[:_MOST_FAILURES]
+    ]
+    comment = "\n\n".join([title, "\n".join(lines), measured.comment if measured else ""]).strip() + "\n"
+    git_hash = first.commit if re.fullmatch(GIT_HASH, first.commit) else None
+    link = settings.BASE_URL + (first.page or project.get_absolute_url())
+    return Answer(first.pull_request, git_hash, "failure", verdict, comment, link)
+
+
+def _about_runs(project: Project, number: int, runs: list[RunRef], most_bytes: int) -> Answer:
     likeness = Likeness()
     tables = judge(
         project, choosing.ancestor_pairs(project, find_testbeds(project, {}), runs, likeness), likeness
@@ -58,10 +120,13 @@ def answer(project: Project, number: int) -> Answer | None:
     title = (
         f"**{verdict}**" + (f" at {code(str(commit))}" if commit else "") + f" · [Full comparison]({link})"
     )
-    notes = [*warnings, could_miss(row for table in measured for row in table.rows)]
-    opening = "\n\n".join([title, *(note.sentence(code) for note in notes if note)])
+    rows = [row for table in measured for row in table.rows]
+    notes = [note.sentence(code) for note in (*warnings, could_miss(rows)) if note]
+    opening = "\n\n".join([title, *side_by_side(rows), *notes])
     git_hash = commit.hash if commit and re.fullmatch(GIT_HASH, commit.hash) else None
-    return Answer(number, git_hash, state, verdict, _within_the_limit(project, opening, measured), link)
+    return Answer(
+        number, git_hash, state, verdict, _within_the_limit(project, opening, measured, most_bytes), link
+    )
 
 
 def _newest_commits_runs(project: Project, number: int) -> list[RunRef]:
@@ -105,7 +170,7 @@ def _verdict(tables: Sequence[Table], warnings: Sequence[Caveat]) -> tuple[str, 
     return "success", f"No regression found{f', but {missed.phrase()}' if missed else ''}: {summary}"
 
 
-def _within_the_limit(project: Project, opening: str, tables: Sequence[Table]) -> str:
+def _within_the_limit(project: Project, opening: str, tables: Sequence[Table], most_bytes: int) -> str:
     """The comment, with as many rows and devices as fit. The worst come first."""
     attempts = [(most, len(tables)) for most in _ROW_LIMITS] + [(0, MOST_DEVICES), (0, 5), (0, 0)]
     for most_rows, most_devices in attempts:
@@ -113,7 +178,7 @@ def _within_the_limit(project: Project, opening: str, tables: Sequence[Table]) -
         if len(tables) > most_devices:
             parts.append(f"And {len(tables) - most_devices} more devices.")
         comment = "\n\n".join(parts) + "\n"
-        if len(comment.encode()) <= MOST_BYTES:
+        if len(comment.encode()) <= most_bytes:
             break
     return comment
 

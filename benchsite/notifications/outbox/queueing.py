@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from benchsite.notifications.channels import PULL_REQUEST_KINDS
 from benchsite.notifications.filters import concerns, wanted
-from benchsite.notifications.models import Channel, Delivery
+from benchsite.notifications.models import Channel, Delivery, FailedBuild
 from benchsite.projects.models import Project
 from benchsite.regressions.alerts.queries import changes_of
 from benchsite.regressions.attribution.suspects import COMMIT
@@ -93,6 +93,13 @@ def _queue_answers(project: Project) -> None:
         for number in recent.order_by("pull_request").values_list("pull_request", flat=True).distinct():
             channel.deliveries.create(kind=Delivery.Kind.PULL_REQUEST, pull_request=number)
         project.channels.filter(id=channel.id).update(reported_run_id=runs.aggregate(last=Max("id"))["last"])
+
+
+def queue_failed_build(failure: FailedBuild) -> None:
+    """Stores a pull request's failed build, and has it reported. Call with the project's lock held."""
+    failure.save()
+    for channel in failure.project.channels.filter(kind__in=PULL_REQUEST_KINDS):
+        channel.deliveries.create(kind=Delivery.Kind.PULL_REQUEST, pull_request=failure.pull_request)
 
 
 def owed(channel: Channel, alert: Alert, besides: Delivery | None = None) -> Delivery.Kind | None:

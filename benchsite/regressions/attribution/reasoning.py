@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from benchsite.regressions.alerts.events import Evidence
 from benchsite.regressions.alerts.grouping import Group
-from benchsite.regressions.attribution import control_devices
+from benchsite.regressions.attribution import control_devices, side_by_side
 from benchsite.regressions.attribution.suspects import BENCHMARK, COMMIT
 from benchsite.regressions.models import Cause, Change
 from benchsite.results.models import Commit, Run, Testbed
@@ -60,7 +60,8 @@ def explain(group: Group) -> Explanation:
         reasoning = (
             "This drifted in over many runs, so no single one is to blame; the range is where it showed."
         )
-    reasoning = " ".join(filter(None, [reasoning, _models(group), testbed.advice]))
+    measured = side_by_side.sentence(event.primary, named=len(group.counted) > 1)
+    reasoning = " ".join(filter(None, [reasoning, measured, _models(group), testbed.advice]))
     suspects = list(dict.fromkeys(cause.suspect for cause in causes))
     return Explanation(suspects, reasoning, _reach(group.counted, unmoved))
 

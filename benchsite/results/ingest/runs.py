@@ -8,6 +8,7 @@ from django.db import transaction
 
 from benchsite import runs
 from benchsite.projects.models import Project
+from benchsite.results import pairings
 from benchsite.results.commits import branches, graph, ordering
 from benchsite.results.ingest import clocks, former_names, reimports, unnamed_devices
 from benchsite.results.ingest.results import spread, store_results
@@ -50,6 +51,8 @@ def ingest(project: Project, document: runs.RunDocument, sent_at: datetime | Non
         results = spread(testbed, _under_stored_names(testbed, missing))
         run = _store_run(testbed, document, digest, results, misdated)
         store_results(run, results)
+        if document.only_compared:
+            pairings.record(run, document.pairing)
         request_analysis_of_new_run(run)
     return run, True
 

@@ -8,13 +8,15 @@ from functools import lru_cache
 import numpy as np
 
 from benchsite.stats.comparison.verdicts import RISK, Verdict
-from benchsite.stats.types import Floats
+from benchsite.stats.types import Flags, Floats
 
 FEWEST_PAIRS = 4
+# The test is exact only for normal noise, so the rest of the risk is kept in reserve.
+_SHARE_OF_RISK = 0.5
 # With fewer pairs, a few lucky processes would pass for an effect of the order.
 _PAIRS_TO_TELL_THE_ORDER = 12
 # The effects that the test is tuned for, each as its variance over that of the noise, with its weight.
-_EFFECTS = {0.2: 0.3, 3.0: 0.5, 1e3: 0.15, 1e6: 0.05}
+_EFFECTS = {0.05: 0.1, 1.0: 0.7, 100.0: 0.15, 1e5: 0.05}
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def judge_pairs(
     linear = bool(min(old.min(), new.min()) <= 0)
     scale = float(np.abs(old).mean())
     changes = (new - old) / (scale or 1) if linear else np.log(new) - np.log(old)
-    found = _estimate(_without_order_effect(changes, head_first), linear)
+    found = _estimate(changes, np.array(head_first[: len(changes)], bool), linear)
     from_zero = not scale and bool(found.change)
     percent = None if from_zero else found.percent(found.change)
     if len(old) < FEWEST_PAIRS:
@@ -71,30 +73,29 @@ def judge_pairs(
     verdict: Verdict = "unsure"
     if size + margin <= least:
         verdict = "same"
-    elif size >= least and _is_beyond_chance(found, RISK / rows):
+    elif size >= least and _is_beyond_chance(found, _SHARE_OF_RISK * RISK / rows):
         verdict = "better" if (found.change > 0) == higher_is_better else "worse"
     interval = found.percent(found.change - margin), found.percent(found.change + margin)
     return PairedOutcome(verdict, percent, None if from_zero else interval)
 
 
-def _without_order_effect(changes: Floats, head_first: Sequence[bool]) -> Floats:
-    """The changes, less whatever a side gains or loses by going first."""
-    first = np.array(head_first[: len(changes)], bool)
-    if 2 * min(first.sum(), (~first).sum()) < _PAIRS_TO_TELL_THE_ORDER:
-        return changes
-    effect = (np.median(changes[first]) - np.median(changes[~first])) / 2
-    adjusted: Floats = changes - np.where(first, effect, -effect)
-    return adjusted
+def _estimate(changes: Floats, head_first: Flags, linear: bool) -> _Estimate:
+    """The trimmed mean and its standard error (Tukey and McLaughlin, 1963), less any effect of the order."""
+    counts = np.count_nonzero(head_first), np.count_nonzero(~head_first)
+    knows_order = sum(counts) == len(changes) and 2 * min(counts) >= _PAIRS_TO_TELL_THE_ORDER
+    if knows_order:
+        effect = (_middle(changes[head_first]).mean() - _middle(changes[~head_first]).mean()) / 2
+        changes = changes - np.where(head_first, effect, -effect)
+    kept = _middle(changes)
+    freedom = len(kept) - 1 - int(knows_order)
+    spread = len(changes) * np.clip(changes, kept[0], kept[-1]).var()
+    return _Estimate(float(kept.mean()), math.sqrt(spread / len(kept) / max(freedom, 1)), freedom, linear)
 
 
-def _estimate(changes: Floats, linear: bool) -> _Estimate:
-    """The trimmed mean and its standard error (Tukey and McLaughlin, 1963)."""
-    count = len(changes)
-    cut = max(count - FEWEST_PAIRS, 0) // 4
-    kept = np.sort(changes)[cut : count - cut]
-    winsorised = np.clip(changes, kept[0], kept[-1])
-    error = math.sqrt(count * winsorised.var() / (len(kept) * max(len(kept) - 1, 1)))
-    return _Estimate(float(kept.mean()), error, len(kept) - 1, linear)
+def _middle(changes: Floats) -> Floats:
+    """The changes in order, without up to a quarter at each end."""
+    cut = max(len(changes) - FEWEST_PAIRS, 0) // 4
+    return np.sort(changes)[cut : len(changes) - cut]
 
 
 def _is_beyond_chance(found: _Estimate, risk: float) -> bool:
@@ -114,5 +115,5 @@ def _boundary(degrees_of_freedom: int, risk: float) -> float:
     candidates = np.geomspace(1, 1e5, 4000)
     squares = candidates[:, None] ** 2 / degrees_of_freedom
     logs = count / 2 * (np.log1p(squares) - np.log1p(squares / spreads)) - np.log(spreads) / 2
-    evidence = np.logaddexp.reduce(logs + np.log(list(_EFFECTS.values())), axis=1)
-    return float(candidates[min(np.searchsorted(evidence, -math.log(risk)), len(candidates) - 1)])
+    evidence: Floats = np.logaddexp.reduce(logs + np.log(list(_EFFECTS.values())), axis=1)
+    return float(candidates[min(int(np.searchsorted(evidence, -math.log(risk))), len(candidates) - 1)])

@@ -107,6 +107,11 @@ class MeasureForm(forms.Form):
     )
 
 
+class DriversForm(forms.Form):
+    base = forms.IntegerField(min_value=1, max_value=LARGEST_ID)
+    head = forms.IntegerField(min_value=1, max_value=LARGEST_ID)
+
+
 class NewProjectForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Project

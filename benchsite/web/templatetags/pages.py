@@ -13,13 +13,14 @@ from benchsite.regressions.alerts import queries, titles
 from benchsite.regressions.models import Change, Kind
 from benchsite.results import samples
 from benchsite.results.models import Commit
-from benchsite.web.sparklines import sparkline
+from benchsite.web.sparklines import pair_dots, sparkline
 
 register = template.Library()
 
 for plain_filter in (
     *(figures.number, figures.percent, figures.interval, figures.tally),
     *(titles.size, titles.levels, titles.headline, titles.commit_range),
+    pair_dots,
 ):
     register.filter(plain_filter)
 

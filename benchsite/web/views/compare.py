@@ -15,7 +15,8 @@ from benchsite.contract.markdown import comparison_markdown
 from benchsite.contract.queries import Id, MatrixQuery, Sided, Sides, TestbedFilter, Verdict
 from benchsite.errors import InputError
 from benchsite.projects.models import Project
-from benchsite.results.models import Commit, Setup
+from benchsite.results import pairings
+from benchsite.results.models import Commit, Pairing, Setup
 from benchsite.results.search import find_runs, find_testbeds
 from benchsite.results.setups import is_known
 from benchsite.web.access import page_of, project_page, query_params
@@ -41,7 +42,7 @@ def compare(request: HttpRequest, project: Project) -> HttpResponse:
         context["facets"] = testbed_facets(list(find_testbeds(project, {})), view)
     if not request.GET.get("head"):
         head, base, *_ = [*(value for value, _ in choices), "", ""]
-        context |= {"head": head, "base": "" if by in ("run", "commit") else base}
+        context |= {"head": head, "base": "" if by in ("run", "commit", "pairing") else base}
         return TemplateResponse(request, "web/compare.html", context)
     query = query_params(request, Sided)
     context |= {"head": query["head"], "base": query.get("base", "")}
@@ -53,13 +54,14 @@ def compare(request: HttpRequest, project: Project) -> HttpResponse:
     chosen = view.get("verdict")
     shown, folded = [], Counter[str]()
     for row in compared.results:
-        if row.verdict in chosen if chosen else row.prominent:
+        if row.verdict in chosen if chosen else row.prominent or (row.paired and row.verdict == "unsure"):
             shown.append(row)
         else:
             folded[row.verdict] += 1
     context |= {
         "comparison": compared,
         "chosen": chosen,
+        "shows_pairs": any(row.paired for row in shown),
         "folded": dict(folded),
         "page": page_of(request, shown, ROWS_PER_PAGE),
         "markdown": comparison_markdown(compared),
@@ -70,6 +72,13 @@ def compare(request: HttpRequest, project: Project) -> HttpResponse:
 
 def _choices(project: Project, by: Sides) -> list[tuple[str, str]]:
     """What each side may be, newest first."""
+    if by == "pairing":
+        newest = (
+            pairings.valid()
+            .filter(project=project)
+            .select_related("base__commit", "base__testbed", "head__commit", "head__testbed")
+        )
+        return list({one.key: _sides_named(one) for one in newest.order_by("-id")[:MOST_CHOICES]}.items())
     if by == "device":
         return [(str(one.id), str(one)) for one in find_testbeds(project, {})]
     if by == "driver":
@@ -86,6 +95,16 @@ def _choices(project: Project, by: Sides) -> list[tuple[str, str]]:
         return [(commit.hash, commit.subject) for commit in measured[:MOST_CHOICES]]
     runs = find_runs(project, {}).order_by("-started_at")[:MOST_CHOICES]
     return [(run.key, f"{run.started_at:%Y-%m-%d %H:%M} {run.testbed}") for run in runs]
+
+
+def _sides_named(pairing: Pairing) -> str:
+    base, head = pairing.base, pairing.head
+    assert base
+    names = (
+        run.commit if base.commit != head.commit else run.testbed.variant or run.testbed.driver
+        for run in (head, base)
+    )
+    return f"{head.started_at:%Y-%m-%d %H:%M} {' against '.join(map(str, names))}"
 
 
 def _chart(compared: Comparison) -> list[dict[str, object]]:
@@ -117,9 +136,13 @@ def drivers(request: HttpRequest, project: Project) -> HttpResponse:
     except InputError:
         # The form keeps its baseline when another testbed is chosen, which may never have run that version.
         table = matrix(project, query)
+    testbed = next(one for one in testbeds if one.id == table.testbed)
+    installs = [one for one in testbeds if one.device_id == testbed.device_id]
     context = {
         "testbeds": testbeds,
-        "testbed": next(one for one in testbeds if one.id == table.testbed),
+        "testbed": testbed,
+        "installs": installs,
+        "other_install": next((one for one in installs if one != testbed), None),
         "query": view,
         "matrix": table,
         "newest": table.columns[-1] if table.columns else None,

@@ -2,6 +2,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from benchsite.errors import InputError
@@ -12,7 +13,7 @@ from benchsite.lab.models import Agent, Job
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.web.access import page_of, project_page
-from benchsite.web.forms import InvestigationForm, MeasureForm, refusals_on, report_errors
+from benchsite.web.forms import DriversForm, InvestigationForm, MeasureForm, refusals_on, report_errors
 
 JOBS_PER_PAGE = 30
 
@@ -57,6 +58,20 @@ def investigate(request: HttpRequest, project: Project, alert_id: int) -> HttpRe
             messages.error(request, f"Not started: {refusal.cause}.")
     report_errors(request, form)
     return redirect("alert", project.slug, alert_id)
+
+
+@project_page(to_post=Right.MAINTAIN)
+@require_POST
+def compare_drivers(request: HttpRequest, project: Project) -> HttpResponse:
+    form = DriversForm(request.POST)
+    if form.is_valid():
+        try:
+            return redirect(requests.compare_drivers(project, str(request.user), **form.cleaned_data))
+        except InputError as refusal:
+            messages.error(request, f"Not queued: {refusal.cause}.")
+    report_errors(request, form)
+    shown = project.testbeds.filter(id=form.cleaned_data.get("base", 0)).first()
+    return redirect(reverse("drivers", args=[project.slug], query={"testbed": shown.id} if shown else None))
 
 
 @project_page(to_post=Right.MAINTAIN)

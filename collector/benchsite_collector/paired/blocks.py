@@ -14,7 +14,7 @@ from benchsite_collector.paired.sides import SideSession
 from benchsite_collector.sensors.base import Sensor
 
 # How many turns each side takes, for an operation of up to so many seconds. A longer one gets one.
-_TURNS = ((0.02, 6), (0.05, 4), (0.25, 2))
+_TURNS = ((0.002, 24), (0.005, 10), (0.02, 6), (0.05, 4), (0.25, 2))
 # What a driver or the system says when a device cannot hold two processes at once.
 _SHORTAGE = re.compile(
     r"OUT_OF_(RESOURCES|HOST_MEMORY)|ALLOCATION_FAILURE|DEVICE_NOT_AVAILABLE|INVALID_DEVICE|MemoryError"
@@ -92,6 +92,6 @@ def pair_of(base: Result, head: Result, took_turns: bool) -> tuple[float, float]
     if not took_turns or len(base.samples) != len(head.samples):
         return base.number or 0, head.number or 0
     turns = sorted(zip(base.samples, head.samples, strict=True), key=lambda turn: turn[1] / turn[0])
-    cut = len(turns) // 3
+    cut = len(turns) // 4
     old, new = zip(*turns[cut : len(turns) - cut], strict=True)
     return fmean(old), fmean(new)

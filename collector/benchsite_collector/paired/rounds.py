@@ -114,7 +114,9 @@ class Rounds:
                 closing(matchup),
                 self._terminal.progress(f"Measuring {matchup.title}", len(matchup.cases), "case") as starting,
             ):
+                started = self._now()
                 matchup.start()
+                self.seconds += self._now() - started
                 for case in matchup.cases:
                     starting(case.label)
                     self._block(matchup, case)

@@ -17,8 +17,8 @@ Clock = Callable[[], float]
 
 # An operation this long averages over its own jitter, so one sample of it will do.
 _SLOW_SECONDS = 0.15
-_WARM_UP_SECONDS = 0.04
-_TURN_SECONDS = 0.012
+# Many short turns cancel more of a machine's drift than a few long ones. Each has a warm-up of its own.
+_TURN_SECONDS, _BEFORE_TURNS_SECONDS = 0.002, 0.015
 
 
 class Sampler(Protocol):
@@ -30,7 +30,7 @@ class Sampler(Protocol):
 class Budget:
     """The time for one case in one process. It is short, as more processes tell more than more samples."""
 
-    warm_up_seconds: float = _WARM_UP_SECONDS
+    warm_up_seconds: float = 0.04
     seconds: float = 0.08
     fewest_samples: int = 3
     most_samples: int = 7
@@ -58,7 +58,7 @@ class InTurns:
     None after the last turn, so that no untimed work disturbs the other process."""
 
     def sample(self, timer: Timer, watch: Watch) -> NDArray[np.float64]:
-        pace, more = _warm_up(timer, _WARM_UP_SECONDS, time.perf_counter), True
+        pace, more = _warm_up(timer, _BEFORE_TURNS_SECONDS, time.perf_counter), True
         samples: list[NDArray[np.float64]] = []
         with watch():
             while more:

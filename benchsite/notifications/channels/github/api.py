@@ -2,27 +2,21 @@
 
 import re
 import time
-from typing import TypeVar
 
 import httpx
 import msgspec
-from django.utils.crypto import salted_hmac
 from django.utils.text import Truncator
 
 from benchsite import runs
-from benchsite.notifications.channels import http
+from benchsite.notifications.channels import code_hosts, http
 from benchsite.notifications.channels.base import SendError
 from benchsite.notifications.messages.message import Message
 from benchsite.notifications.messages.pull_requests import Answer
-from benchsite.notifications.models import REPOSITORY_NAME, Channel
+from benchsite.notifications.models import Channel
 
-T = TypeVar("T")
-
-API = "https://api.github.com"
+REPOSITORY_NAME = r"\A[A-Za-z0-9][A-Za-z0-9_-]*/(?!\.\.?\Z)[A-Za-z0-9_.-]+\Z"
 _STATUS_CHARACTERS = 140
-_PAGE = 100
-_MOST_PAGES = 100
-_REPLY_BYTES = 32 * 2**20
+_NOT_THE_API = "that is not how GitHub's API answers; an Enterprise Server's ends in /api/v3"
 # GitHub asks for this long where it names no time.
 _SECONDARY_LIMIT_SECONDS = 60
 _ADVICE = {
@@ -30,11 +24,6 @@ _ADVICE = {
     403: "the token needs write access to pull requests and commit statuses",
     404: "the repository or the pull request does not exist, or the token cannot see it",
 }
-
-
-class _Comment(msgspec.Struct):
-    id: int
-    body: str | None = None
 
 
 class _Problem(msgspec.Struct):
@@ -48,47 +37,20 @@ class _Repository(msgspec.Struct):
 def send(channel: Channel, message: Message) -> None:
     """Updates the comment and the status. A test message only reads the repository."""
     if message.answer is None:
-        _read(_call(channel, "GET", ""), _Repository)
-        return
-    # One must not hold up the other: a locked conversation takes no comment, and a rebased commit no status.
-    refusals = []
-    for part in (_keep_comment, _set_status):
-        try:
-            part(channel, message.answer)
-        except SendError as error:
-            if not error.final:
-                raise
-            refusals.append(error)
-    if refusals:
-        raise refusals[0]
+        code_hosts.read(_call(channel, "GET", ""), _Repository, _NOT_THE_API)
+    else:
+        code_hosts.send_each(channel, message.answer, _keep_comment, _set_status)
 
 
 def _keep_comment(channel: Channel, answer: Answer) -> None:
-    """Posts or updates the comment. It is found by its first line, so a crash makes no second one.
-
-    Nobody can guess that line, and so have a comment of their own taken for the site's.
-    """
-    proof = salted_hmac("pull request", f"{channel.project.slug}#{answer.number}", algorithm="sha256")
-    marker = f"<!-- benchsite {proof.hexdigest()[:24]} -->"
-    body, own = f"{marker}\n{answer.comment}", _find_comment(channel, answer.number, marker)
+    route = f"/issues/{answer.number}/comments"
+    body, own = code_hosts.own_comment(
+        channel, answer, lambda query: _call(channel, "GET", f"{route}?{query}"), _NOT_THE_API
+    )
     if own is None:
-        _call(channel, "POST", f"/issues/{answer.number}/comments", {"body": body})
+        _call(channel, "POST", route, {"body": body})
     elif (own.body or "").strip() != body.strip():
         _call(channel, "PATCH", f"/issues/comments/{own.id}", {"body": body}, gone_is_final=False)
-
-
-def _find_comment(channel: Channel, number: int, marker: str) -> _Comment | None:
-    route, query = f"/issues/{number}/comments", f"per_page={_PAGE}"
-    for _ in range(_MOST_PAGES):
-        reply = _call(channel, "GET", f"{route}?{query}")
-        for comment in _read(reply, list[_Comment]):
-            if (comment.body or "").startswith(marker):
-                return comment
-        if "next" not in reply.links:
-            return None
-        # Only the link's query is followed, so the token never goes to another address.
-        query = httpx.URL(reply.links["next"]["url"]).query.decode()
-    raise SendError(f"the pull request has over {_PAGE * _MOST_PAGES:,} comments", final=True)
 
 
 def _set_status(channel: Channel, answer: Answer) -> None:
@@ -118,7 +80,9 @@ def _address(channel: Channel, route: str) -> str:
 
 def _request(channel: Channel, method: str, address: str, body: object = None) -> httpx.Response:
     headers = {"Authorization": f"Bearer {channel.secret}", "Accept": "application/vnd.github+json"}
-    return http.request(method, address, b"" if body is None else runs.encode(body), headers, _REPLY_BYTES)
+    return http.request(
+        method, address, b"" if body is None else runs.encode(body), headers, code_hosts.REPLY_BYTES
+    )
 
 
 def _follow_rename(channel: Channel) -> None:
@@ -132,7 +96,8 @@ def _follow_rename(channel: Channel) -> None:
     target = httpx.URL(_address(channel, "")).join(reply.headers["Location"])
     # The token goes to no other API than the channel's own.
     if str(target).startswith(f"{str(httpx.URL(channel.url)).rstrip('/')}/"):
-        name = _read(_successful(channel, _request(channel, "GET", str(target))), _Repository).full_name
+        moved = _successful(channel, _request(channel, "GET", str(target)))
+        name = code_hosts.read(moved, _Repository, _NOT_THE_API).full_name
         if re.match(REPOSITORY_NAME, name):
             Channel.objects.filter(id=channel.id, repository=channel.repository).update(repository=name)
             channel.repository = name
@@ -164,15 +129,6 @@ def _rate_limit_pause(reply: httpx.Response, error: SendError, explanation: str)
 
 def _message(reply: httpx.Response) -> str:
     try:
-        return _read(reply, _Problem).message.replace("\0", "")
+        return code_hosts.read(reply, _Problem, _NOT_THE_API).message.replace("\0", "")
     except SendError:
         return ""
-
-
-def _read(reply: httpx.Response, shape: type[T]) -> T:
-    try:
-        return msgspec.json.decode(reply.content, type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        raise SendError(
-            "that is not how GitHub's API answers; an Enterprise Server's ends in /api/v3", final=True
-        ) from None

@@ -41,7 +41,7 @@ def serve(collector: Connection) -> None:
     except OverrideError as error:
         collector.send_bytes(msgspec.msgpack.encode(Survey([], refusal=str(error))))
         return
-    pins = {name: cores.near(name, os.sched_getaffinity(0)) if wanted.pin else set() for name in handles}
+    pins = {name: cores.near(name) if wanted.pin else set() for name in handles}
     cases = {name: _as_pinned(own) if pins[name] else own for name, own in cases.items()}
     sensors = {name: sensor_for(name) for name in handles}
     targets = [
@@ -62,14 +62,15 @@ def serve(collector: Connection) -> None:
 
     while True:
         order = msgspec.msgpack.decode(collector.recv_bytes(), type=Order | ClockCheck)
-        handle, pin = handles[order.device_id], frozenset(pins[order.device_id])
+        handle, pin = handles[order.device_id], pins[order.device_id]
+        node = frozenset(cores.on_node_of(order.device_id) if pin else ())
         if isinstance(order, ClockCheck):
-            collector.send_bytes(msgspec.msgpack.encode(_checked_clock(handle, pin)))
+            collector.send_bytes(msgspec.msgpack.encode(_checked_clock(handle, node)))
             continue
         benchmark, params = cases[order.device_id][order.label]
-        context, watch = _context(handle, pin), Watch(sensors[order.device_id])
+        context, watch = _context(handle, node), Watch(sensors[order.device_id])
         sampler = InTurns(wait_for_turn) if order.in_turns else Budget()
-        with cores.pinned(pin if benchmark.is_host_timed else frozenset()):
+        with cores.pinned(pin if benchmark.is_host_timed else set()):
             results = run_case(context, benchmark, params, sampler, watch, host_clock=order.host_clock)
         collector.send_bytes(
             msgspec.msgpack.encode(Progress(Reading(results, watch.figures, watch.throttles)))
@@ -84,15 +85,15 @@ def _as_pinned(cases: selection.Cases) -> selection.Cases:
 
 
 @cache
-def _context(device: cl.Device, pin: frozenset[int]) -> cl.Context:
+def _context(device: cl.Device, node: frozenset[int]) -> cl.Context:
     # The driver's own buffers then lie on the device's NUMA node.
-    with cores.pinned(pin):
+    with cores.pinned(node):
         return cl.Context([device])
 
 
-def _checked_clock(device: cl.Device, pin: frozenset[int]) -> Clock:
+def _checked_clock(device: cl.Device, node: frozenset[int]) -> Clock:
     try:
-        return Clock(clock.fault(_context(device, pin)))
+        return Clock(clock.fault(_context(device, node)))
     except (cl.Error, BenchmarkError) as error:
         return Clock(unchecked=str(error))
 

@@ -1,6 +1,5 @@
 """Measuring with the SYCL program, for every compiler and each of its devices."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 
@@ -48,7 +47,7 @@ class SyclSession(DeviceSession):
             listed = program.cases(target.number)
         placeholders = [one for one in listed if _is_chosen(one, backend.assignment.filters)]
         pin = backend.assignment.config.pin
-        self._cores = cores.near(target.device.id, os.sched_getaffinity(0)) if pin else set()
+        self._cores = cores.near(target.device.id) if pin else set()
         for one in filter(self._is_pinned, placeholders):
             one.version = cores.pinned_version(one.version)
         self.cases = [PlannedCase(case_label(placeholder), [placeholder]) for placeholder in placeholders]
