@@ -1,5 +1,6 @@
 """Agents as real processes, on a clone whose upstream moves."""
 
+import json
 import os
 import signal
 import sqlite3
@@ -152,6 +153,51 @@ def test_agents_of_a_pool_never_take_the_same_job(lab):
     assert sorted(run["commit"] for run in lab.api.get("runs/").json()["results"]) == sorted(commits)
 
 
+def test_a_pull_request_whose_base_does_not_build_is_measured_alone_and_one_that_does_not_build_fails(lab):
+    lab.upstream.commit("Break it", **{"build.sh": "exit 2"})
+    lab.upstream.git("checkout", "-q", "--detach")
+    broken, mended = (
+        lab.upstream.commit("Still broken"),
+        lab.upstream.commit("Mend it", **{"build.sh": "true"}),
+    )
+    lab.upstream.git("update-ref", "refs/pull/7/head", mended)
+    lab.start()
+    lab.finished(1)
+    lab.api.post("jobs/", json={"revision": mended, "pull_request": 7})
+    alone = lab.finished(2)
+    assert (alone["state"], len(alone["runs"]), alone["pairing"]) == ("done", 1, None)
+    (job,) = lab.api.post("jobs/", json={"revision": broken, "pull_request": 7}).json()["results"]
+    gate = lab.site.command("benchsite-collector", "compare", f"--job={job['id']}", "--wait=60", status=6)
+    assert "the head does not build" in gate.stdout
+
+
+def test_two_variants_are_compared_when_asked_and_the_site_judges_as_ab_does(lab):
+    variants = '[[variant]]\nname = ""\nenv = {MORE = 0}\n[[variant]]\nname = "nightly"\nenv = {MORE = 1}'
+    config = CONFIG.replace("launch,$(cat cost),us", "launch,$((10 + MORE)),us; echo muted,$((1 + MORE)),us")
+    (lab.folder / "lab.toml").write_text(config + variants)
+    lab.api.post("rules/", json={"benchmark": "muted", "muted": True})
+    agent = lab.start()
+    lab.finished(1)
+    base, head = sorted(lab.api.get("testbeds/").json()["results"], key=lambda one: one["variant"])
+    job = lab.api.post("jobs/drivers/", json={"base": base["id"], "head": head["id"]}).json()
+    asked = lab.site.command(
+        "benchsite-collector", "compare", f"--job={job['id']}", "--wait=60", "--json", status=6
+    )
+    agent.terminate()
+
+    lab.site.env |= {name: str(lab.folder / "own") for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME")}
+    arguments = "ab", "--by=variant", "default", "nightly", "--config", lab.folder / "lab.toml", "--json"
+    local = json.loads(lab.site.command("benchsite-collector", *arguments, status=6).stdout)
+    stored = lab.api.get(f"compare/?{local['page'].partition('?')[2]}").json()
+    for reply in (stored, json.loads(asked.stdout)):
+        assert [row | {"series": 0} for row in reply["results"]] == local["results"]
+    assert stored | {"results": []} == local | {"results": []}
+    assert [(row["verdict"], row["regressed"]) for row in local["results"]] == [
+        ("worse", True),
+        ("worse", False),
+    ]
+
+
 def test_a_pull_request_is_measured_when_asked_and_answered_on_github(lab):
     lab.upstream.git("checkout", "-q", "--detach")
     proposed = lab.upstream.commit("Proposed", cost="30")
@@ -162,7 +208,10 @@ def test_a_pull_request_is_measured_when_asked_and_answered_on_github(lab):
         lab.start()
         assert lab.finished(1)["revision"] == lab.first
         lab.api.post("jobs/", json={"revision": proposed, "pull_request": 7})
-        lab.finished(2)
+        gate = lab.site.command(
+            "benchsite-collector", "compare", "--by=commit", proposed, "--wait=60", status=6
+        )
+        assert "Measured side by side, in 5 pairs." in gate.stdout
         settle(lab.api)
     (comment,), (status,) = github.comments, github.statuses
     assert ("+200%" in comment["body"], status["commit"]) == (True, proposed)

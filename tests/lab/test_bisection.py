@@ -22,15 +22,38 @@ def test_the_same_alert_names_the_commit_with_one_more_message(lab, slack, alert
     assert len(agent.work()) <= 9
     found = lab.only_alert()
     assert (found["id"], blames(found, 26, 27), found["suspects"]) == (alert["id"], True, ["commit"])
-    assert (
-        found["finding"] == found["reasoning"] == f"Bisection found the commit: {sha(27)[:10]} “Change 27”."
-    )
+    assert found["finding"] == f"Bisection found the commit: {sha(27)[:10]} “Change 27”."
+    assert agent.compared == [(26, 27)]
+    assert found["reasoning"] == f"{found['finding']} Measured side by side: 30.2% slower (29.2 to 31.2)."
+    assert "Measured side by side: 30.2% slower" in str(slack[-1])
     assert [one["commits"] for one in investigations(lab, alert)] == [[sha(27)]]
     lab.upload(history(50, step(27), start=46))
     assert (agent.work(), [message["text"].split(":")[0] for message in slack]) == (
         [],
         ["[lab] Regression", "[lab] Bisected"],
     )
+
+
+def test_no_commit_is_blamed_if_it_makes_no_difference_side_by_side(lab, slack, alert):
+    agent = Agent(lab, step(27))
+    agent.level_in_turn = lambda _: 10
+    agent.work()
+    (ended,) = investigations(lab, alert)
+    assert ended["state"] == "inconclusive"
+    assert ended["conclusion"].startswith(
+        f"The search led to {sha(27)[:10]}, but side by side it shows no clear"
+    )
+    assert lab.only_alert()["finding"] == ""
+    assert len(slack) == 1
+
+
+def test_the_finding_stands_if_the_commits_cannot_be_measured_side_by_side(lab, alert):
+    agent = Agent(lab, step(27))
+    agent.level_in_turn = lambda _: BROKEN
+    agent.work()
+    found = lab.only_alert()
+    assert blames(found, 26, 27)
+    assert found["reasoning"] == found["finding"]
 
 
 def test_a_fix_is_still_told_after_the_finding(lab, slack, alert):

@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from tests.support.agent import Agent, investigations, push
+from tests.support.agent import BROKEN, Agent, investigations, push
 from tests.support.documents import history, noisy, run, sha, step
 from tests.support.lab import blames
 
@@ -27,10 +29,41 @@ def test_only_the_affected_benchmarks_are_rerun_and_a_real_step_is_announced(lab
     assert (blames(alert, 19, 20), len(slack)) == (True, 1)
 
 
+def test_the_rerun_begins_side_by_side_so_that_the_announcement_gives_the_size(lab, slack, provisional):
+    agent, before = Agent(lab, levels(step(20))), lab.points()
+    agent.do(agent.claim())
+    lab.settle()
+    assert agent.compared == [(19, 20)]
+    assert lab.points() == before
+    agent.work()
+    assert re.search(
+        r"side by side: (29|30)\.\d% slower \(2\d\.\d to 3\d\.\d\) in (copy|launch)\.", str(slack[0])
+    )
+
+
+def test_a_step_that_only_the_trend_shows_is_announced_with_that_doubt(lab, slack, provisional):
+    agent = Agent(lab, levels(step(20)))
+    agent.level_in_turn = levels(lambda _: 10)
+    agent.work()
+    assert "which puts the commit in doubt" in str(slack[0])
+
+
+def test_one_fast_rerun_does_not_lose_a_step_that_shows_side_by_side(lab, slack, provisional):
+    agent = Agent(lab, levels(lambda _: 10))
+    agent.level_in_turn = levels(step(20))
+    assert agent.work(most=2) == [19, 20]
+    agent.level = levels(step(20))
+    assert agent.work() == [20, 20, 20]
+    assert lab.only_alert()["state"] == "open"
+    assert len(slack) == 1
+
+
 def test_an_outlier_is_withdrawn_and_nobody_hears_of_it(lab, slack, provisional):
     assert Agent(lab, levels(lambda _: 10)).work() == [19, 20]
     assert (lab.alerts(), lab.alerts("improvement"), slack) == ([], [], [])
-    assert investigations(lab, provisional)[0]["conclusion"] == "The change did not show again."
+    assert investigations(lab, provisional)[0]["conclusion"] == (
+        "The change did not show again. Measured side by side: no clear change (-0.6% to +0.3%)."
+    )
 
 
 def test_the_commit_is_cleared_if_the_old_one_is_now_slow_too(lab, slack, provisional):
@@ -40,8 +73,11 @@ def test_the_commit_is_cleared_if_the_old_one_is_now_slow_too(lab, slack, provis
     assert (len(slack), "clears the commit" in str(slack[0])) == (1, True)
 
 
-def test_one_slow_rerun_does_not_clear_the_commit_for_good(lab, slack, provisional):
-    agent = Agent(lab, levels(lambda _: 13))
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.sampled
+def test_one_slow_rerun_does_not_clear_the_commit_for_good(lab, slack, provisional, seed):
+    agent = Agent(lab, levels(lambda _: 13), seed=seed)
+    agent.level_in_turn = lambda _: BROKEN
     assert agent.work(most=2) == [19, 20]
     agent.level = levels(step(20))
     assert agent.work()[0] == 19

@@ -32,7 +32,7 @@ def test_a_rerun_on_another_model_of_the_pool_is_no_evidence(lab):
     agent.setup = {"model": "A770"}
     agent.beat()
     alert = rerun(lab)
-    for _ in range(2):
+    for _ in range(3):
         agent.do(agent.claim())
     assert investigations(lab, alert)[0]["conclusion"] == "The suspect ran on another model of the pool."
 

@@ -48,7 +48,9 @@ UPLOADS = calls(API, "POST", "runs/|commits/|failed-attempts/|agents/(claim|hear
 MAINTENANCE = {
     *calls(API, "PATCH", "(runs|series|alerts|jobs|investigations)/<[^/]*>/|alerts/|machines/"),
     *calls(
-        API, "POST", "rules/|notes/|jobs/|alerts/<.*>/investigations/|(machines|drivers|benchmarks)/merge/"
+        API,
+        "POST",
+        "rules/|notes/|jobs/(drivers/)?|alerts/<.*>/investigations/|(machines|drivers|benchmarks)/merge/",
     ),
     *calls(API, "DELETE", "(rules|notes|(machines|drivers|benchmarks)/aliases)/<.*>/"),
 }

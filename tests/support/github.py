@@ -1,12 +1,11 @@
 """A stand-in for GitHub Enterprise's REST API, with the paging, limits and errors that GitHub documents."""
 
-import json
 import re
-import threading
 import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
+
+from tests.support.json_server import served
 
 TOKEN = "ghp_SECRET-TOKEN"
 _REPOSITORY = "/api/v3/repos/acme/driver"
@@ -74,36 +73,13 @@ class GitHub:
         self.statuses.append({"commit": commit, **body})
         return 201, body, {}
 
+    @property
+    def headers(self):
+        return {"x-ratelimit-remaining": self.remaining, "x-ratelimit-reset": self.reset_at}
+
 
 @contextmanager
 def github_server():
-    github = GitHub()
-
-    class Handler(BaseHTTPRequestHandler):
-        def handle_any(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
-            status, reply, headers = github.answer(self.command, self.path, self.headers, body)
-            if status == 201 and github.drop_next_receipt:
-                github.drop_next_receipt = False
-                return
-            content = json.dumps(reply).encode()
-            limits = {"x-ratelimit-remaining": github.remaining, "x-ratelimit-reset": github.reset_at}
-            self.send_response(status)
-            for name, value in (limits | headers | {"Content-Length": len(content)}).items():
-                self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(content)
-
-        do_GET = do_POST = do_PATCH = handle_any  # noqa: N815
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        github.url = f"http://127.0.0.1:{server.server_port}/api/v3"
+    with served(GitHub(), "/api/v3") as github:
         github.channel = {"kind": "github", "repository": "acme/driver", "secret": TOKEN, "url": github.url}
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield github
-        finally:
-            server.shutdown()
+        yield github

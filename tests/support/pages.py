@@ -4,7 +4,7 @@ import re
 
 from benchsite.projects.models import User
 from tests.support.agent import Agent
-from tests.support.documents import history, step
+from tests.support.documents import history, paired_runs, step
 from tests.support.routes import every_pattern, filler
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -26,6 +26,9 @@ def furnish(lab, text="plain"):
     """One of everything that has a page or an action of its own, with `text` wherever people write."""
     facts = {"environment": {text: text}, "components": {text: text}, "telemetry": {text: text}}
     regress(lab, (text,), (text, f"{text}2"), machine=text, model=text, variant=text, **facts)
+    place = {"machine": text, "model": text, "variant": text, "version": text}
+    base, head = paired_runs((18, 20), {text: 10}, {text: 13}, key="ab-1", **place)
+    lab.store([base, head | {"variant": f"{text}2"}])
     lab.ok("PATCH", "", {"name": text})
     lab.ok("PATCH", f"alerts/{lab.only_alert()['id']}/", {"note": text, "assignee": text})
     lab.ok("POST", "channels/", {"kind": "email", "to": ["a@example.com"], "name": text})
@@ -55,8 +58,11 @@ def every_view(lab):
         f"compare/?by=commit&head={new['commit']}",
         f"compare/?by=driver&base={old['driver_version']}&head={new['driver_version']}",
         f"compare/?by=device&base={series['testbed']}&head={series['testbed']}&verdict=same&verdict=unsure",
+        "compare/?by=pairing&head=ab-1&verdict=worse&verdict=same&verdict=failed",
     ]
-    actions = re.compile(r"(delete|revoke|retire|investigate|cancel|test|resend|notes|members/\d+)/$")
+    actions = re.compile(
+        r"(delete|revoke|retire|investigate|drivers/compare|cancel|test|resend|notes|members/\d+)/$"
+    )
     return [page for page in every_address(lab) if not actions.search(page)] + [
         root + state for state in states
     ]

@@ -20,6 +20,9 @@ from benchsite.lab.models import Investigation
 from benchsite.regressions.attribution.reasoning import COMMIT_CLEARED
 from benchsite.results.models import Commit
 
+# With an outlier beside it, the detector needs this many more points to believe a step.
+_RERUNS_AFTER_AN_OUTLIER = 3
+
 
 def next_step(investigation: Investigation, taken: list[JobResult]) -> NextJob | Conclusion:
     good, bad = investigation.good.commit, investigation.bad.commit
@@ -42,18 +45,23 @@ def _rerun(
     # The good side is first. A second bad point confirms an alert, which must not blame the commit unheard.
     if not suspects:
         return NextJob(good if good and not goods else bad, all_benchmarks=True)
-    if (value := suspects[-1].value) is None:
+    if suspects[-1].value is None:
         return Conclusion(f"The suspect {why_not(suspects[-1])}.", conclusive=False)
-    if not step.shows_in([value]):
-        if is_real and len(suspects) == 1:
-            return NextJob(bad, all_benchmarks=True)
+    shown = sum(one.value is not None and step.shows_in([one.value]) for one in suspects)
+    missed = len(suspects) - shown
+    if missed > is_real:
         return Conclusion("The change did not show again.")
+    was_doubted = len(goods) > 1 and not step.shows_in(
+        [one.value for one in goods[-1:] if one.value is not None]
+    )
+    if (missed or was_doubted) and shown < _RERUNS_AFTER_AN_OUTLIER:
+        return NextJob(bad, all_benchmarks=True)
     if not goods:
         return Conclusion("The change showed again.")
     if (value := goods[-1].value) is None:
         return Conclusion(f"The change showed again. The last good commit {why_not(goods[-1])}.")
     if not step.shows_in([value]):
-        return _still_good(investigation, goods[-1], was_doubted=len(goods) > 1)
+        return _still_good(investigation, goods[-1], was_doubted)
     return NextJob(good, all_benchmarks=True) if len(goods) == 1 else Conclusion(COMMIT_CLEARED)
 
 

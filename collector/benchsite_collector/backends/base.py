@@ -49,6 +49,8 @@ class Waiting(msgspec.Struct):
 
     pace: float | None
     """The seconds of one repetition if it waits for a turn, and None if its next work is not timed."""
+    needs_freezing: bool = False
+    """Whether its threads may disturb the other process while it waits."""
 
 
 class Turns(ABC):
@@ -61,6 +63,10 @@ class Turns(ABC):
     @abstractmethod
     def go_on(self, more: bool = False) -> None:
         """Lets a waiting case go on. `more` says that another turn will follow this one."""
+
+    @abstractmethod
+    def freeze(self) -> None:
+        """Stops every thread of a waiting case until it goes on."""
 
     @abstractmethod
     def wait(self) -> Waiting | Reading:

@@ -15,6 +15,10 @@ from benchsite_collector.sensors.base import Sensor
 
 # How many turns each side takes, for an operation of up to so many seconds. A longer one gets one.
 _TURNS = ((0.002, 24), (0.005, 10), (0.02, 6), (0.05, 4), (0.25, 2))
+# A CPU shares its cores with the rest of the machine, so a short operation takes more turns there.
+_TURNS_ON_A_CPU = ((0.003, 96), (0.01, 24), *_TURNS[2:])
+# The fewer of a block's turns are kept, the more of them may be disturbed.
+_MOST_KEPT_TURNS = 12
 # What a driver or the system says when a device cannot hold two processes at once.
 _SHORTAGE = re.compile(
     r"OUT_OF_(RESOURCES|HOST_MEMORY)|ALLOCATION_FAILURE|DEVICE_NOT_AVAILABLE|INVALID_DEVICE|MemoryError"
@@ -45,30 +49,50 @@ def in_turns(sides: Sequence[SideCase]) -> list[Reading] | None:
             if (turns := side.owner.session.in_turns(side.case)) is None:
                 return None
         under_way.append(turns)
-    for turns in under_way:
-        turns.begin()
-    states = [turns.wait() for turns in under_way]
-    while paces := {at: state.pace for at, state in enumerate(states) if isinstance(state, Waiting)}:
-        if untimed := [at for at, pace in paces.items() if pace is None]:
-            for at in untimed:
-                under_way[at].go_on()
-            for at in untimed:
-                states[at] = under_way[at].wait()
-        else:
-            _take_turns(under_way, states, max(filter(None, paces.values())))
-    readings = [state for state in states if isinstance(state, Reading)]
+    on_a_cpu = (sides[0].owner.session.device_id or "").startswith("cpu")
+    readings = _InStep(under_way, _TURNS_ON_A_CPU if on_a_cpu else _TURNS).readings()
     failures = (one.message for reading in readings for one in reading.results if one.status == "failed")
     return None if any(map(_SHORTAGE.search, failures)) else readings
 
 
-def _take_turns(under_way: Sequence[Turns], states: list[Waiting | Reading], pace: float) -> None:
-    """Lets the waiting sides take their turns in the order ABBA, which cancels a steady drift."""
-    count = next((turns for slowest, turns in _TURNS if pace <= slowest), 1)
-    for number in range(count):
-        for at in (1, 0) if number % 2 else (0, 1):
-            if isinstance(states[at], Waiting):
-                under_way[at].go_on(more=number < count - 1)
-                states[at] = under_way[at].wait()
+class _InStep:
+    """Two readings under way. Their untimed work runs at once, and their timed work in turn."""
+
+    def __init__(self, under_way: Sequence[Turns], turns: Sequence[tuple[float, int]]) -> None:
+        self._under_way, self._turns, self._freezing = under_way, turns, False
+        self._states: dict[int, Waiting | Reading] = {}
+
+    def readings(self) -> list[Reading]:
+        for turns in self._under_way:
+            turns.begin()
+        for at in (0, 1):
+            self._wait(at)
+        while paces := {at: state.pace for at, state in self._states.items() if isinstance(state, Waiting)}:
+            untimed = [at for at, pace in paces.items() if pace is None]
+            for at in untimed:
+                self._under_way[at].go_on()
+            for at in untimed:
+                self._wait(at)
+            if not untimed:
+                self._take_turns(max(filter(None, paces.values())))
+        return [state for state in self._states.values() if isinstance(state, Reading)]
+
+    def _take_turns(self, pace: float) -> None:
+        """Lets the waiting sides take their turns in the order ABBA, which cancels a steady drift."""
+        count = next((turns for slowest, turns in self._turns if pace <= slowest), 1)
+        for number in range(count):
+            for at in (1, 0) if number % 2 else (0, 1):
+                if isinstance(self._states[at], Waiting):
+                    self._under_way[at].go_on(more=number < count - 1)
+                    self._wait(at)
+
+    def _wait(self, at: int) -> None:
+        state = self._states[at] = self._under_way[at].wait()
+        if isinstance(state, Waiting):
+            # If one side must be frozen then both are, so that they are treated alike.
+            self._freezing |= state.needs_freezing
+            if self._freezing:
+                self._under_way[at].freeze()
 
 
 def one_by_one(sides: Sequence[SideCase]) -> list[Reading]:
@@ -92,6 +116,6 @@ def pair_of(base: Result, head: Result, took_turns: bool) -> tuple[float, float]
     if not took_turns or len(base.samples) != len(head.samples):
         return base.number or 0, head.number or 0
     turns = sorted(zip(base.samples, head.samples, strict=True), key=lambda turn: turn[1] / turn[0])
-    cut = len(turns) // 4
+    cut = max(len(turns) // 4, (len(turns) - _MOST_KEPT_TURNS) // 2)
     old, new = zip(*turns[cut : len(turns) - cut], strict=True)
     return fmean(old), fmean(new)

@@ -71,7 +71,8 @@ def _uses_the_tree(config: Config) -> bool:
 def unnamed_variant(config: Config, name: str) -> tuple[Variant, Scope]:
     """The plain way of running, or the driver at a path, for a name that is no variant of the config."""
     if name in _PLAIN:
-        return Variant(name=""), Scope(variant="")
+        declared = next((variant for variant in config.variant if not variant.name), None)
+        return declared or Variant(name=""), Scope()
     if (place := Path(name).expanduser()).exists():
         return Variant(name=name[-limits.NAME_CHARACTERS // 2 :], drivers=[str(place.absolute())]), Scope()
     known = ", ".join(repr(variant.name) for variant in config.variant if variant.name)

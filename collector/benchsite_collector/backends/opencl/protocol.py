@@ -62,7 +62,8 @@ class Turn(msgspec.Struct):
 
 
 class Progress(msgspec.Struct):
-    """The reading, or else the `pace` with which the case waits."""
+    """The reading, or else the `pace` with which the case waits, and whether it `spun` in its last wait."""
 
     reading: Reading | None = None
     pace: float | None = None
+    spun: bool = False

@@ -110,6 +110,9 @@ class CaseUnderWay(Turns):
     def go_on(self, more: bool = False) -> None:
         self._worker.send(Turn(more))
 
+    def freeze(self) -> None:
+        self._worker.freeze()
+
     def wait(self) -> Waiting | Reading:
         if self._loss:
             return self._ended(self._lost(self._loss))
@@ -117,9 +120,10 @@ class CaseUnderWay(Turns):
             progress = self._worker.receive(Progress, self._supervisor.time_limit)
         except WorkerLostError as loss:
             return self._ended(self._lost(loss))
-        if self._order.in_turns:
-            self._worker.freeze()
-        return self._ended(progress.reading) if progress.reading else Waiting(progress.pace)
+        if progress.reading:
+            return self._ended(progress.reading)
+        # The threads of a CPU's driver often wake from a freeze on one core, which halves their speed.
+        return Waiting(progress.pace, progress.spun or not self._order.device_id.startswith("cpu"))
 
     def _lost(self, loss: WorkerLostError) -> Reading:
         placeholders = self._case.host_placeholders if self._order.host_clock else self._case.placeholders

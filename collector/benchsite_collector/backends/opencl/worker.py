@@ -1,6 +1,7 @@
 """The worker process that loads one OpenCL driver."""
 
 import os
+import time
 from dataclasses import replace
 from functools import cache
 from multiprocessing.connection import Connection
@@ -30,6 +31,25 @@ from benchsite_kernels.harness.execution import run_case
 from benchsite_kernels.harness.outcomes import BenchmarkError
 from benchsite_kernels.harness.sampling import Budget, InTurns
 
+# A worker that uses more than this share of a core while it waits has a thread that spins.
+_SPINNING = 0.5
+# Passing the messages takes about this many seconds.
+_MESSAGING = 0.001
+
+
+class _Waiter:
+    """Waits for the collector to give this worker its turn."""
+
+    def __init__(self, collector: Connection) -> None:
+        self._collector, self._spun = collector, False
+
+    def __call__(self, pace: float | None) -> bool:
+        started, used = time.perf_counter(), time.process_time()
+        self._collector.send_bytes(msgspec.msgpack.encode(Progress(pace=pace, spun=self._spun)))
+        turn = msgspec.msgpack.decode(self._collector.recv_bytes(), type=Turn)
+        self._spun = time.process_time() - used > _SPINNING * (time.perf_counter() - started) + _MESSAGING
+        return turn.more
+
 
 def serve(collector: Connection) -> None:
     wanted = msgspec.msgpack.decode(collector.recv_bytes(), type=Selection)
@@ -55,11 +75,6 @@ def serve(collector: Connection) -> None:
         for handle, device, driver in found
     ]
     collector.send_bytes(msgspec.msgpack.encode(Survey(targets, problems)))
-
-    def wait_for_turn(pace: float | None) -> bool:
-        collector.send_bytes(msgspec.msgpack.encode(Progress(pace=pace)))
-        return msgspec.msgpack.decode(collector.recv_bytes(), type=Turn).more
-
     while True:
         order = msgspec.msgpack.decode(collector.recv_bytes(), type=Order | ClockCheck)
         handle, pin = handles[order.device_id], pins[order.device_id]
@@ -69,7 +84,7 @@ def serve(collector: Connection) -> None:
             continue
         benchmark, params = cases[order.device_id][order.label]
         context, watch = _context(handle, node), Watch(sensors[order.device_id])
-        sampler = InTurns(wait_for_turn) if order.in_turns else Budget()
+        sampler = InTurns(_Waiter(collector)) if order.in_turns else Budget()
         with cores.pinned(pin if benchmark.is_host_timed else set()):
             results = run_case(context, benchmark, params, sampler, watch, host_clock=order.host_clock)
         collector.send_bytes(

@@ -1,0 +1,172 @@
+"""`ab` as its users run it, on a repository whose benchmark is a script, and with no site."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from benchsite_collector.cli import main
+from benchsite_collector.sensors import watch
+from benchsite_collector.sensors.base import SensorReading
+
+BENCH = """
+echo "$PWD" >> "$CALLS"
+echo name,value,unit
+echo "launch,$(cat built),us"
+echo copy,7,GB/s
+"""
+CONFIG = """
+suite = "none"
+[[external]]
+name = "bench"
+command = "sh bench.sh"
+device = "cpu"
+"""
+
+
+@pytest.fixture
+def ab(clone, tmp_path, monkeypatch):
+    """Compares a first commit with a second that has these files, and gives the exit code and the reply."""
+    monkeypatch.chdir(clone.path)
+    for name in ("URL", "PROJECT", "TOKEN"):
+        monkeypatch.delenv(f"BENCHSITE_{name}", raising=False)
+    for name in ("BENCHSITE_LOCK_DIR", "XDG_STATE_HOME", "CALLS"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    monkeypatch.setattr(watch.Cpu, "read", lambda _: SensorReading())
+    clone.commit("Start", **{"bench.sh": BENCH, "cost": "10", "ab.toml": CONFIG, "make.sh": "cp cost built"})
+
+    def compare(*flags, sides=("HEAD~1", "HEAD"), **files):
+        clone.commit("Change", **{name.replace("_", "."): text for name, text in files.items()})
+        arguments = ["ab", *sides, "--config", "ab.toml", "--json", *flags]
+        arguments += [] if "variant" in flags else ["--build", "sh make.sh"]
+        compare.done = done = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        return done.exit_code, done.stdout and json.loads(done.stdout)
+
+    compare.calls = lambda: (tmp_path / "CALLS").read_text().splitlines()
+    return compare
+
+
+def verdicts(reply):
+    return {row["benchmark"]: row["verdict"] for row in reply["results"]}
+
+
+def test_a_regression_is_found_in_balanced_turns_of_two_trees_and_the_clone_is_left_alone(ab, clone):
+    code, reply = ab(cost="11")
+    assert code == 6
+    assert verdicts(reply) == {"launch": "worse", "copy": "same"}
+    assert reply["results"][0]["percent"] == pytest.approx(10)
+    assert reply["results"][0]["paired"] == [[10, 11]] * 5
+    calls = ab.calls()
+    base, head = set(calls)
+    assert len(base) == len(head)
+    assert all(calls[at : at + 4] in ([base, head, head, base], [head, base, base, head]) for at in (0, 4))
+    assert clone.git("status", "--porcelain") == ""
+
+
+def test_unchanged_code_passes_and_stops_early(ab):
+    code, reply = ab()
+    assert (code, set(verdicts(reply).values())) == (0, {"same"})
+    assert len(ab.calls()) == 8
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        (["--fail-above", "15"], 0),
+        (["--fail-above", "5%"], 6),
+        (["--fail-above", "15", "--require", "8"], 7),
+        (["--least-effect", "20"], 0),
+    ],
+)
+def test_the_gate_follows_its_limits(ab, flags, code):
+    assert ab(*flags, cost="11")[0] == code
+
+
+def test_when_time_runs_out_it_says_how_far_a_row_was_resolved(ab):
+    noisy = BENCH.replace("$(cat built)", "$((100 + $(wc -l < $CALLS) * 37 % 61))")
+    ab(bench_sh=noisy, sides=("HEAD~1", "HEAD~1"))
+    code, reply = ab("--time-budget", "1", "--require", "1")
+    assert code == 7
+    assert verdicts(reply) == {"launch": "unsure", "copy": "same"}
+    assert "after" in reply["results"][0]["message"]
+    assert "a slowdown of 1% is not ruled out in 1 benchmark" in ab.done.stderr
+
+
+@pytest.mark.parametrize(
+    ("sides", "code", "verdict"), [(("HEAD~1", "HEAD"), 6, "failed"), (("HEAD", "HEAD~1"), 1, "unsure")]
+)
+def test_a_side_that_does_not_build_is_a_result(ab, sides, code, verdict):
+    found, reply = ab(sides=sides, make_sh="echo 'x.c:1: error: no'; echo giving up; exit 2")
+    assert (found, verdicts(reply)) == (code, {"build": verdict})
+    assert reply["results"][0]["message"].endswith("does not build: x.c:1: error: no")
+
+
+def test_a_head_that_crashes_fails_the_benchmarks_of_the_base(ab):
+    code, reply = ab(bench_sh="kill -SEGV $$")
+    assert (code, verdicts(reply)) == (6, {"launch": "failed", "copy": "failed"})
+    assert reply["results"][0]["message"].startswith("failed 3 of 3: the command")
+
+
+def test_a_benchmark_that_fails_now_and_then_on_both_sides_is_no_regression(ab):
+    flaky = "echo >> tries; [ $(($(wc -l < tries) % 4)) = $(cat turn) ] && exit 1\n" + BENCH
+    ab(bench_sh=flaky, turn="3", sides=("HEAD~1", "HEAD~1"))
+    code, reply = ab(turn="1")
+    assert (code, verdicts(reply)) == (0, {"launch": "same", "copy": "same"})
+    assert "the head failed" in reply["results"][0]["message"]
+
+
+@pytest.mark.parametrize(("flags", "code"), [([], 0), (["--fail-on-missing"], 6)])
+def test_a_benchmark_that_the_head_lacks_is_missing(ab, flags, code):
+    found, reply = ab(*flags, bench_sh=BENCH.replace("echo copy,7,GB/s", ""))
+    assert (found, verdicts(reply)) == (code, {"launch": "same", "copy": "missing"})
+
+
+def test_a_head_that_prints_another_unit_is_converted(ab):
+    assert verdicts(ab(bench_sh=BENCH.replace("7,GB/s", "7000,MB/s"))[1])["copy"] == "same"
+
+
+@pytest.mark.parametrize(("hot", "message"), [({3, 4}, ""), (set(range(100)), "the device stayed throttled")])
+def test_a_throttled_pair_is_repeated_unless_all_are(ab, monkeypatch, hot, message, tmp_path):
+    (tmp_path / "CALLS").touch()
+    monkeypatch.setattr(
+        watch.Cpu, "read", lambda _: SensorReading(throttles={"power"} if len(ab.calls()) in hot else set())
+    )
+    row = ab()[1]["results"][0]
+    assert (row["verdict"], len(row["paired"]), row["message"]) == ("same", 4, message)
+    assert len(ab.calls()) == (12 if message else 10)
+
+
+def test_a_build_that_installs_outside_its_tree_is_refused(ab, tmp_path):
+    tool = tmp_path / "prefix" / "bench"
+    config = CONFIG.replace("sh bench.sh", str(tool))
+    ab(
+        make_sh=f"install -D bench.sh {tool}",
+        ab_toml=config,
+        sides=("HEAD~1", "HEAD~1"),
+        bench_sh=BENCH.replace("$(cat built)", "1"),
+    )
+    assert ab(bench_sh=BENCH.replace("$(cat built)", "2"))[0] == 2
+    assert "both sides would run the head" in ab.done.stderr
+
+
+def test_two_variants_are_compared_without_a_build(ab):
+    variants = '[[variant]]\nname = "old"\nenv = {COST = 10}\n[[variant]]\nname = "new"\nenv = {COST = 8}'
+    files = {"ab_toml": CONFIG + variants, "bench_sh": BENCH.replace("$(cat built)", "$COST")}
+    code, reply = ab("--by", "variant", sides=("old", "new"), **files)
+    assert (code, verdicts(reply)) == (0, {"launch": "better", "copy": "same"})
+    assert (reply["base"], reply["head"]) == ("old", "new")
+
+
+@pytest.mark.parametrize(
+    ("flags", "sides", "files", "says"),
+    [
+        ([], ("nowhere", "HEAD"), {}, "has no commit 'nowhere'"),
+        (["--by", "variant"], ("default", "nightly"), {}, "no variant 'nightly'"),
+        ([], ("HEAD~1", "HEAD"), {"ab_toml": ""}, "both sides would be the same"),
+        (["--markdown"], ("HEAD~1", "HEAD"), {}, "not both"),
+        (["--require", "nan"], ("HEAD~1", "HEAD"), {}, "must be a percentage"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_measured(ab, flags, sides, files, says):
+    assert ab(*flags, sides=sides, **files)[0] == 2
+    assert says in ab.done.stderr
