@@ -26,7 +26,7 @@ def record(run: Run, stated: runs.Pairing | None) -> None:
             base=Run.objects.filter(project=run.project_id, key=stated.base).first(),
             base_key=stated.base,
             head_first=stated.head_first,
-            rows=stated.rows,
+            rows=max(stated.rows, run.result_count, 1),
             least_effect=stated.least_effect,
         )
 

@@ -98,14 +98,14 @@ class PullRequest(Part):
 class Pairing(Part):
     """Says that a run was measured in turn with the run `base`. Their samples then pair up, in order.
 
-    The runs of one comparison share its `id`. `rows` counts the results that share the risk of a false
-    verdict, and `least_effect` is a percentage to use in place of the project's.
+    The runs of one comparison share its `id`. `rows` counts all their results, which share the risk of a
+    false verdict. `least_effect` is a percentage to use in place of the project's.
     """
 
     id: RunId
     base: RunId
     head_first: Annotated[list[bool], Meta(max_length=limits.PAIRS)]
-    rows: Annotated[int, Meta(ge=1, lt=2**31)] = 1
+    rows: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     least_effect: Annotated[float, Meta(ge=0, le=1000)] | None = None
 
 

@@ -53,7 +53,7 @@ def test_one_fast_rerun_does_not_lose_a_step_that_shows_side_by_side(lab, slack,
     agent.level_in_turn = levels(step(20))
     assert agent.work(most=2) == [19, 20]
     agent.level = levels(step(20))
-    assert agent.work() == [20, 20, 20]
+    assert agent.work() == [20] * 4
     assert lab.only_alert()["state"] == "open"
     assert len(slack) == 1
 

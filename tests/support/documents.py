@@ -65,7 +65,7 @@ def paired_runs(numbers, old, new, *, pairs=12, noise=0.004, at=2000, key=None, 
             for name, level in levels.items()
         }
         documents.append(run(number, values, at=at, purpose="experiment", **changes))
-        documents[-1]["id"] += f"-{side}"
+        documents[-1]["id"] = f"{key}-{side}"
     order = [bool(n % 2) for n in range(pairs)]
     documents[1]["pairing"] = {"id": key, "base": documents[0]["id"], "head_first": order, "rows": len(new)}
     return documents

@@ -27,7 +27,7 @@ def furnish(lab, text="plain"):
     facts = {"environment": {text: text}, "components": {text: text}, "telemetry": {text: text}}
     regress(lab, (text,), (text, f"{text}2"), machine=text, model=text, variant=text, **facts)
     place = {"machine": text, "model": text, "variant": text, "version": text}
-    base, head = paired_runs((18, 20), {text: 10}, {text: 13}, key="ab-1", **place)
+    base, head = paired_runs((10, 12), {text: 10}, {text: 13}, key="ab-1", **place)
     lab.store([base, head | {"variant": f"{text}2"}])
     lab.ok("PATCH", "", {"name": text})
     lab.ok("PATCH", f"alerts/{lab.only_alert()['id']}/", {"note": text, "assignee": text})

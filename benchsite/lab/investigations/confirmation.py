@@ -20,8 +20,8 @@ from benchsite.lab.models import Investigation
 from benchsite.regressions.attribution.reasoning import COMMIT_CLEARED
 from benchsite.results.models import Commit
 
-# With an outlier beside it, the detector needs this many more points to believe a step.
-_RERUNS_AFTER_AN_OUTLIER = 3
+# After an outlier, the detector believes a step once this many points in a row show it.
+_POINTS_AFTER_AN_OUTLIER = 4
 
 
 def next_step(investigation: Investigation, taken: list[JobResult]) -> NextJob | Conclusion:
@@ -54,7 +54,7 @@ def _rerun(
     was_doubted = len(goods) > 1 and not step.shows_in(
         [one.value for one in goods[-1:] if one.value is not None]
     )
-    if (missed or was_doubted) and shown < _RERUNS_AFTER_AN_OUTLIER:
+    if (missed or was_doubted) and shown + (not missed) < _POINTS_AFTER_AN_OUTLIER:
         return NextJob(bad, all_benchmarks=True)
     if not goods:
         return Conclusion("The change showed again.")
