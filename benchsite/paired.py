@@ -1,7 +1,7 @@
 """The rows of a paired comparison. The collector and the site both judge them here, and so agree."""
 
+import math
 from collections.abc import Sequence
-from math import comb
 from statistics import median
 
 from benchsite.contract import figures
@@ -14,6 +14,7 @@ from benchsite.stats.comparison.verdicts import RISK
 
 # The entries of a result's summary that say how often its side was measured, and how often it failed.
 TRIES, FAILURES = "tries", "failures"
+_DOUBLED = 100
 _FAILED = ("failed", "suspect")
 
 
@@ -112,7 +113,9 @@ def fails_more(old: int, new: int) -> bool:
     """Whether only the head has failures, or more than chance explains beside the base's `old` ones."""
     if not old or new <= old:
         return new > old
-    return bool(sum(comb(old + new, fewer) for fewer in range(old + 1)) * round(1 / RISK) < 2 ** (old + new))
+    return bool(
+        sum(math.comb(old + new, fewer) for fewer in range(old + 1)) * round(1 / RISK) < 2 ** (old + new)
+    )
 
 
 def in_words(row: ComparedRow) -> str:
@@ -123,7 +126,9 @@ def in_words(row: ComparedRow) -> str:
         return f"no clear change ({figures.interval(row.interval)})"
     is_speed = "time" in units.parse(row.unit).dimension.split("/")
     word = {"worse": "slower", "better": "faster"}[row.verdict] if is_speed else row.verdict
-    size, low, high = (
-        figures.percent(abs(one))[1:-1] for one in (row.percent, *sorted(row.interval, key=abs))
-    )
+    changes = row.percent, *sorted(row.interval, key=abs)
+    if figures.magnitude(row.percent) >= _DOUBLED and figures.magnitude(changes[2]) < math.inf:
+        size, low, high = (f"{1 + figures.magnitude(one) / 100:,.1f}" for one in changes)
+        return f"{size}× {word} ({low} to {high})"
+    size, low, high = (f"{abs(one):,.1f}" for one in changes)
     return f"{size}% {word} ({low} to {high})"

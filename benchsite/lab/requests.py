@@ -118,6 +118,10 @@ def _testbed(project: Project, testbed_id: int, field: str) -> Testbed:
 def _to_compare_on(project: Project, testbed: Testbed) -> tuple[str | None, str | None]:
     """The branch and the commit that an agent is to build, which are None if it builds nothing."""
     agents = list(planning.present_agents(project).filter(machine=testbed.device.machine_id))
+    if not agents:
+        raise InputError(
+            f"{testbed.device.machine} has no agent, so run `benchsite-collector ab` there instead"
+        )
     if any(queue.can_do(agent, None, None) for agent in agents):
         return None, None
     runs = trend.analysable_runs().filter(testbed__device=testbed.device_id, commit__isnull=False)
@@ -125,4 +129,6 @@ def _to_compare_on(project: Project, testbed: Testbed) -> tuple[str | None, str 
     for choice in (built.filter(branch__name=project.default_branch), built):
         if newest := choice.order_by(*trend.NEWEST_FIRST).values_list("branch__name", "commit__hash").first():
             return newest
-    raise InputError(f"{testbed.device.machine} has no agent that has measured a commit or needs none")
+    raise InputError(
+        f"{testbed.device.machine} has not yet measured a commit of a branch that its agent builds"
+    )

@@ -114,7 +114,7 @@ def measure_history(folder: Path, api: httpx.Client) -> None:
                 if run["id"] not in shown:
                     shown.add(run["id"])
                     results = api.get(f"runs/{run['id']}/").json()["results"]
-                    name = f"  {run['purpose']:8}{run['commit'][:10]}  {subjects[run['commit']]:34}"
+                    name = f"  {run['purpose']:12}{run['commit'][:10]}  {subjects[run['commit']]:34}"
                     print(name, *map(figure, results), flush=True)
         if collector.returncode:
             sys.exit(f"The collector failed:\n{Path(log.name).read_text()[-3000:]}")

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from benchsite.contract.comparisons import ComparedRow
+from benchsite.paired import in_words
 from benchsite.stats.comparison.paired import judge_pairs
 from tests.support.tables import Machine, paired_table
 
@@ -63,3 +65,17 @@ def test_looking_after_every_pair_gives_few_false_verdicts_and_finds_a_real_chan
     assert sum(bool({"worse", "better"} & set(table[1:])) for table in tables) <= 2
     assert sum(table[0] == "worse" for table in tables) >= 28
     assert not any(table[0] in ("same", "better") for table in tables)
+
+
+@pytest.mark.parametrize(
+    ("unit", "verdict", "figures", "words"),
+    [
+        ("us", "worse", (3.1, 2.7, 3.5), "3.1% slower (2.7 to 3.5)"),
+        ("GB/s", "worse", (-3.1, -3.5, -2.7), "3.1% slower (2.7 to 3.5)"),
+        ("GB/s", "worse", (-95, -96, -90), "20.0× slower (10.0 to 25.0)"),
+        ("MB", "better", (-3.1, -3.5, -2.7), "3.1% better (2.7 to 3.5)"),
+        ("us", "same", (0.1, -0.2, 0.4), "no clear change (-0.2% to +0.4%)"),
+    ],
+)
+def test_a_change_is_put_in_words(unit, verdict, figures, words):
+    assert in_words(ComparedRow("a", {}, "", "a", unit, "", 1, 1, figures[0], figures[1:], verdict)) == words

@@ -17,7 +17,7 @@ class GitLabForm(CodeHostForm):
     public_api = "https://gitlab.com/api/v4"
 
     repository = forms.CharField(label="Project", max_length=200, help_text="GROUP/NAME, or its number.")
-    secret = token_field("It needs the `api` scope and the Developer role, and is never shown again.")
+    secret = token_field("It needs the scope “api” and the Developer role, and is never shown again.")
     url = forms.CharField(
         label="API address",
         max_length=2000,
