@@ -15,6 +15,8 @@ from benchsite.stats.comparison.verdicts import RISK
 # The entries of a result's summary that say how often its side was measured, and how often it failed.
 TRIES, FAILURES = "tries", "failures"
 _DOUBLED = 100
+# A change that is smaller than the last digit shows in only some pairs.
+_PAIRS_OF_COARSE_VALUES = 20
 _FAILED = ("failed", "suspect")
 
 
@@ -81,7 +83,13 @@ def _judge_numbers(row: ComparedRow, base: Result, head: Result, pairing: Pairin
     )
     row.verdict, row.percent, row.interval = outcome.verdict, outcome.percent, outcome.interval
     row.regressed, row.paired = row.verdict == "worse", list(zip(old, new, strict=True))
+    is_coarse = _is_speed(row.unit) and all(float(f"{value:.2g}") == value != 0 for value in (*old, *new))
+    too_soon = is_coarse and row.verdict == "same" and len(old) < _PAIRS_OF_COARSE_VALUES
+    may_be_flaky = row.verdict != "worse" and _count(head) and not _count(base)
     remarks = [_doubt(row)] if row.verdict == "unsure" else []
+    remarks += ["its values have only two digits, which may hide a small change"] * is_coarse
+    if too_soon or may_be_flaky:
+        row.verdict = "unsure"
     remarks += [
         f"the {name} {side.message}" for name, side in (("base", base), ("head", head)) if _count(side)
     ]
@@ -90,6 +98,10 @@ def _judge_numbers(row: ComparedRow, base: Result, head: Result, pairing: Pairin
     if base.version and head.version and base.version != head.version:
         remarks.append("the benchmark's own version differs")
     row.message = "; ".join(remarks)
+
+
+def _is_speed(unit: str) -> bool:
+    return "time" in units.parse(unit).dimension.split("/")
 
 
 def _doubt(row: ComparedRow) -> str:
@@ -124,8 +136,7 @@ def in_words(row: ComparedRow) -> str:
         return ""
     if row.verdict not in ("worse", "better"):
         return f"no clear change ({figures.interval(row.interval)})"
-    is_speed = "time" in units.parse(row.unit).dimension.split("/")
-    word = {"worse": "slower", "better": "faster"}[row.verdict] if is_speed else row.verdict
+    word = {"worse": "slower", "better": "faster"}[row.verdict] if _is_speed(row.unit) else row.verdict
     changes = row.percent, *sorted(row.interval, key=abs)
     if figures.magnitude(row.percent) >= _DOUBLED and figures.magnitude(changes[2]) < math.inf:
         size, low, high = (f"{1 + figures.magnitude(one) / 100:,.1f}" for one in changes)

@@ -15,7 +15,6 @@ inputs:
     description: A percentage. The job fails unless a slowdown of this size is ruled out.
   base:
     description: The commit whose merge base with the checkout is the base. By default the pull request's target.
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
 
 runs:
   using: composite
@@ -39,22 +38,25 @@ runs:
         AB_TIME_BUDGET: ${{ inputs.time-budget }}
         AB_FAIL_ABOVE: ${{ inputs.fail-above }}
         AB_REQUIRE: ${{ inputs.require }}
-        AB_TARGET: ${{ inputs.base }}
+        AB_BASE: ${{ inputs.base }}
+        AB_TARGET: ${{ inputs.base || github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         AB_NUMBER: ${{ github.event.pull_request.number }}
       run: |
         [ -n "$AB_TARGET" ] || { echo "::error::This is no pull request, so give the input 'base'."; exit 2; }
         if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
           git fetch --quiet --no-tags --unshallow origin "$(git rev-parse HEAD)"
         fi
-        git cat-file -e "$AB_TARGET^{commit}" 2> /dev/null || git fetch --quiet --no-tags origin "$AB_TARGET"
+        if ! target="$(git rev-parse --quiet --verify "$AB_TARGET^{commit}")"; then
+          git fetch --quiet --no-tags origin "$AB_TARGET"
+          target="$(git rev-parse FETCH_HEAD)"
+        fi
+        head=HEAD
         # By default the checkout is a merge of the pull request into its target, which may have moved on.
         if [[ "$GITHUB_REF" == refs/pull/*/merge && "$(git rev-parse HEAD)" == "$GITHUB_SHA" ]]; then
           head=HEAD^2
-          base="$(git merge-base HEAD^1 HEAD^2)"
-        else
-          head=HEAD
-          base="$(git merge-base HEAD "$AB_TARGET")"
+          [ -n "$AB_BASE" ] || target=HEAD^1
         fi
+        base="$(git merge-base "$head" "$target")"
         flags=(--config "$AB_CONFIG" --markdown)
         [ -z "$AB_BUILD" ] || flags+=(--build "$AB_BUILD")
         [ -z "$AB_TIME_BUDGET" ] || flags+=(--time-budget "$AB_TIME_BUDGET")

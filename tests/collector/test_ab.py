@@ -13,7 +13,7 @@ BENCH = """
 echo "$PWD" >> "$CALLS"
 echo name,value,unit
 echo "launch,$(cat built),us"
-echo copy,7,GB/s
+echo copy,7.25,GB/s
 """
 CONFIG = """
 suite = "none"
@@ -33,12 +33,19 @@ def ab(clone, tmp_path, monkeypatch):
     for name in ("BENCHSITE_LOCK_DIR", "XDG_STATE_HOME", "CALLS"):
         monkeypatch.setenv(name, str(tmp_path / name))
     monkeypatch.setattr(watch.Cpu, "read", lambda _: SensorReading())
-    clone.commit("Start", **{"bench.sh": BENCH, "cost": "10", "ab.toml": CONFIG, "make.sh": "cp cost built"})
+    clone.commit(
+        "Start", **{"bench.sh": BENCH, "cost": "10.5", "ab.toml": CONFIG, "make.sh": "cp cost built"}
+    )
 
     def compare(*flags, sides=("HEAD~1", "HEAD"), **files):
-        clone.commit("Change", **{name.replace("_", "."): text for name, text in files.items()})
+        clone.commit(
+            "Change",
+            **{
+                name.replace("_", "."): text.replace("CLONE", str(clone.path)) for name, text in files.items()
+            },
+        )
         arguments = ["ab", *sides, "--config", "ab.toml", "--json", *flags]
-        arguments += [] if "variant" in flags else ["--build", "sh make.sh"]
+        arguments += [] if {"variant", "--build"} & set(flags) else ["--build", "sh make.sh"]
         compare.done = done = CliRunner().invoke(main, arguments, catch_exceptions=False)
         return done.exit_code, done.stdout and json.loads(done.stdout)
 
@@ -51,11 +58,11 @@ def verdicts(reply):
 
 
 def test_a_regression_is_found_in_balanced_turns_of_two_trees_and_the_clone_is_left_alone(ab, clone):
-    code, reply = ab(cost="11")
+    code, reply = ab(cost="11.55")
     assert code == 6
     assert verdicts(reply) == {"launch": "worse", "copy": "same"}
     assert reply["results"][0]["percent"] == pytest.approx(10)
-    assert reply["results"][0]["paired"] == [[10, 11]] * 5
+    assert reply["results"][0]["paired"] == [[10.5, 11.55]] * 5
     calls = ab.calls()
     base, head = set(calls)
     assert len(base) == len(head)
@@ -79,7 +86,7 @@ def test_unchanged_code_passes_and_stops_early(ab):
     ],
 )
 def test_the_gate_follows_its_limits(ab, flags, code):
-    assert ab(*flags, cost="11")[0] == code
+    assert ab(*flags, cost="11.55")[0] == code
 
 
 def test_when_time_runs_out_it_says_how_far_a_row_was_resolved(ab):
@@ -117,12 +124,12 @@ def test_a_benchmark_that_fails_now_and_then_on_both_sides_is_no_regression(ab):
 
 @pytest.mark.parametrize(("flags", "code"), [([], 0), (["--fail-on-missing"], 6)])
 def test_a_benchmark_that_the_head_lacks_is_missing(ab, flags, code):
-    found, reply = ab(*flags, bench_sh=BENCH.replace("echo copy,7,GB/s", ""))
+    found, reply = ab(*flags, bench_sh=BENCH.replace("echo copy,7.25,GB/s", ""))
     assert (found, verdicts(reply)) == (code, {"launch": "same", "copy": "missing"})
 
 
 def test_a_head_that_prints_another_unit_is_converted(ab):
-    assert verdicts(ab(bench_sh=BENCH.replace("7,GB/s", "7000,MB/s"))[1])["copy"] == "same"
+    assert verdicts(ab(bench_sh=BENCH.replace("7.25,GB/s", "7250,MB/s"))[1])["copy"] == "same"
 
 
 @pytest.mark.parametrize(("hot", "message"), [({3, 4}, ""), (set(range(100)), "the device stayed throttled")])
@@ -149,6 +156,47 @@ def test_a_build_that_installs_outside_its_tree_is_refused(ab, tmp_path):
     assert "both sides would run the head" in ab.done.stderr
 
 
+def test_what_another_build_command_left_is_not_measured(ab):
+    ab(**{"_gitignore": "built"})
+    rows = ab("--build", "", cost="21")[1]["results"]
+    assert [(row["base"], row["head"]) for row in rows if row["benchmark"] == "launch"] == [(None, None)]
+
+
+def test_a_filter_finds_a_benchmark_that_a_tool_did_not_have_last_time(ab):
+    second = '[[external]]\nname = "second"\ncommand = "sh second.sh"\n[repository]\npath = "."'
+    ab(ab_toml=CONFIG + second, second_sh="echo name,value,unit; echo fill,1.25,us")
+    CliRunner().invoke(main, ["run", "--config", "ab.toml", "--output", "runs.json"])
+    ab(second_sh="echo name,value,unit; echo copy_back,$(cat built),us")
+    code, reply = ab("--filter", "copy*", cost="21")
+    assert (code, verdicts(reply)) == (6, {"copy": "same", "copy_back": "worse"})
+
+
+def test_a_tool_that_fails_on_both_sides_is_no_regression_whatever_ran_before(ab):
+    ab(bench_sh="exit 1", sides=("HEAD", "HEAD~1"))
+    code, reply = ab()
+    assert (code, [row["regressed"] for row in reply["results"]]) == (1, [False])
+
+
+def test_one_failure_of_a_head_that_otherwise_passes_leaves_the_row_unsure(ab):
+    code, reply = ab("--time-budget", "1", bench_sh="[ -e failed ] || { touch failed; exit 1; }\n" + BENCH)
+    assert (code, set(verdicts(reply).values())) == (0, {"unsure"})
+    assert "the head failed 1 of" in reply["results"][0]["message"]
+
+
+def test_values_with_few_digits_take_more_pairs_and_say_so(ab):
+    ab(cost="10", sides=("HEAD~1", "HEAD~1"))
+    (row,) = ab("--filter", "launch")[1]["results"]
+    assert (row["verdict"], len(row["paired"])) == ("same", 20)
+    assert "only two digits" in row["message"]
+
+
+def test_a_failed_builds_log_shows_no_secret_of_its_command(ab):
+    code, _ = ab("--build", "MY_PASSWORD=hunter2hunter2; echo error: $MY_PASSWORD; test -e nothing")
+    assert code == 1
+    assert "error: [secret]" in ab.done.stdout
+    assert "hunter2" not in ab.done.output
+
+
 def test_two_variants_are_compared_without_a_build(ab):
     variants = '[[variant]]\nname = "old"\nenv = {COST = 10}\n[[variant]]\nname = "new"\nenv = {COST = 8}'
     files = {"ab_toml": CONFIG + variants, "bench_sh": BENCH.replace("$(cat built)", "$COST")}
@@ -163,6 +211,12 @@ def test_two_variants_are_compared_without_a_build(ab):
         ([], ("nowhere", "HEAD"), {}, "has no commit 'nowhere'"),
         (["--by", "variant"], ("default", "nightly"), {}, "no variant 'nightly'"),
         ([], ("HEAD~1", "HEAD"), {"ab_toml": ""}, "both sides would be the same"),
+        (
+            [],
+            ("HEAD~1", "HEAD"),
+            {"ab_toml": CONFIG.replace("sh bench.sh", "cd 'CLONE' && sh bench.sh")},
+            "runs in the clone",
+        ),
         (["--markdown"], ("HEAD~1", "HEAD"), {}, "not both"),
         (["--require", "nan"], ("HEAD~1", "HEAD"), {}, "must be a percentage"),
     ],

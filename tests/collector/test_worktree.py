@@ -95,10 +95,11 @@ def test_a_partial_clone_checks_out_old_and_new_commits_and_keeps_its_tree(upstr
     upstream.git("tag", "-am", "Version 1", "v1")
     upstream.commit("Next", code="next")
     copy = cloned(upstream, url, *flags.split())
-    assert (tree_of(copy, old, build="git describe > kept.o") / "code").read_text() == "old"
+    build = "test -e kept.o || git describe > kept.o"
+    assert (tree_of(copy, old, build=build) / "code").read_text() == "old"
     upstream.commit("New", code="new")
     copy.git("fetch", "-q")
-    tree = tree_of(copy)
+    tree = tree_of(copy, build=build)
     assert (tree / "code").read_text() == "new"
     assert (tree / "kept.o").read_text() == "v1\n"
     assert files_with_the_password(tree) == []

@@ -66,6 +66,17 @@ def test_a_pull_request_with_too_few_pairs_is_still_judged_by_the_history(lab):
     assert verdicts(lab, "by=pairing&head=ab-2000") == {"launch": ("unsure", 2)}
 
 
+def test_too_few_pairs_are_not_judged_as_ordinary_samples_either(lab):
+    base, head = paired_runs((19, 100), {"launch": 10}, {"launch": 20}, pairs=3)
+    lab.store([base, head | {"pull_request": {"number": 7, "base": sha(19)}}])
+    assert verdicts(lab, f"by=commit&head={sha(100)}") == {"launch": ("unsure", 3)}
+
+
+def test_a_commit_that_was_also_measured_against_itself_keeps_its_ancestor_as_its_base(lab):
+    lab.store([*paired_runs((19, 20), OLD, NEW, pairs=20), *paired_runs((20, 20), NEW, NEW, at=2001)])
+    assert verdicts(lab, f"by=commit&head={sha(20)}")["launch"] == ("worse", 20)
+
+
 def test_the_projects_rules_apply_unless_the_pairing_names_its_least_effect(lab):
     lab.ok("POST", "rules/", {"benchmark": "la*", "least_effect": 10})
     base, head = paired_runs((19, 20), OLD, NEW, at=3000)

@@ -12,8 +12,8 @@ from tests.support.site import BIN, clean_environment
 FILES = {
     "benchsite.toml": 'suite = "none"\n[[external]]\ncommand = "sh bench.sh"\n',
     "bench.sh": "echo name,value,unit; echo launch,$(cat built),us; echo copy,$(cat other),us",
-    "cost": "10",
-    "other": "10",
+    "cost": "10.5",
+    "other": "10.5",
 }
 
 
@@ -53,11 +53,13 @@ def test_the_action_compares_a_shallow_checkout_with_its_merge_base(
     action = yaml.safe_load((ROOT / "collector/action.yml").read_text())
     step = action["runs"]["steps"][-1]
     inputs = {name: one.get("default", "") for name, one in action["inputs"].items()}
-    inputs |= {"build": "cp cost built", "fail-above": fail_above, "base": commits["target"]}
+    inputs |= {"build": "cp cost built", "fail-above": fail_above}
     known = {f"inputs.{name}": value for name, value in inputs.items()} | {
         "github.event.pull_request.number": "7"
     }
-    variables = {name: known[expression.strip("${} ")] for name, expression in step["env"].items()}
+    known["github.event.pull_request.base.sha"] = commits["target"]
+    choices = {name: expression.strip("${} ").split(" || ") for name, expression in step["env"].items()}
+    variables = {name: next(filter(None, map(known.get, names)), "") for name, names in choices.items()}
     variables |= {
         "GITHUB_REF": "refs/pull/7/merge",
         "GITHUB_SHA": commits["merge"],

@@ -59,6 +59,20 @@ def test_zero_and_negative_values_are_judged_by_their_differences(base, head, ve
     assert outcome.percent == pytest.approx(percent)
 
 
+@pytest.mark.parametrize("rows", [21, 100, 1000])
+def test_a_clear_verdict_is_not_lost_to_further_pairs(rows):
+    base, head = readings(1, 30), readings(2, 30, 1000)
+    verdicts = [judge_pairs(base[:count], head[:count], ORDER, rows=rows).verdict for count in range(1, 31)]
+    assert verdicts.index("worse") < 10
+    assert set(verdicts[verdicts.index("worse") :]) == {"worse"}
+
+
+def test_a_head_that_is_slow_in_some_of_its_processes_is_not_the_same():
+    head = readings(2, 40)
+    head[::5] *= 2
+    assert judge_pairs(readings(1, 40), head, ORDER).verdict == "unsure"
+
+
 def test_looking_after_every_pair_gives_few_false_verdicts_and_finds_a_real_change():
     costs = np.array([1.1, *[1] * 9])
     tables = [[one.verdict for one in paired_table(Machine(seed, 10), costs, 30)] for seed in range(40)]

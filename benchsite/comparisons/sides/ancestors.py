@@ -47,6 +47,9 @@ class Ancestors:
             return cls(project, head.commit)
         return cls(project, Commit.objects.values_list("parent", flat=True).get(id=head.commit))
 
+    def hold(self, commit: int | None) -> bool:
+        return commit in self._chain
+
     def runs(self) -> QuerySet[Run]:
         """The ancestors' runs. Beyond the known parents, the branch's own order continues them."""
         known = Q(commit__in=bulk.among(self._chain))
@@ -67,14 +70,21 @@ class Ancestors:
 
 
 def with_default_base(ancestors: Ancestors, head: Selection, likeness: Likeness) -> Pair:
-    """Pairs the head with the base that was measured beside it, and else with its nearest ancestors."""
-    pair = _with_ancestors(ancestors, head, likeness)
+    """Pairs the head with an ancestor that was measured beside it, and else with its nearest ones."""
+    pair, newest = _with_ancestors(ancestors, head, likeness), head.main[0]
     compared = [run.id for run in head.main if run.only_compared]
-    beside = pairings.valid().filter(head__in=compared).values("base")
-    if not compared or not (bases := newest_first(refs(Run.objects.filter(id__in=beside)))):
+    beside = pairings.valid().filter(head__in=compared, base__testbed=newest.testbed).values("base")
+    found = newest_first(refs(Run.objects.filter(id__in=beside))) if compared else []
+    bases = [
+        run
+        for run in found
+        if run.commit not in (None, newest.commit)
+        and (run.commit == newest.pull_request_base or ancestors.hold(run.commit))
+    ]
+    if not bases:
         return pair
     likeness.read(bases)
-    own = [run for run in bases if (run.commit, run.testbed) == (bases[0].commit, bases[0].testbed)]
+    own = [run for run in bases if run.commit == bases[0].commit]
     further = (
         [] if pair.guessed else [group for group in pair.base.groups if group[0].testbed == own[0].testbed]
     )

@@ -18,11 +18,14 @@ from benchsite.comparisons.sides.pairs import (
     refs,
 )
 from benchsite.projects.models import Project
-from benchsite.results import trend
+from benchsite.results import pairings, trend
 from benchsite.results.models import Commit, Run, Testbed
 
 
 def run_pair(project: Project, base: RunRef | None, head: RunRef, likeness: Likeness) -> Pair:
+    if not base and head.only_compared:
+        beside = pairings.valid().filter(head=head.id).values("base")
+        base = next(iter(refs(project.runs.filter(id__in=beside))), None)
     if base:
         return Pair(Selection.of([base]), Selection.of([head]), named_runs=True)
     pair = with_default_base(Ancestors.of(project, head), Selection.of([head]), likeness)

@@ -16,6 +16,7 @@ _MOST_CANDIDATES = 200
 _MOST_OF_A_PAIR = 10
 # With fewer pairs than this, a series' history tells more about a large change.
 _TELLING_PAIRS = 6
+_RUNS_OF_A_HISTORY = 4
 
 
 class Match(NamedTuple):
@@ -69,19 +70,20 @@ def with_paired_rows(
 ) -> list[ComparedRow]:
     """The rows, with paired ones in the place of those that have any."""
     by_label = {row.label: row for row in rows}
+    has_history = sum(run.on_trend for run in pair.base.runs) >= _RUNS_OF_A_HISTORY
     for match in matches:
         for row in pairings.rows_of(
             match.pairing, thresholds, swapped=match.head.id != match.pairing.head_id
         ):
             row.where, usual = where, by_label.get(row.label)
-            if pair.named_runs or usual is None or not _tells_more(usual, row):
+            if pair.named_runs or usual is None or not _tells_more(usual, row, has_history):
                 by_label[row.label] = row
     return list(by_label.values())
 
 
-def _tells_more(usual: ComparedRow, paired: ComparedRow) -> bool:
+def _tells_more(usual: ComparedRow, paired: ComparedRow, has_history: bool) -> bool:
     """Whether a row from other runs shows something that the paired one does not."""
     if usual.verdict == "failed":
         return paired.verdict != "failed"
     is_thin = paired.verdict in ("unsure", "missing") and len(paired.paired) < _TELLING_PAIRS
-    return is_thin and usual.verdict in ("worse", "better", "same")
+    return has_history and is_thin and usual.verdict in ("worse", "better", "same")

@@ -11,6 +11,8 @@ from benchsite.stats.comparison.verdicts import RISK, Verdict
 from benchsite.stats.types import Flags, Floats
 
 FEWEST_PAIRS = 4
+# In standard deviations of the other pairs.
+_SPIKE = 6
 # The test is exact only for normal noise, so the rest of the risk is kept in reserve.
 _SHARE_OF_RISK = 0.5
 # With fewer pairs, a few lucky processes would pass for an effect of the order.
@@ -27,6 +29,9 @@ class _Estimate:
     error: float
     degrees_of_freedom: int
     linear: bool
+    changes: Floats
+    """Those of all pairs, less the effect of the order."""
+    spread: float
 
     def margin(self, risk: float) -> float:
         return self.error * _boundary(self.degrees_of_freedom, risk)
@@ -71,7 +76,7 @@ def judge_pairs(
     least = (least_effect if linear else math.log1p(least_effect)) if scale else 0
     size, margin = abs(found.change), found.margin(RISK)
     verdict: Verdict = "unsure"
-    if size + margin <= least:
+    if size + margin <= least and not _has_one_sided_spikes(found, least):
         verdict = "same"
     elif size >= least and _is_beyond_chance(found, _SHARE_OF_RISK * RISK / rows):
         verdict = "better" if (found.change > 0) == higher_is_better else "worse"
@@ -88,8 +93,9 @@ def _estimate(changes: Floats, head_first: Flags, linear: bool) -> _Estimate:
         changes = changes - np.where(head_first, effect, -effect)
     kept = _middle(changes)
     freedom = len(kept) - 1 - int(knows_order)
-    spread = len(changes) * np.clip(changes, kept[0], kept[-1]).var()
-    return _Estimate(float(kept.mean()), math.sqrt(spread / len(kept) / max(freedom, 1)), freedom, linear)
+    spread = float(np.clip(changes, kept[0], kept[-1]).std())
+    error = spread * math.sqrt(len(changes) / len(kept) / max(freedom, 1))
+    return _Estimate(float(kept.mean()), error, freedom, linear, changes, spread)
 
 
 def _middle(changes: Floats) -> Floats:
@@ -98,9 +104,16 @@ def _middle(changes: Floats) -> Floats:
     return np.sort(changes)[cut : len(changes) - cut]
 
 
+def _has_one_sided_spikes(found: _Estimate, least: float) -> bool:
+    """Whether the pairs that are far off lie in one direction, as when some processes of a side are slow."""
+    far = found.changes[np.abs(found.changes) > max(least, _SPIKE * found.spread)]
+    return len(far) > 1 and bool(np.sign(far).sum() ** 2 >= 2 * len(far))
+
+
 def _is_beyond_chance(found: _Estimate, risk: float) -> bool:
     # Where processes run at one of two speeds, a quarter of all pairs show the same false change exactly.
-    luck = 2 * 0.25**found.degrees_of_freedom
+    all_agree = bool((found.changes * found.change > found.change**2 / 2).all())
+    luck = 2 * 0.25 ** (len(found.changes) - 1 if all_agree else found.degrees_of_freedom)
     return luck <= risk and abs(found.change) > found.margin(risk)
 
 

@@ -78,7 +78,10 @@ class Worker:
                 head, config=config, scope=Scope(work.device, against.driver, against.variant)
             )
         terms = Terms(
-            self._thresholds(), time_budget=self.config.ab_time_budget, machines=max(against.machines, 1)
+            self._thresholds(),
+            time_budget=self.config.ab_time_budget,
+            machines=max(against.machines, 1),
+            known_benchmarks=work.purpose in ("confirm", "bisect"),
         )
         try:
             with self._built(against, wanted, head) as (old, new):

@@ -1,6 +1,7 @@
 """`benchsite-collector ab`."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from benchsite.client import ApiError, Client
 from benchsite.contract.comparisons import Comparison
 from benchsite.contract.thresholds import DEFAULT_LEAST_EFFECT, Thresholds
+from benchsite.runs import RunDocument, limits
 from benchsite_collector.assignment import Assignment, Scope
 from benchsite_collector.commands.options import (
     choice_options,
@@ -88,6 +90,9 @@ def ab(
     It needs no site. If one is configured, the pairs are uploaded to it.
     """
     output, config = Output.taken_from(given), settings(**given)
+    if os.environ.get("CI"):
+        # A hosted runner has a new name in every job.
+        config.machine = config.machine or "ci"
     if by == "commit":
         sides = _revisions(choosing.with_a_repository(config, build), (base, head), pull_request, terminal)
     elif pull_request is None and build is None:
@@ -97,11 +102,10 @@ def ab(
     for side in sides:
         require_measurable(side.config)
     sender = _sender(config, terminal)
-    terms = (
-        _terms(config, output, least_effect, terminal)
-        if sender
-        else Terms(Thresholds(), least_effect, output.gate, config.ab_time_budget)
+    thresholds, least_effect = (
+        _thresholds(config, least_effect, terminal) if sender else (Thresholds(), least_effect)
     )
+    terms = Terms(thresholds, least_effect, output.gate, config.ab_time_budget)
     names, device = (sides[0].name, sides[1].name), config.devices.get(device or "", device)
     try:
         with _built(sides, by, terminal) as trees:
@@ -118,22 +122,33 @@ def ab(
             raise
         if sender and pull_request is not None and not isinstance(error, BaseBuildError):
             failures.report_attempt(sides[1].config, sides[1].wanted, error)
-        return output.conclude(_not_built(names, error, terminal), terminal)
+        return output.conclude(_not_built(names, error, sides[1].config, terminal), terminal)
 
     runs = rounds.runs()
     comparison = report.comparison(names, runs, terms.thresholds)
-    if sender and runs:
-        for document in (*(tree.ancestry for tree in trees), *(run for both in runs for run in both)):
-            if document:
-                sender.keep(document)
-        ending = max(ending, sender.flush())
-        pairing = runs[0][1].pairing
-        assert pairing
-        site = Site.from_config(config)
-        comparison.page = (
-            f"{site.url}/projects/{site.project}/compare/?{urlencode({'by': 'pairing', 'head': pairing.id})}"
-        )
+    # What an interruption has left would pass for the whole table.
+    if sender and ending != Exit.CANNOT_MEASURE:
+        ending = max(ending, _upload(sender, config, trees, runs, comparison))
     return max(ending, output.conclude(comparison, terminal))
+
+
+def _upload(
+    sender: Sender,
+    config: Config,
+    trees: Sequence[Revision],
+    runs: Sequence[tuple[RunDocument, RunDocument]],
+    comparison: Comparison,
+) -> Exit:
+    """Sends the runs, and gives the comparison its page if they have arrived."""
+    for document in (
+        *(tree.ancestry for tree in trees if tree.ancestry),
+        *(run for both in runs for run in both),
+    ):
+        sender.keep(document)
+    if (sent := sender.flush()) == Exit.OK and (pairing := runs[0][1].pairing):
+        site, query = Site.from_config(config), urlencode({"by": "pairing", "head": pairing.id})
+        comparison.page = f"{site.url}/projects/{site.project}/compare/?{query}"
+    return sent
 
 
 def _revisions(
@@ -167,34 +182,32 @@ def _sender(config: Config, terminal: Terminal) -> Sender | None:
     return Sender(config, terminal) if config.url.strip() and config.token.strip() else None
 
 
-def _terms(config: Config, output: Output, least_effect: float | None, terminal: Terminal) -> Terms:
-    """The terms with the project's thresholds, so that the site will give the same verdicts."""
+def _thresholds(
+    config: Config, least_effect: float | None, terminal: Terminal
+) -> tuple[Thresholds, float | None]:
+    """The project's thresholds, and the least effect to upload so that the site gives the same verdicts."""
     site = Site.from_config(config)
     try:
         with Client(site.url, site.project, site.token, retry_for=config.retry_for) as client:
-            thresholds = client.thresholds()
+            return client.thresholds(), least_effect
     except ApiError as error:
-        thresholds, least_effect = (
-            Thresholds(),
-            DEFAULT_LEAST_EFFECT if least_effect is None else least_effect,
-        )
-        terminal.warn(
-            f"the least effect is {least_effect:g}%, as the project's thresholds cannot be read: {error}"
-        )
-    return Terms(thresholds, least_effect, output.gate, config.ab_time_budget)
+        used = DEFAULT_LEAST_EFFECT if least_effect is None else least_effect
+        terminal.warn(f"the least effect is {used:g}%, as the project's thresholds cannot be read: {error}")
+        return Thresholds(), used
 
 
 def _measure(rounds: Rounds, terminal: Terminal) -> Exit:
     try:
         rounds.measure()
     except KeyboardInterrupt:
-        terminal.warn("interrupted. This is what was found so far.")
+        terminal.warn("interrupted. This is what was found so far, and it is not uploaded.")
         return Exit.CANNOT_MEASURE
     return Exit.OK if rounds.complete else Exit.SOME_FAILED
 
 
-def _not_built(names: tuple[str, str], error: BuildError, terminal: Terminal) -> Comparison:
-    terminal.warn(str(error))
-    lines = error.log.splitlines() or [error.reason]
+def _not_built(names: tuple[str, str], error: BuildError, config: Config, terminal: Terminal) -> Comparison:
+    log = config.redactor().text(error.log, limits.LOG_CHARACTERS)
+    terminal.warn(f"{error.reason}\n{log}".strip())
+    lines = log.splitlines() or [error.reason]
     gist = next((line for line in lines if "error" in line.lower()), lines[-1])
     return report.failed_build(names, gist.strip(), isinstance(error, BaseBuildError))

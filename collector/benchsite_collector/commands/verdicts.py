@@ -87,7 +87,7 @@ class Output:
             terminal.say(line)
 
     def _lists(self, row: ComparedRow) -> bool:
-        left_open = row.verdict == "unsure" and (row.paired or row.base is None)
+        left_open = row.lost or (row.verdict == "unsure" and (row.paired or row.base is None))
         return bool(
             self.everything or row.prominent or left_open or self.gate.fails(row) or self.gate.doubts(row)
         )

@@ -1,12 +1,13 @@
 """Working out what the two names on the command line stand for."""
 
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from benchsite.runs import limits
 from benchsite_collector.assignment import Scope
-from benchsite_collector.config import Config, Repository, Variant
+from benchsite_collector.config import Config, External, Repository, Variant
 from benchsite_collector.errors import SettingsError
 from benchsite_collector.source import revision
 from benchsite_collector.source.git import Git
@@ -53,11 +54,24 @@ def commits(config: Config, base: str, head: str, terminal: Terminal) -> tuple[s
     if clone.answer("status", "--porcelain", "--untracked-files=no") and new == clone.resolve("HEAD"):
         terminal.warn("the checkout has changes that are not committed, and those are not measured.")
     for tool in config.external:
-        if f"{clone.directory.resolve()}/" in tool.command:
-            terminal.warn(
-                f"{tool.title} names a file in the clone, so both sides use that and not their own."
-            )
+        _check_paths(tool, clone.directory.resolve(), terminal)
     return old, new
+
+
+def _check_paths(tool: External, clone: Path, terminal: Terminal) -> None:
+    """Raises or warns if a tool may run the same files on both sides."""
+    in_clone = rf"{re.escape(str(clone))}(?![\w.-])"
+    if re.search(rf"(\bcd|-C) +[\"']?{in_clone}", tool.command):
+        raise SettingsError(
+            f"{tool.title} runs in the clone, so both sides would be the same. Use relative paths"
+        )
+    settings = " ".join([tool.command, *tool.variables.values()])
+    if re.search(in_clone, settings):
+        terminal.warn(f"{tool.title} names a path in the clone, so both sides use that and not their own.")
+    elif (paths := re.findall(r"[\w.~/+-]*[./][\w/+-]+", settings)) and all(one[0] in "/~" for one in paths):
+        terminal.warn(
+            f"{tool.title} names only paths outside the tree. Check that it uses what each side built."
+        )
 
 
 def _uses_the_tree(config: Config) -> bool:

@@ -42,6 +42,8 @@ class Terms:
     time_budget: float | None = None
     machines: int = 1
     """How many machines make this comparison, and share the risk of a false verdict."""
+    known_benchmarks: bool = False
+    """Whether the filters name results that were measured here, so that other tools need not be tried."""
 
 
 class Rounds:
@@ -70,10 +72,8 @@ class Rounds:
 
     def measure(self) -> None:
         files.require_room()
-        self._first_round(all_tools=False)
-        config, filters = self._assignments[1].config, self._assignments[1].filters
-        # A tool is first chosen by the results that it gave last time, which may be of another revision.
-        if not self._rows and filters and config.external:
+        self._first_round(all_tools=not self._terms.known_benchmarks)
+        if not self._rows and self._terms.known_benchmarks and self._assignments[1].config.external:
             self._first_round(all_tools=True)
         if not self._rows:
             raise self._why_nothing()

@@ -12,6 +12,8 @@ from benchsite.runs import Result, limits, units
 _CLEAR_FAILURES, _TRIES_WITHOUT_A_PASS = 5, 3
 # Enough to tell a head that always fails from a base that fails half the time.
 _TRIES_BESIDE_A_FLAKY_BASE = 16
+# Fewer than this, from a head that also passes, leave the row `unsure`.
+_FEWEST_NEW_FAILURES = 3
 _SIGNIFICANT_DIGITS = 6
 
 
@@ -81,7 +83,10 @@ class Row:
 
     def results(self) -> tuple[Result | None, Result | None]:
         flags = ["throttled"] * self.throttled
-        is_new = paired.fails_more(self.base.failures, self.head.failures)
+        is_new = (
+            paired.fails_more(self.base.failures, self.head.failures)
+            and self.head.failures >= _FEWEST_NEW_FAILURES
+        )
         return self.base.result(self.tries, flags, False), self.head.result(self.tries, flags, is_new)
 
     def wants_another_try(self) -> bool | None:

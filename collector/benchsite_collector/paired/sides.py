@@ -27,7 +27,8 @@ class Side:
 
     def __init__(self, assignment: Assignment, terminal: Terminal, all_tools: bool) -> None:
         self.assignment, self.backends = assignment, Backends(assignment, terminal)
-        self.backends.external.all_tools = all_tools
+        # The other side says which results a tool has. Those of last time may be of any revision.
+        self.backends.external.all_tools, self.backends.external.remembers = all_tools, False
         self.sessions: list[SideSession] = []
         for variant in assignment.config.variants:
             with cores.limited_to(variant.cores):

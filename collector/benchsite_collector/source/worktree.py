@@ -46,7 +46,16 @@ def checked_out(
             # A killed collector may have left half a clone or a stale lock. The copy is disposable.
             shutil.rmtree(tree, ignore_errors=True)
             _check_out(clone, tree, commit, repository.submodules)
+        _forget_another_build(tree, repository.build)
         yield tree
+
+
+def _forget_another_build(tree: Path, command: str) -> None:
+    """Removes what another build command made, which this one might leave to be measured as its own."""
+    marker, digest = Path(f"{tree}.build"), hashlib.sha256(os.fsencode(command)).hexdigest()
+    if marker.exists() and marker.read_text() != digest:
+        Git(tree).run("clean", "--quiet", "-ffdx")
+    marker.write_text(digest)
 
 
 def _check_out(clone: Git, tree: Path, commit: str, submodules: bool) -> None:

@@ -20,8 +20,8 @@ from benchsite_collector.config import External, Variant
 class ExternalSession(Session):
     """The commands that declare one device and driver. Only their output says for sure which they used."""
 
-    def __init__(self, backend: Backend, variant: Variant, tools: Sequence[Tool]) -> None:
-        self._backend, self._variant = backend, variant
+    def __init__(self, backend: Backend, variant: Variant, tools: Sequence[Tool], remembers: bool) -> None:
+        self._backend, self._variant, self._remembers = backend, variant, remembers
         self._tools = {tool.external.title: tool for tool in tools}
         self.place = tools[0].external.device, tools[0].external.driver, variant.name
         found_ids = {name: found for found, name in backend.assignment.config.devices.items()}
@@ -42,7 +42,7 @@ class ExternalSession(Session):
         assignment, measured, runs = self._backend.assignment, [], []
         for one in repeats:
             tool = self._tools[one.case.label]
-            outcome = tool.conclude(cast(list[ToolReading], one.usable), assignment.filters)
+            outcome = tool.conclude(cast(list[ToolReading], one.usable), assignment.filters, self._remembers)
             for warning in filter(None, [*outcome.warnings, outcome.fault]):
                 self._backend.warn(f"{tool.external.title}: {warning}")
             if any(reading.throttles for reading in one.usable):
@@ -63,6 +63,8 @@ class ExternalSession(Session):
 class ExternalBackend(Backend):
     all_tools = False
     """Whether to run even a tool that gave nothing for the filters last time."""
+    remembers = True
+    """Whether a tool's failure is reported under the names of the results that it gave last time."""
 
     def sessions(self, variant: Variant) -> Iterator[Session]:
         assignment = self.assignment
@@ -73,7 +75,7 @@ class ExternalBackend(Backend):
             is_wanted = self.all_tools or tool.may_match(assignment.filters)
             if is_wanted and assignment.covers(external.device, external.driver, None):
                 groups[external.device, external.driver].append(tool)
-        return (ExternalSession(self, variant, tools) for tools in groups.values())
+        return (ExternalSession(self, variant, tools, self.remembers) for tools in groups.values())
 
 
 def _gathered(measured: Sequence[tuple[External, RunDocument]]) -> list[RunDocument]:

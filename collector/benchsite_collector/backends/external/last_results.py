@@ -20,7 +20,6 @@ class LastResults:
     def __init__(self, *identity: str | None) -> None:
         digest = hashlib.sha256(encode(identity)).hexdigest()[:24]
         self._path = platformdirs.user_state_path("benchsite") / "externals" / f"{digest}.json"
-        self._kept: object = None
 
     def keep(self, runs: Sequence[RunDocument]) -> None:
         # The old driver version must not be blamed for a failure that came with a new one.
@@ -28,12 +27,9 @@ class LastResults:
             replace(run, driver=Driver(run.driver.name, UNKNOWN), results=as_failed(run.results))
             for run in runs
         ]
-        names = [(run.device, run.driver, run.variant, run.results) for run in placeholders]
-        if names != self._kept:
-            self._kept = names
-            with suppress(OSError):
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                files.write_durably(self._path, encode(placeholders))
+        with suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            files.write_durably(self._path, encode(placeholders))
 
     def recall(self) -> list[RunDocument]:
         """The runs of the last time that it worked, with every result `failed` and no message yet."""

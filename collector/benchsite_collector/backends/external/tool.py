@@ -45,16 +45,21 @@ class Tool:
         execution = dataclasses.replace(execution, output=b"", errors="")
         return ToolReading(outcome.results, fault=outcome.fault, outcome=outcome, execution=execution)
 
-    def conclude(self, readings: Sequence[ToolReading], filters: Sequence[str]) -> Outcome:
-        """Joins the repeats, and reports a fault under the names of the results that it cost."""
+    def conclude(self, readings: Sequence[ToolReading], filters: Sequence[str], remembers: bool) -> Outcome:
+        """Joins the repeats, and reports a fault under the names of the results that it cost.
+
+        Those are the results that it gave last time, if it `remembers` them.
+        """
         last, execution, tail = readings[-1].outcome, readings[-1].execution, readings[-1].execution.tail
         outcome = Outcome([run for one in readings for run in one.outcome.runs], last.fault, last.warnings)
-        if outcome.fault:
+        if outcome.fault and remembers:
             outcome.runs += self._unreported(outcome.fault, outcome.runs)
         outcome.runs = joined(outcome.runs)
-        if not outcome.fault:
+        if remembers and not outcome.fault:
             self._last_results.keep(outcome.runs)
-        elif not any(self._explains(result, outcome.fault, execution, filters) for result in outcome.results):
+        elif outcome.fault and not any(
+            self._explains(result, outcome.fault, execution, filters) for result in outcome.results
+        ):
             outcome.runs.append(self._failure_of_the_whole(outcome))
         for run in outcome.runs:
             run.results = [result for result in run.results if self._wanted(result, filters)]
