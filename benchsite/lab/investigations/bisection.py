@@ -25,26 +25,10 @@ def next_step(investigation: Investigation, taken: list[JobResult]) -> NextJob |
     commits = span(investigation.good, investigation.bad)
     if not commits or investigation.bad.dropped:
         return Conclusion("The commits are no longer on the branch.", conclusive=False)
-    step = _try_the_known_culprit(investigation, commits, taken)
-    if step is None:
-        step = _search(investigation, commits, taken)
-        if isinstance(step, Conclusion) and step.commits and len(taken) < investigation.project.bisect_budget:
-            step = _check_side_by_side(investigation, step)
+    step = _try_the_known_culprit(investigation, commits, taken) or _search(investigation, commits, taken)
     if isinstance(step, NextJob) and len(taken) >= investigation.project.bisect_budget:
         return Conclusion(f"The budget of {len(taken)} jobs was spent first.", conclusive=False)
     return step
-
-
-def _check_side_by_side(investigation: Investigation, conclusion: Conclusion) -> NextJob | Conclusion:
-    """The job that compares the culprit with its parent, or then the conclusion as that leaves it."""
-    good, bad = conclusion.commits[0].parent, conclusion.commits[-1]
-    found = evidence.in_turn(investigation, good, bad) if good else None
-    if found is None or isinstance(found, NextJob):
-        return found or conclusion
-    if found.rules_it_out:
-        text = f"The search led to {bad}, but side by side it shows {found.words}. No commit is blamed."
-        return Conclusion(text, conclusive=False)
-    return conclusion
 
 
 def _try_the_known_culprit(
@@ -98,12 +82,27 @@ def _search(
     others = _check_siblings(change, good, bad, own) if sibling_changes(change) else []
     if isinstance(others, NextJob):
         return others
+    if len(taken) < investigation.project.bisect_budget and (
+        check := _check_side_by_side(investigation, good, bad)
+    ):
+        return check
     finding = BisectedRuns(change.id, dict(measured)[move.good], dict(reversed(measured))[move.bad])
     suspects = commits[move.good + 1 : move.bad + 1]
     text = _named(suspects) + _overshoot(investigation, move, history)
     return _check_on_old_driver(
         investigation, Conclusion(text, True, suspects, [*others, finding]), bad, taken
     )
+
+
+def _check_side_by_side(
+    investigation: Investigation, good: Commit, bad: Commit
+) -> NextJob | Conclusion | None:
+    """The job that measures the two commits in turn, and then a conclusion if they do not make the step."""
+    found = evidence.in_turn(investigation, good, bad)
+    if found is None or isinstance(found, NextJob):
+        return found
+    text = f"The search led to {bad}, but side by side it shows {found.words}. No commit is blamed."
+    return Conclusion(text, conclusive=False) if found.rules_it_out else None
 
 
 def _check_siblings(

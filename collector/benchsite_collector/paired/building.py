@@ -62,8 +62,16 @@ def _installed(config: Config) -> dict[Path, int]:
     found = {}
     for name in {name for text in settings for name in _ABSOLUTE_PATH.findall(text)}:
         place = Path(os.path.expandvars(name)).expanduser()
-        for file in (place, *(one for pattern in _BELOW_A_PREFIX for one in place.glob(pattern))):
+        for file in _files_below(place):
             with suppress(OSError):
                 if file.is_file() and (".so" in file.suffixes or os.access(file, os.X_OK)):
                     found[file] = file.stat().st_ctime_ns
     return found
+
+
+def _files_below(place: Path) -> Iterator[Path]:
+    """The place itself, and what an installation would put below it, as far as this user may look."""
+    yield place
+    with suppress(OSError):
+        for pattern in _BELOW_A_PREFIX:
+            yield from place.glob(pattern)
