@@ -140,11 +140,10 @@ def _upload(
     comparison: Comparison,
 ) -> Exit:
     """Sends the runs, and gives the comparison its page if they have arrived."""
-    for document in (
-        *(tree.ancestry for tree in trees if tree.ancestry),
-        *(run for both in runs for run in both),
-    ):
-        sender.keep(document)
+    for ancestry in filter(None, (tree.ancestry for tree in trees)):
+        sender.keep(ancestry)
+    for run in (run for both in runs for run in both):
+        sender.keep(run)
     if (sent := sender.flush()) == Exit.OK and (pairing := runs[0][1].pairing):
         site, query = Site.from_config(config), urlencode({"by": "pairing", "head": pairing.id})
         comparison.page = f"{site.url}/projects/{site.project}/compare/?{query}"
