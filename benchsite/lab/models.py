@@ -125,7 +125,7 @@ class Job(models.Model):
     @property
     def pairing(self) -> str | None:
         """The id of the paired comparison that it made."""
-        if self.against is None:
+        if self.against is None or self.state != Job.State.DONE:
             return None
         return next((run.pairing.key for run in self.runs.all() if hasattr(run, "pairing")), None)
 

@@ -65,9 +65,7 @@ def _inquiry(investigation: Investigation) -> Inquiry:
         number = numbers.get(revision or "", 0)
         rows.append(Row(commit, variant, verdict, job_results, max(number - last - 1, 0), commit in at_fault))
         last = number
-    paired = investigation.jobs.filter(against__isnull=False).exclude(
-        state__in=[*Job.UNFINISHED, Job.State.CANCELLED]
-    )
-    pairings = [job.pairing for job in paired.prefetch_related("runs__pairing")]
-    current = investigation.jobs.filter(state__in=Job.UNFINISHED).first()
+    jobs = list(investigation.jobs.exclude(state=Job.State.CANCELLED).defer("log").order_by("id"))
+    pairings = [job.pairing for job in jobs if job.against is not None and not job.unfinished]
+    current = next((job for job in jobs if job.unfinished), None)
     return Inquiry(investigation, rows, len(taken) + len(pairings), current, list(filter(None, pairings)))

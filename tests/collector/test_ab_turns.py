@@ -33,7 +33,7 @@ DECLARATIONS = """
 
     @benchmark("Steady", HOST)
     def steady(bench):
-        timed(bench, "Steady", 1)
+        timed(bench, "Steady", 1.25)
 
     @benchmark("Crashes", HOST)
     def crashes(bench):

@@ -97,9 +97,10 @@ def test_a_revision_is_built_without_touching_the_clone(clone, monkeypatch):
 
 def test_the_tree_follows_new_commits_and_keeps_only_ignored_leftovers(clone):
     clone.commit("First", **{".gitignore": "*.o", "code": "1"})
-    prepare(configured(clone, build="touch kept.o stray; echo edited > code"))
+    repository = configured(clone, build="test -e added || { touch kept.o stray; echo edited > code; }")
+    prepare(repository)
     clone.commit("Second", added="2")
-    tree = prepare(configured(clone)).directory
+    tree = prepare(repository).directory
     assert {path.name for path in tree.iterdir()} == {".git", ".gitignore", "added", "code", "kept.o"}
     assert (tree / "code").read_text() == "1"
 

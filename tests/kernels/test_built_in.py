@@ -264,7 +264,12 @@ def test_the_full_suite_adds_to_the_series_of_the_quick_one(cpu):
     quick, full = series(full=False, cpu=cpu), series(full=True, cpu=cpu)
     assert {result.identity for result in quick} < {result.identity for result in full}
     assert len({result.identity for result in full}) == len(full)
-    assert {result.benchmark for result in full if result.version != "1"} == {"Atomics", "ScaleSpace"}
+    host_timed = {declaration.name for declaration in catalogue.built_in() if declaration.is_host_timed}
+    assert {result.benchmark for result in full if result.version != "1"} == {
+        "Atomics",
+        "ScaleSpace",
+        *host_timed,
+    }
     assert all(result.better == ("higher" if "/s" in result.unit else "lower") for result in full)
 
 
