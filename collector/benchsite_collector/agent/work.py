@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchsite.client import ApiError, Client
+from benchsite.client import ApiError
 from benchsite.contract import figures
 from benchsite.contract.lab import GIT_HASH, Against, Work
 from benchsite.contract.thresholds import Thresholds
@@ -122,7 +122,7 @@ class Worker:
     def _thresholds(self) -> Thresholds:
         site = Site.from_config(self.config)
         try:
-            with Client(site.url, site.project, site.token, retry_for=self.config.retry_for) as client:
+            with site.client(self.config.retry_for) as client:
                 return client.thresholds()
         except ApiError as error:
             raise CollectorError(f"the project's thresholds cannot be read: {error}") from None

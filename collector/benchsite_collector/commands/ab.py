@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 import click
 from msgspec.structs import replace
 
-from benchsite.client import ApiError, Client
+from benchsite.client import ApiError
 from benchsite.contract.comparisons import Comparison
 from benchsite.contract.thresholds import DEFAULT_LEAST_EFFECT, Thresholds
 from benchsite.runs import RunDocument, limits
@@ -187,7 +187,7 @@ def _thresholds(
     """The project's thresholds, and the least effect to upload so that the site gives the same verdicts."""
     site = Site.from_config(config)
     try:
-        with Client(site.url, site.project, site.token, retry_for=config.retry_for) as client:
+        with site.client(config.retry_for) as client:
             return client.thresholds(), least_effect
     except ApiError as error:
         used = DEFAULT_LEAST_EFFECT if least_effect is None else least_effect

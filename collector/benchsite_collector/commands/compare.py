@@ -65,7 +65,7 @@ def compare(
     if query and wait is not None and query["by"] != "commit":
         raise SettingsError("--wait is for commits and for --job")
     try:
-        with Client(site.url, site.project, site.token, retry_for=config.retry_for) as client:
+        with site.client(config.retry_for) as client:
             jobs = []
             if job:
                 jobs = _ended(lambda: [client.job(job)], wait or 0, terminal)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
+from benchsite.client import Client
 from benchsite_collector.config import Config
 from benchsite_collector.errors import SettingsError
 
@@ -35,6 +36,9 @@ class Site:
     @property
     def root(self) -> str:
         return f"{self.url}/api/v1/projects/{self.project}/"
+
+    def client(self, retry_for: float) -> Client:
+        return Client(self.url, self.project, self.token, retry_for=retry_for)
 
 
 def _base_url(text: str) -> str:

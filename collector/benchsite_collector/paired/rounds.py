@@ -3,7 +3,6 @@
 import random
 import time
 import uuid
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from statistics import median_low
@@ -56,10 +55,9 @@ class Rounds:
         terms: Terms,
         terminal: Terminal,
         by_variant: bool = False,
-        now: Callable[[], float] = time.monotonic,
     ) -> None:
         self._assignments, self._by_variant = (base, head), by_variant
-        self._terms, self._terminal, self._now = terms, terminal, now
+        self._terms, self._terminal = terms, terminal
         self._random = random.Random()
         # Each two pairs have each side first once.
         firsts = (self._random.random() < 0.5 for _ in range(limits.PAIRS // 2))
@@ -114,9 +112,9 @@ class Rounds:
                 closing(matchup),
                 self._terminal.progress(f"Measuring {matchup.title}", len(matchup.cases), "case") as starting,
             ):
-                started = self._now()
+                started = time.monotonic()
                 matchup.start()
-                self.seconds += self._now() - started
+                self.seconds += time.monotonic() - started
                 for case in matchup.cases:
                     starting(case.label)
                     self._block(matchup, case)
@@ -139,13 +137,13 @@ class Rounds:
         return True
 
     def _block(self, matchup: Matchup, case: PairedCase) -> None:
-        started, known = self._now(), len(case.rows)
+        started, known = time.monotonic(), len(case.rows)
         matchup.measure(case, self._order, min((row.pairs for row in self._open_rows(case)), default=0))
         if len(case.rows) > known:
             self._pairing.rows = len(self._rows) * self._terms.machines
         for row in case.rows:
             row.judged = paired.judged_row(*row.results(), self._pairing, self._terms.thresholds)
-        case.seconds = self._now() - started
+        case.seconds = time.monotonic() - started
         case.spent += case.seconds
         self.seconds += case.seconds
 
