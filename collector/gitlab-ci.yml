@@ -7,7 +7,7 @@ spec:
       description: The collector's config, which says what to measure.
       default: benchsite.toml
     build:
-      description: The shell command that builds a revision, unless the config gives one.
+      description: The shell command that builds a revision. It replaces the config's own.
       default: ""
     time-budget:
       description: The seconds for measuring both sides.
