@@ -165,7 +165,7 @@ class Release(Struct):
         if overall.verdict == "slower":
             return text
         # A gain on one device or in one suite must not hide a loss elsewhere.
-        places = {"on {} of {} devices": self._of_devices(), "in {} of {} suites": self.suites}
+        places = {"on {} of {} testbeds": self._of_devices(), "in {} of {} suites": self.suites}
         losses = [
             words.format(slower, len(speedups))
             for words, speedups in places.items()
@@ -179,12 +179,12 @@ class Release(Struct):
     def scope(self) -> str:
         """What the overall figure covers, and what it leaves out."""
         rows = figures.counted(self.overall.rows if self.overall else 0, "result")
-        text = f"That covers {rows} on {figures.counted(len(self._of_devices()), 'device')}."
+        text = f"That covers {rows} on {figures.counted(len(self._of_devices()), 'testbed')}."
         moved = f" {self.counts['losses']:,} got worse and {self.counts['wins']:,} got better."
         left_out = [
             f"{self.counts['failures']:,} failed in the head" * bool(self.counts["failures"]),
             f"{self.counts['only_base']:,} had a number only in the base" * bool(self.counts["only_base"]),
-            f"{figures.counted(len(self.unmeasured), 'device')} could not be compared"
+            f"{figures.counted(len(self.unmeasured), 'testbed')} could not be compared"
             * bool(self.unmeasured),
         ]
         besides = ", ".join(filter(None, left_out))

@@ -7,13 +7,25 @@ from typing import Any
 from django.db.models import SET_NULL, Model, Q, QuerySet
 
 from benchsite.attachments.models import Attachment
+from benchsite.contract import figures
 from benchsite.contract.deletion import Loss, Losses
+from benchsite.dashboards.models import Pin
 from benchsite.deletion import cascade, findings
 from benchsite.deletion.extent import Extent
 from benchsite.lab.models import Job, Lull, Review, Stoppage
 from benchsite.projects.models import Project
 from benchsite.regressions.models import Alert
-from benchsite.results.models import Device, Machine, Note, PendingAnalysis, Result, Run, Series, Testbed
+from benchsite.results.models import (
+    Device,
+    Machine,
+    Note,
+    PendingAnalysis,
+    Result,
+    Run,
+    Series,
+    SeriesAlias,
+    Testbed,
+)
 from benchsite.storage import bulk
 
 # The site's own records, which mean nothing to the person who is deleting.
@@ -34,7 +46,11 @@ def of_project(project: Project) -> Losses:
         Series.objects.filter(testbed__project=project),
         Device.objects.filter(machine__project=project),
     )
-    others = [*_owned(Project, [project.id]), Job.objects.filter(machine__project=project)]
+    others = [
+        *_owned(Project, [project.id]),
+        Pin.objects.filter(dashboard__project=project),
+        Job.objects.filter(machine__project=project),
+    ]
     return Losses(f"the project {project}", _counted([*measured, *others]), [])
 
 
@@ -61,7 +77,16 @@ def _of_extent(subject: str, extent: Extent) -> Losses:
         | Q(id__in=stoppages.values("alert"))
         | Q(absences__machine__in=extent.machines)
     )
-    return Losses(subject, _counted(parts), sorted(set(alerts.values_list("id", flat=True))))
+    goes = [*_counted(parts), *_pinned_lines(extent)]
+    return Losses(subject, goes, sorted(set(alerts.values_list("id", flat=True))))
+
+
+def _pinned_lines(extent: Extent) -> list[Loss]:
+    merged = SeriesAlias.objects.filter(series__in=bulk.among(extent.series)).values_list("id", flat=True)
+    gone = {*extent.series, *merged}
+    pinned = Pin.objects.filter(dashboard__project=extent.project).values_list("lines", flat=True)
+    count = sum(int(line.partition("@")[0]) in gone for lines in pinned for line in lines)
+    return [Loss("pinned lines", count, f"{figures.counted(count, 'line')} on dashboards")] if count else []
 
 
 def _measured(

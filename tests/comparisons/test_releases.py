@@ -103,7 +103,13 @@ def test_a_gain_on_one_device_does_not_hide_a_loss_on_another(lab):
     lab.store([*history(12, step(6)), *history(12, step(6, to=5), machine="lab-2")])
     text = lab.call("GET", f"release/markdown/?base={sha(2)}&head={sha(9)}").content.decode()
     assert "is faster than" in text
-    assert "It is slower on 1 of 2 devices." in text
+    assert "It is slower on 1 of 2 testbeds." in text
+
+
+def test_two_variants_of_one_device_are_not_counted_as_two_devices(lab):
+    lab.store([*history(12, step(6)), *(run(n, {"launch": 10}, id=f"b-{n}", variant="b") for n in range(12))])
+    text = lab.call("GET", f"release/markdown/?base={sha(2)}&head={sha(9)}").content.decode()
+    assert "on 2 testbeds." in text
 
 
 def test_two_lone_runs_give_no_interval(lab):

@@ -33,6 +33,19 @@ def test_an_alert_that_a_deleted_machine_led_goes_on_with_the_others(lab, slack)
     assert len(slack) == 1
 
 
+def test_the_list_of_what_goes_says_what_dashboards_lose(lab):
+    lab.upload(history(2) + history(2, **SECRET))
+    lines = [str(one["id"]) for one in lab.get("series/")["results"]]
+    lab.ok("POST", "pins/", {"dashboard": "Weekly", "lines": lines})
+
+    def goes(route):
+        return [one["text"] for one in lab.ok("DELETE", f"{route}dry_run=true")["goes"]]
+
+    assert goes("machines/?name=secret-box&")[-1] == "1 line on dashboards"
+    assert goes("runs/lab-1-1/?") == ["1 run", "1 result"]
+    assert {"1 dashboard", "1 pin"} <= set(goes("?confirm=lab&"))
+
+
 def test_an_alert_stops_citing_a_deleted_control_device(lab):
     lab.upload(history(24, step(20)) + history(24, **SECRET))
     assert "no secret card" in lab.only_alert()["reach"]

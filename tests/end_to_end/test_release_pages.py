@@ -3,8 +3,11 @@ from playwright.sync_api import expect
 
 from benchsite.client import ApiError, Client
 from tests.end_to_end.test_browser import page, session  # noqa: F401
-from tests.support.documents import history, sha
+from tests.support import github
+from tests.support.documents import history, sha, step
+from tests.support.json_server import served
 from tests.support.pages import MARKUP
+from tests.support.site import settle
 
 PHONE = {"width": 375, "height": 700}
 
@@ -60,6 +63,26 @@ def test_the_client_groups_corrects_and_deletes(busy_site):
         client.delete_project("scratch")
         with pytest.raises(ApiError):
             list(client.runs())
+
+
+def test_the_client_names_an_owner_and_files_an_issue(busy_site):
+    token = busy_site.command("benchsite", "project", "create", "owned").stdout.split()[-1]
+    busy_site.command("benchsite", "member", "add", "owned", "admin", "--role", "viewer")
+    with Client(busy_site.url, "owned", token) as client, served(github.GitHub(), "/api/v3") as host:
+        channel = {"kind": "github", "repository": "acme/driver", "secret": github.TOKEN, "url": host.url}
+        busy_site.client("owned", token).post("channels/", json=channel)
+        client.set_suite("launch", "overhead")
+        *earlier, last = history(14, step(10))
+        client.upload(earlier[0])
+        client.set_owner("overhead", "admin")
+        for document in (*earlier[1:], last):
+            client.upload(document)
+        settle(busy_site.client("owned", token))
+        (alert,) = client.alerts()
+        assert alert.assignee == "admin"
+        assert client.file_issue(alert.id, title="Slow launch") == client.alert(alert.id).bug_url
+        assert [issue["title"] for issue in host.issues] == ["Slow launch"]
+        client.delete_project("owned")
 
 
 def test_the_client_gives_tags_and_the_report(busy_site):

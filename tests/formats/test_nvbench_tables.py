@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from benchsite.formats import Hints
@@ -54,6 +56,12 @@ def test_tables_give_the_results_of_the_json(content):
     (run,) = runs_of(content)
     assert (run.device.id, run.driver.name) == ("Hazel 80", "CUDA")
     assert run.results == results_of(JSON)
+
+
+@pytest.mark.parametrize("content", [LOG + TABLE, CSV, json.dumps(JSON)], ids=["Markdown", "CSV", "JSON"])
+def test_an_amd_card_is_not_said_to_run_cuda(content):
+    (run,) = runs_of(content.replace("Hazel 80", "AMD Instinct MI300X"))
+    assert (run.device.id, run.driver.name) == ("AMD Instinct MI300X", "HIP")
 
 
 def test_without_the_log_a_count_may_be_taken_for_an_axis():

@@ -52,6 +52,7 @@ _HINTED_UNITS = {
     "bytes": "B",
     "percentage": "ratio",
 }
+_AMD = re.compile(r"\b(AMD|Radeon|Instinct|gfx\d+)", re.IGNORECASE)
 _DEVICE_PROPERTIES = ("sm_version", "number_of_sms", "global_memory_size", "ecc_state")
 
 
@@ -122,6 +123,11 @@ def read(data: object, context: ReadContext) -> list[Report]:
     return list(reports.values())
 
 
+def driver_of(model: str) -> str:
+    """The runtime that goes with a card, since AMD's port hipBench writes the same output and names none."""
+    return "HIP" if _AMD.search(model) else "CUDA"
+
+
 def _by_device(devices: list[dict[str, Any]]) -> dict[str, Report]:
     reports = {}
     seen: Counter[str] = Counter()
@@ -132,7 +138,7 @@ def _by_device(devices: list[dict[str, Any]]) -> dict[str, Report]:
             )
         seen[model] += 1
         properties = known_facts({name: device.get(name) for name in _DEVICE_PROPERTIES})
-        report = Report(driver="CUDA", device_properties=properties)
+        report = Report(driver=driver_of(model), device_properties=properties)
         reports[str(device.get("id"))] = name_device(report, model, seen[model])
     return reports
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from benchsite.formats.assembly.report import Report, name_device
 from benchsite.formats.parsing import printed
-from benchsite.formats.readers.suites.nvbench import Summary
+from benchsite.formats.readers.suites.nvbench import Summary, driver_of
 from benchsite.runs.document import Scalar
 
 TIMES = {"GPU Time": "nv/cold/time/gpu", "CPU Time": "nv/cold/time/cpu", "Batch GPU": "nv/batch/time/gpu"}
@@ -51,6 +51,6 @@ def reports_by_device(models: Mapping[str, str]) -> dict[str, Report]:
     for number in sorted(filter(None, models), key=lambda number: (len(number), number)):
         seen[model := models[number]] += 1
         reports[number] = name_device(
-            Report(driver="CUDA"), model or f"gpu{number}", seen[model] if model else 1
+            Report(driver=driver_of(model)), model or f"gpu{number}", seen[model] if model else 1
         )
     return reports
