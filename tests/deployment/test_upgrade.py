@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from tests.releases.record import TOKEN, URL
+from tests.releases.record import SETTINGS, TOKEN, URL
 from tests.support.docs import ROOT
 from tests.support.site import Site
 
@@ -28,12 +28,14 @@ def as_far_as(old, new):
 @pytest.mark.parametrize("way", ["its database", "its backup, on PostgreSQL"])
 def test_a_release_answers_as_it_did_and_takes_its_spool(request, tmp_path, release, way):
     seen = json.loads(gzip.decompress((release / "seen.json.gz").read_bytes()))
-    site = Site(tmp_path, command="web", new=True, BENCHSITE_BASE_URL=URL)
+    site = Site(tmp_path, command="web", new=True, **SETTINGS)
     if way == "its database":
         (tmp_path / "site").mkdir()
         (tmp_path / "site" / "benchsite.sqlite3").write_bytes(
             gzip.decompress((release / "benchsite.sqlite3.gz").read_bytes())
         )
+        if (release / "attachments").exists():
+            shutil.copytree(release / "attachments", tmp_path / "site" / "attachments")
         site.command("benchsite", "migrate")
     else:
         server = request.getfixturevalue("deployment").postgresql
@@ -44,6 +46,9 @@ def test_a_release_answers_as_it_did_and_takes_its_spool(request, tmp_path, rele
     with site, site.client("lab", TOKEN) as api:
         for route, old in seen["replies"].items():
             assert as_far_as(old, api.get(route).json()) == old, route
+        for route in filter(lambda route: route.endswith("/attachments/"), seen["replies"]):
+            for file in seen["replies"][route]["results"]:
+                assert len(api.get(route + file["name"]).content) == file["size"]
         assert {api.post("runs/", json=document).status_code for document in seen["documents"]} == {200}
 
         site.env |= {"http_proxy": site.url, "BENCHSITE_TOKEN": TOKEN}

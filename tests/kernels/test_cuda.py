@@ -170,6 +170,14 @@ def test_without_a_gpu_nothing_is_said_of_cuda_unless_it_is_asked_for(tmp_path):
     assert "CUDA cannot be used" in asked.stderr
 
 
+@pytest.mark.parametrize("named", ["", 'drivers = ["/etc/OpenCL/vendors"]\n'])
+def test_cuda_is_listed_only_where_it_would_be_measured(driver, tmp_path, named):
+    (tmp_path / "own.toml").write_text(named)
+    listed = collect(tmp_path, "list", "--config", "own.toml", **driver)
+    assert listed.returncode == 0, listed.stderr
+    assert ("under CUDA" in listed.stderr) == (not named)
+
+
 def test_working_cuda_does_not_hide_that_opencl_is_gone(driver, tmp_path):
     declare(tmp_path, BOTH)
     (tmp_path / "none").mkdir()

@@ -40,12 +40,18 @@ def addresses(client, slug):
     result = rows(f"runs/{run['id']}/")[0]["series"]
     overview = client.get(pages).text
     machine = overview[overview.index(f"{pages}machines/") :].partition('"')[0]
+    suite = max(rows("suites/"), key=lambda one: one["series"])["name"]
+    dashboard = client.get(f"{api}dashboards/").json()["results"][:1]
+    days = sorted(one["started_at"][:10] for one in rows("runs/?limit=1000"))
     return {
         "projects": "/",
         "overview": pages,
         "alerts": f"{pages}alerts/",
         "alert": f"{pages}alerts/{alert['id']}/",
-        "benchmarks": f"{pages}benchmarks/?order=worse",
+        "suites": f"{pages}benchmarks/",
+        "a suite": f"{pages}benchmarks/?{urlencode({'suite': suite} if suite else {'ungrouped': 'true'})}",
+        "cases": f"{pages}benchmarks/?{urlencode({'benchmark': series['benchmark']})}",
+        "series": f"{pages}benchmarks/?order=worse",
         "search": f"{pages}benchmarks/?q=kernel+order",
         "timeline": f"{pages}series/{twins[0]}/?{urlencode({'with': twins[1:]}, doseq=True)}",
         "its four lines": f"{api}timeline/?{urlencode({'line': twins}, doseq=True)}",
@@ -54,10 +60,18 @@ def addresses(client, slug):
         "compare drivers": f"{pages}compare/?by=driver&base={drivers[-2]}&head={drivers[-1]}",
         "compare devices": f"{pages}compare/?by=device&base={testbeds[0]}&head={testbeds[-1]}",
         "driver matrix": f"{pages}drivers/?testbed={run['testbed']}",
+        "releases": f"{pages}releases/",
+        "report, commits": f"{pages}releases/?{urlencode(commits)}",
+        "report, dates": f"{pages}releases/?by=date&base={days[len(days) // 4]}&head={days[-1]}",
+        "report, drivers": f"{pages}releases/?by=driver&base={drivers[-2]}&head={drivers[-1]}",
+        "dashboard": f"{pages}dashboards/" + "".join(f"{one['id']}/" for one in dashboard),
         "runs": f"{pages}runs/",
         "run": f"{pages}runs/{run['id']}/?series={result}",
         "machine": machine,
+        "lab": f"{pages}lab/",
+        "subscriptions": f"{pages}subscriptions/",
         "settings": f"{pages}settings/",
+        "thresholds": f"{pages}settings/thresholds/",
     }
 
 

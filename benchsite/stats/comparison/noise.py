@@ -55,12 +55,8 @@ def read_record(table: Floats, *, may_step: bool) -> Record:
 
     jumps = np.diff(points, axis=1)
     far = TRIM * np.sqrt(2) * neighbour_noise(points)[:, None] + LEAST_NOISE
-    spikes = taken_back(points, 1)
-    undone = np.maximum(
-        taken_back(points, RETURNS_WITHIN), taken_back(points[:, ::-1], RETURNS_WITHIN)[:, ::-1]
-    )
-    if not may_step:
-        undone = np.abs(jumps)
+    spikes = _taken_back(points, 1)
+    undone = short_lived(points) if may_step else np.abs(jumps)
     is_step = (np.abs(jumps) > far) & (undone <= far)
     disturbed = (by_run(spikes - far) > 0).sum(axis=0) > max(DISTURBED_SHARE * len(table), 2)
     kept = ~np.isnan(jumps) & ~is_step & ~disturbed[columns[:, 1:]] & ~disturbed[columns[:, :-1]]
@@ -72,7 +68,13 @@ def read_record(table: Floats, *, may_step: bool) -> Record:
     return Record(squares.sum(axis=1), kept.sum(axis=1), by_run(spikes), by_run(shares), _carry_over(steady))
 
 
-def taken_back(points: Floats, within: int) -> Floats:
+def short_lived(points: Floats) -> Floats:
+    """How much of each jump either is soon taken back, or itself takes back a recent one."""
+    forwards, backwards = (_taken_back(runs, RETURNS_WITHIN) for runs in (points, points[:, ::-1]))
+    return np.maximum(forwards, backwards[:, ::-1])
+
+
+def _taken_back(points: Floats, within: int) -> Floats:
     """How much of each jump the following runs take back."""
     # With a row for each run, every slice below is one stretch of memory.
     runs = np.ascontiguousarray(points.T)

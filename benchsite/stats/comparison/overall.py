@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchsite.stats.comparison.noise import FEWEST_DIFFERENCES, LONG_LAG, RETURNS_WITHIN, taken_back
+from benchsite.stats.comparison.noise import FEWEST_DIFFERENCES, LONG_LAG, short_lived
 from benchsite.stats.comparison.sides import count
 from benchsite.stats.comparison.verdicts import INTERVAL_RISK
 from benchsite.stats.noise import (
@@ -68,7 +68,4 @@ def _without_steps(jumps: Floats) -> Floats:
     """The jumps, with NaN for the far ones that lasted. Those that came back are noise, however far."""
     points = np.cumsum(np.hstack([np.zeros((len(jumps), 1)), jumps]), axis=1)
     far = TRIM * np.sqrt(2) * neighbour_noise(points)[:, None] + LEAST_NOISE
-    back = np.maximum(
-        taken_back(points, RETURNS_WITHIN), taken_back(points[:, ::-1], RETURNS_WITHIN)[:, ::-1]
-    )
-    return np.where((np.abs(jumps) > far) & (back <= far), np.nan, jumps)
+    return np.where((np.abs(jumps) > far) & (short_lived(points) <= far), np.nan, jumps)

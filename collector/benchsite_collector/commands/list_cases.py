@@ -41,7 +41,7 @@ def list_cases(
         click.echo(catalogue_page.markdown(benchmarks), nl=False)
         return Exit.SOME_FAILED if problems else Exit.OK
     places = {"CPU": (wanted, True), "GPU": (wanted, False)} if config.needs_opencl else {}
-    if config.wants("cuda") and (config.apis or availability.is_ready()):
+    if config.has_declared_benchmarks and availability.is_used(config, config.variants):
         places["CUDA"] = replace(wanted, api="cuda"), False
     try:
         cases = {place: selection.cases(benchmarks, own, cpu=cpu) for place, (own, cpu) in places.items()}

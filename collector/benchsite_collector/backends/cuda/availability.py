@@ -1,9 +1,12 @@
 """Whether this machine could measure with CUDA, found without loading it."""
 
 import importlib.util
+from collections.abc import Iterable
 from contextlib import suppress
 
 import pynvml
+
+from benchsite_collector.config import Config, Variant
 
 DRIVER_NAME = "CUDA driver API"
 INSTALL = "install the collector with its extra, as in: pip install './collector[cuda]'"
@@ -25,3 +28,10 @@ def driver_version() -> str | None:
 
 def is_ready() -> bool:
     return has_bindings() and driver_version() is not None
+
+
+def is_used(config: Config, variants: Iterable[Variant]) -> bool:
+    """Unless `apis` decides, CUDA is used only where it works and no OpenCL `drivers` are named."""
+    if config.apis:
+        return "cuda" in config.apis
+    return not config.drivers and not all(variant.drivers for variant in variants) and is_ready()

@@ -24,9 +24,8 @@ class CudaBackend(DeclaredBackend):
         return bool(self.assignment.config.apis)
 
     def sessions(self, variant: Variant) -> Iterator[DeclaredSession]:
-        """Unless `apis` asks for CUDA, it is used only where it works and no OpenCL `drivers` are named."""
         assignment, config = self.assignment, self.assignment.config
-        if not config.apis and (variant.drivers or config.drivers or not availability.is_ready()):
+        if not availability.is_used(config, [variant]):
             return
         if not availability.has_bindings():
             self.report(f"CUDA cannot be used: {availability.INSTALL}")

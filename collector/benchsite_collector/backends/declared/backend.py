@@ -79,7 +79,9 @@ class DeclaredBackend(Backend):
     @property
     def selection(self) -> Selection:
         assignment, config = self.assignment, self.assignment.config
-        in_use = config.apis or (["opencl", "cuda"] if availability.is_ready() else ["opencl"])
+        in_use = config.apis or (
+            ["opencl", "cuda"] if availability.is_used(config, config.variants) else ["opencl"]
+        )
         return Selection(
             config.suite,
             config.benchmarks,
