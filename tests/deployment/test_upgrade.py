@@ -19,7 +19,7 @@ def as_far_as(old, new):
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return list(map(as_far_as, old, new))
     # A command to reproduce an alert may have gained a comment above it.
-    return re.sub(r"\A(# .*\n)+", "", new) if isinstance(new, str) else new
+    return re.sub(r"\A(# .*\n)+", "", new) if isinstance(new, str) and new != old else new
 
 
 @pytest.mark.parametrize(
@@ -54,5 +54,5 @@ def test_a_release_answers_as_it_did_and_takes_its_spool(request, tmp_path, rele
         site.env |= {"http_proxy": site.url, "BENCHSITE_TOKEN": TOKEN}
         site.command("benchsite-collector", "flush", "--url", URL, "--project", "lab")
         assert list(tmp_path.glob("spool/*/*/*")) == []
-        known = {one["id"] for one in seen["replies"]["series/"]["results"]}
+        known = {one["id"] for one in seen["replies"]["series/"]["results"] if one["machine"] == "lab-1"}
         assert {one["series"] for one in api.get("runs/lab-1-25/").json()["results"]} == known
