@@ -17,7 +17,7 @@ from benchsite.projects import slugs
 from benchsite.projects.access import Right, is_member, may_read_logs, right_of
 from benchsite.projects.models import User
 from benchsite.scheduling.enqueue import enqueue
-from benchsite.web.problems import to_login
+from benchsite.web.problems import gone, to_login
 
 View = Callable[..., HttpResponse]
 
@@ -43,7 +43,9 @@ def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> C
             try:
                 response = view(request, project, **arguments)
             except ObjectDoesNotExist:
-                raise Http404 from None
+                if reading:
+                    raise Http404 from None
+                return gone(request, project.get_absolute_url())
             except InputError as error:
                 response = TemplateResponse(request, "400.html", {"problem": str(error)}, status=400)
             if not reading:

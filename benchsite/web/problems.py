@@ -51,6 +51,15 @@ def wrong_method(request: HttpRequest, allowed: str) -> HttpResponse:
     return response
 
 
+def gone(request: HttpRequest, home: str) -> HttpResponse:
+    """The page for a form about something that has been deleted, perhaps with the page that held the form."""
+    text = "What this form is about no longer exists. Somebody may have deleted it since you opened the page."
+    back = came_from(request)
+    context = {"title": "Nothing was done", "text": text, "home": home}
+    context |= {"back": back} if urlsplit(back).path not in (request.path, home) else {}
+    return render(request, "web/problem.html", context, status=404)
+
+
 def dead_link(request: HttpRequest, reason: str) -> HttpResponse:
     context = {"title": "This link no longer works", "text": reason}
     return render(request, "web/problem.html", context, status=404)

@@ -1,5 +1,6 @@
 """A project with something on every page, and the addresses of those pages."""
 
+import html
 import re
 from urllib.parse import urlencode
 
@@ -15,6 +16,12 @@ def member(client, lab, role):
     user = User.objects.create(username=f"{role}-{User.objects.count()}")
     client.force_login(lab.project.memberships.create(user=user, role=role).user)
     return client
+
+
+def hidden_inputs(reply):
+    """What a page's forms send unseen, without the token that would make a second sending a repeat."""
+    found = re.findall(r'<input type="hidden" name="([^"]+)" value="([^"]*)"', reply.text)
+    return {name: html.unescape(value) for name, value in found if name != "csrfmiddlewaretoken"}
 
 
 def regress(lab, names=("launch",), versions=("1.0", "2.0"), **changes):

@@ -10,7 +10,7 @@ from django.test import Client
 from benchsite.projects import tokens
 from benchsite.projects.models import Submission, User
 from benchsite.web import submissions
-from tests.support.pages import member
+from tests.support.pages import hidden_inputs, member, regress
 
 ROOT = "/projects/lab/settings/"
 TOKENS = f"{ROOT}tokens/"
@@ -138,3 +138,47 @@ def test_an_outage_is_a_page_and_the_form_can_then_be_sent_again(lab, admin, mon
     assert reply.status_code == 503
     assert "<h1>Try again</h1>" in reply.text
     assert secret_in(admin.post(TOKENS, form))
+
+
+def test_an_old_page_keeps_a_colleagues_name_for_a_dashboard(lab, client):
+    regress(lab)
+    lab.ok("POST", "pins/", {"dashboard": "Old", "lines": [str(lab.series()["id"])]})
+    dashboard = lab.project.dashboards.get()
+    page = dashboard.get_absolute_url()
+    stale = hidden_inputs(member(client, lab, "maintainer").get(page))
+    assert "Renamed" in client.post(page, stale | {"name": "Theirs"}, follow=True).text
+    assert "Nothing was changed" in client.post(page, stale | {"name": "Old"}, follow=True).text
+    assert "changed this to “Theirs”" in client.post(page, stale | {"name": "Mine"}, follow=True).text
+    assert lab.project.dashboards.get().name == "Theirs"
+
+
+def test_a_pattern_replaces_another_only_once_the_user_was_told_of_it(lab, client):
+    page, mine = "/projects/lab/benchmarks/suites/", {"benchmark": "la*", "suite": "mine"}
+    lab.ok("POST", "suites/patterns/", mine | {"suite": "theirs"})
+    told = member(client, lab, "maintainer").post(page, mine)
+    assert "already puts its benchmarks in the suite theirs" in told.text
+    lab.ok("POST", "suites/patterns/", mine | {"suite": "newer"})
+    told = client.post(page, hidden_inputs(told) | mine)
+    assert lab.project.suite_patterns.get().suite == "newer"
+    client.post(page, hidden_inputs(told) | mine)
+    assert lab.project.suite_patterns.get().suite == "mine"
+
+
+def test_an_old_page_keeps_a_colleagues_reason_for_an_invalid_run(lab, client):
+    regress(lab)
+    lab.ok("PATCH", "runs/r3/", {"invalid": True, "invalid_reason": "a failed fan"})
+    member(client, lab, "maintainer")
+    shown = client.post("/projects/lab/runs/r3/", {"invalid": "true", "reason": ""}, follow=True).text
+    assert "Nothing was changed" in shown
+    assert "a failed fan" in shown
+
+
+@pytest.mark.parametrize(
+    ("action", "leads_back"), [("pins/9/delete/", True), ("notes/9/delete/", True), ("runs/r/delete/", False)]
+)
+def test_a_form_about_something_deleted_says_that_nothing_was_done(lab, client, action, leads_back):
+    page = "http://testserver/projects/lab/runs/r/delete/"
+    reply = member(client, lab, "admin").post(f"/projects/lab/{action}", headers={"Referer": page})
+    assert reply.status_code == 404
+    assert "no longer exists" in reply.text
+    assert ("Back to the page" in reply.text) == leads_back

@@ -14,7 +14,7 @@ from benchsite.lab.models import Investigation
 from benchsite.projects.fields import patterns
 from benchsite.projects.models import Membership, Project, Token
 from benchsite.results.models import Note, Series
-from benchsite.web.forms.edits import EditForm
+from benchsite.web.forms.edits import EditForm, InlineEditForm
 
 
 @contextmanager
@@ -47,6 +47,11 @@ class NoteForm(forms.ModelForm):  # type: ignore[type-arg]
 class CorrectionForm(forms.Form):
     better = forms.ChoiceField(choices=Series.Better.choices, required=False)
     archived = forms.NullBooleanField()
+
+
+class DashboardForm(InlineEditForm, forms.Form):
+    # `editing.rename` checks the name, for the API too.
+    name = forms.CharField(required=False)
 
 
 class InvestigationForm(forms.Form):

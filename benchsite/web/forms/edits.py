@@ -18,6 +18,8 @@ class EditForm(forms.BaseForm):
     A password is never put into the page, so it counts as edited whenever it is filled in.
     """
 
+    conflict = "Meanwhile somebody {}. Save again to replace that with yours."
+
     def __getitem__(self, name: str) -> forms.BoundField:
         bound = super().__getitem__(name)
         bound.field.show_hidden_initial = not isinstance(bound.field.widget, forms.PasswordInput)
@@ -32,7 +34,7 @@ class EditForm(forms.BaseForm):
         conflicts = self._rebase() if self.is_bound else {}
         super().full_clean()
         for name, theirs in conflicts.items():
-            self.add_error(name, f"Meanwhile somebody {theirs}. Save again to replace that with yours.")
+            self.add_error(name, self.conflict.format(theirs))
 
     def _rebase(self) -> dict[str, str]:
         """Makes the data what a page opened now would have sent, and describes the conflicts by field."""
@@ -55,6 +57,31 @@ class EditForm(forms.BaseForm):
                 conflicts[bound.name] = f"changed this to “{quoted}”" if quoted else "cleared this"
         self.data = rebased
         return conflicts
+
+
+class InlineEditForm(EditForm):
+    """An edit whose errors become messages above the page as it is now.
+
+    Its template is written by hand, and must carry each shown value in a hidden input `initial-NAME`.
+    """
+
+    conflict = "Nothing was saved: meanwhile somebody {}."
+
+
+class AddForm(forms.BaseForm):
+    """A form that adds something, or replaces what has the same name. List it before `ModelForm`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["replaces"] = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def may_replace(self, existing: str) -> bool:
+        """Whether nothing would be lost, or the user has read this sentence about it. Else shows it."""
+        if self.cleaned_data.pop("replaces") == existing or not existing:
+            return True
+        self.data = {name: self.data[name] for name in self.data} | {"replaces": existing}
+        self.add_error(None, f"{existing} Save again to replace that.")
+        return False
 
 
 def _texts(value: object) -> list[str]:

@@ -4,6 +4,7 @@ from django import forms
 
 from benchsite.regressions.models import BenchmarkRule
 from benchsite.results.models import SuitePattern
+from benchsite.web.forms.edits import AddForm
 
 _SUITE = forms.TextInput({"list": "suites", "autocomplete": "off"})
 
@@ -16,7 +17,7 @@ class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
         widgets = {"suite": _SUITE, "metric": forms.TextInput({"list": "metrics", "autocomplete": "off"})}
 
 
-class SuitePatternForm(forms.ModelForm):  # type: ignore[type-arg]
+class SuitePatternForm(AddForm, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = SuitePattern
         fields = ["benchmark", "suite"]

@@ -27,6 +27,7 @@ from benchsite.projects.models import Project
 from benchsite.reports.timeline.points import page_address
 from benchsite.runs import decode, encode
 from benchsite.web.access import project_page, query_params
+from benchsite.web.forms import DashboardForm, refusals_on, report_errors
 
 _BADGE_COLOURS = {"bad": "#b34700", "doubtful": "#8a6400", "good": "#00747a", "unknown": "#6e7781"}
 
@@ -44,11 +45,14 @@ def dashboards(request: HttpRequest, project: Project) -> HttpResponse:
 def dashboard(request: HttpRequest, project: Project, dashboard_id: int) -> HttpResponse:
     shown = project.dashboards.get(id=dashboard_id)
     if request.method == "POST":
-        try:
-            editing.rename(shown, request.POST.get("name", "").replace("\0", ""))
-            messages.success(request, f"Renamed the dashboard to {shown}.")
-        except InputError as error:
-            messages.error(request, capfirst(f"{error.cause}.") or "")
+        form = DashboardForm(request.POST, initial={"name": shown.name})
+        if form.is_valid() and form.edits:
+            with refusals_on(form):
+                editing.rename(shown, form.edits["name"])
+                messages.success(request, f"Renamed the dashboard to {shown}.")
+        elif not form.errors:
+            messages.info(request, f"Nothing was changed. The dashboard is named {shown}.")
+        report_errors(request, form)
         return redirect(shown)
     detail = dashboard_detail(shown)
     context = {

@@ -68,7 +68,10 @@ def run(request: HttpRequest, project: Project, key: str) -> HttpResponse:
             return redirect(shown)
     form = ValidityForm(None if corrects else request.POST or None)
     if form.is_valid():
-        corrections.set_validity(shown, **form.cleaned_data)
+        if form.cleaned_data["invalid"] == shown.invalid:
+            messages.warning(request, "Nothing was changed: meanwhile somebody has done the same.")
+        else:
+            corrections.set_validity(shown, **form.cleaned_data)
         return redirect(shown)
     results = results_of(shown)
     for word in view.get("q", "").split()[:MOST_WORDS]:

@@ -22,7 +22,7 @@ from benchsite.web.forms.rules import SuitePatternForm
 @project_page(to_post=Right.MAINTAIN)
 def patterns(request: HttpRequest, project: Project) -> HttpResponse:
     form = SuitePatternForm(request.POST or None)
-    if not form.is_valid():
+    if not (form.is_valid() and form.may_replace(_replaced(project, form.cleaned_data))):
         return TemplateResponse(request, "web/suite_patterns.html", {"form": form, "found": survey(project)})
     with _warning_of_lost_suites(request, project):
         saved = rules.set_suite_pattern(project, **form.cleaned_data)
@@ -34,6 +34,11 @@ def patterns(request: HttpRequest, project: Project) -> HttpResponse:
             "This pattern groups no benchmark. It is kept for later ones; check its spelling and case.",
         )
     return redirect("suite-patterns", project.slug)
+
+
+def _replaced(project: Project, new: dict[str, str]) -> str:
+    old = project.suite_patterns.filter(benchmark=new["benchmark"]).exclude(suite=new["suite"]).first()
+    return f"This pattern already puts its benchmarks in the suite {old.suite}." if old else ""
 
 
 @project_page(to_post=Right.MAINTAIN)
