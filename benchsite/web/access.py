@@ -43,8 +43,6 @@ def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> C
             try:
                 response = view(request, project, **arguments)
             except ObjectDoesNotExist:
-                if reading:
-                    raise Http404 from None
                 return gone(request, project.get_absolute_url())
             except InputError as error:
                 response = TemplateResponse(request, "400.html", {"problem": str(error)}, status=400)

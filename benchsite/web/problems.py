@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -52,7 +52,9 @@ def wrong_method(request: HttpRequest, allowed: str) -> HttpResponse:
 
 
 def gone(request: HttpRequest, home: str) -> HttpResponse:
-    """The page for a form about something that has been deleted, perhaps with the page that held the form."""
+    """The answer for something that does not exist. A form's own page may have been deleted with it."""
+    if request.method in ("GET", "HEAD"):
+        raise Http404
     text = "What this form is about no longer exists. Somebody may have deleted it since you opened the page."
     back = came_from(request)
     context = {"title": "Nothing was done", "text": text, "home": home}

@@ -69,14 +69,28 @@ def test_enter_on_a_ticked_alert_leaves_its_assignee(page, api):
     assert the_alert(api)["assignee"] == "kim"
 
 
-def test_a_phone_shows_the_figures_of_a_run_and_of_an_alerts_changes(page, api):
+def fits(page):
+    """Whether the page has tables, and none has to be scrolled sideways."""
+    return page.locator(".scrolls").evaluate_all(
+        "all => all.length > 0 && all.every(one => one.scrollWidth <= one.clientWidth)"
+    )
+
+
+def test_a_phone_shows_every_column_of_runs_and_changes(page, api):
     page.set_viewport_size({"width": 360, "height": 700})
-    for address, label in (("../team/runs/lab-1-3/", "Results"), (the_alert(api)["page"], "Changes")):
-        page.goto(address)
-        table = page.get_by_role("region", name=label, exact=True)
-        assert table.evaluate("table => table.scrollWidth <= table.clientWidth")
+    timeline = f"series/{api.get('series/').json()['results'][0]['id']}/"
+    for address in ("runs/", "runs/lab-1-3/", timeline, f"alerts/{the_alert(api)['id']}/"):
+        page.goto(f"../team/{address}")
+        assert fits(page), address
     page.get_by_label("Search these changes").fill("copy")
     expect(page.get_by_role("heading", name="1 of 2 changes")).to_be_visible()
+
+
+def test_a_phone_shows_why_a_form_at_the_foot_of_a_page_was_refused(page, api):
+    page.set_viewport_size({"width": 360, "height": 300})
+    page.goto("../team/settings/thresholds/")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".errorlist")).to_be_in_viewport()
 
 
 def test_the_lab_shows_a_new_job_by_itself_and_keeps_what_is_being_typed(page, api):
@@ -90,6 +104,8 @@ def test_the_lab_shows_a_new_job_by_itself_and_keeps_what_is_being_typed(page, a
     page.clock.fast_forward(6000)
     expect(page.get_by_role("region", name="Queue")).to_contain_text(sha("new")[:10])
     expect(page.get_by_label("Branch")).to_have_value("half typed")
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert fits(page)
 
 
 def test_a_run_is_deleted_after_a_page_that_says_what_goes(page, api):

@@ -137,6 +137,10 @@ def test_a_filter_titles_and_ranks_alerts_by_the_changes_that_match(lab, client)
     link = re.search(r'href="([^"]+)">copy is 10.0%', client.get(f"{ROOT}alerts/?device=H100").text)[1]
     shown = client.get(link)
     assert "1 of 2 changes" in shown.text
+    assert "<h1>copy is 10.0% worse</h1>" in shown.text
+    assert "On lab-2, with its own config" in shown.text
+    assert "Triage applies to all 2" in shown.text
+    assert titles(lab, "")[0] == "copy is 2.0× worse"
     assert [str(change.series.testbed.device) for change in shown.context["page"]] == ["H100"]
 
 
@@ -165,6 +169,8 @@ def test_each_count_on_the_overview_and_a_machine_opens_a_list_of_its_size(lab, 
     assert [int(count) for _, count in links] == [1, 1, 1, 2]
     for link, count in links:
         assert client.get(html.unescape(link)).context["page"].paginator.count == int(count)
+    link, count = re.search(r'href="([^"]+)"[^>]*><span class="count">(\d+)', pages).groups()
+    assert client.get(html.unescape(link)).context["page"].paginator.count == int(count) == 2
     assert "seen is 30.0% worse" in pages
 
 
@@ -232,3 +238,22 @@ def test_a_long_driver_history_says_that_it_is_cut_short(lab, client):
     page = f"{ROOT}machines/{lab.project.machines.get().id}/"
     assert "Show all 14" in client.get(page).text
     assert len(client.get(f"{page}?drivers=all").context["testbeds"][0][1]) == 14
+    assert "the newest 8 of 14 versions" in client.get(f"{ROOT}drivers/").text
+
+
+def test_an_alerts_log_and_a_timelines_changes_say_when_they_are_cut_short(lab, client, monkeypatch):
+    lab.upload(history(30, lambda n: 10 * 2 ** (n // 10)))
+    alert = lab.alerts()[0]
+    for name in ("kim", "lee"):
+        lab.ok("PATCH", f"alerts/{alert['id']}/", {"assignee": name})
+    notes = {alert["page"]: "Older entries", f"{ROOT}series/{lab.series()['id']}/": "These are the newest"}
+    assert not any(note in client.get(page).text for page, note in notes.items())
+    monkeypatch.setattr("benchsite.web.views.alerts.MOST_EVENTS", 1)
+    monkeypatch.setattr("benchsite.web.views.series.MOST_CHANGES", 1)
+    for page, note in notes.items():
+        assert note in client.get(page).text
+
+
+def test_an_alert_is_found_by_the_name_of_a_card_that_has_no_model(lab):
+    regress(lab, device={"id": "BMG", "properties": {"name": "Intel(R) Arc(TM) B580 Graphics"}})
+    assert titles(lab, "q=b580") == titles(lab, "") != []

@@ -89,6 +89,12 @@ def test_a_jump_in_the_newest_run_shows_beside_its_scaled_value(lab, admin):
     assert "newest run -96.7%" in words(admin.get(PAGE))
 
 
+def test_a_card_tells_a_rise_from_zero_from_a_series_without_a_change(lab, admin):
+    lab.upload(run(n, {"spills": 5 * (n > 5)} | ({"new": 1} if n == 9 else {})) for n in range(10))
+    assert "from zero" in words(admin.get(f"{PAGE}?q=spills"))
+    assert "from zero" not in words(admin.get(f"{PAGE}?q=new"))
+
+
 def test_muting_shows_wherever_the_series_does(lab, admin):
     lab.upload(history(3))
     pages = [

@@ -48,9 +48,12 @@ def test_no_page_makes_more_queries_for_more_data(lab, client):
     assert max(few.values()) <= 40
 
 
-@pytest.mark.parametrize("page", ["", "benchmarks/", "compare/", "drivers/", "runs/", "alerts/"])
-def test_an_empty_project_gives_the_next_command(lab, client, page):
-    assert "benchsite-collector run" in member(client, lab, "viewer").get(f"/projects/lab/{page}").text
+def test_each_page_of_an_empty_project_says_how_to_install_and_run_the_collector(lab, client):
+    menu = re.search(r"<nav.*</nav>", member(client, lab, "viewer").get("/projects/lab/").text, re.S)[0]
+    pages = re.findall(r'href="(.*?)"', menu)
+    assert len(pages) > 8
+    for page in pages:
+        assert re.search(r"pip install.*benchsite-collector run", client.get(page).text, re.S), page
 
 
 @pytest.mark.parametrize(

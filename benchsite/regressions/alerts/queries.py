@@ -99,6 +99,13 @@ def as_matched(listed: Iterable[Alert]) -> list[Alert]:
     return alerts
 
 
+def narrow(alert: Alert, found: search.Match) -> None:
+    """Gives the alert the title that it has in a list with this filter, if it is there. Do not save it."""
+    if listed := as_matched(search.narrowed(Alert.objects.filter(id=alert.id), found)):
+        alert.title_change = listed[0].title_change
+        vars(alert)["benchmark_count"] = vars(listed[0])["benchmark_count"]
+
+
 def in_state(state: str) -> Q:
     """The condition in SQL for `Alert.state`."""
     fixed = Q(status=Alert.Status.FIXED) & ~Q(triage__in=Alert.DISMISSED)

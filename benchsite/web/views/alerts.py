@@ -29,6 +29,7 @@ from benchsite.web.views.code import excerpt
 ALERTS_PER_PAGE = 30
 CHANGES_PER_PAGE = 25
 MOST_CHARTS = 3
+MOST_EVENTS = 50
 
 
 @project_page(to_post=Right.MAINTAIN)
@@ -49,10 +50,11 @@ def alerts(request: HttpRequest, project: Project) -> HttpResponse:
     kinds = [(queries.PROBLEM, "any problem"), *((kind, kind) for kind in Kind.values)]
     suites = Series.objects.filter(testbed__project=project).values_list("suite", flat=True).distinct()
     since = {"since": request.GET.get("since", "")}
+    testbeds = find_testbeds(project, {})
     facets = [
         facet("kind", [], query)._replace(options=kinds),
         facet("state", queries.STATES, query),
-        *_place_facets(find_testbeds(project, {}), suites, query),
+        *_place_facets(testbeds, suites, query),
         facet("suspect", ["commit", "driver", "machine", "benchmark"], query),
         facet("assignee", assignees, query),
         facet("since", [], since)._replace(title="date"),
@@ -65,6 +67,7 @@ def alerts(request: HttpRequest, project: Project) -> HttpResponse:
         "narrowing": urlencode(query_params(request, ChangeFilter)),
         "facets": [one for one in facets if one.options],
         "orders": [("rank", "Most important first"), ("newest", "Newest first")],
+        "measured": bool(testbeds),
         "settable_states": SETTABLE_STATES,
     }
     return TemplateResponse(request, "web/alerts.html", context)
@@ -120,13 +123,14 @@ def alert(request: HttpRequest, project: Project, alert_id: int) -> HttpResponse
         if shown.id != alert_id:
             return redirect(shown)
     changes, query = queries.changes_of(shown), query_params(request, ChangeFilter)
+    reads_logs = may_read_logs(request.user, project)
+    explanation = explain(shown, changes, reads_logs)
     matching = changes
     if found := search.match(project, query):
         ids = set(shown.changes.filter(found.changes).values_list("id", flat=True))
         matching = [change for change in changes if change.id in ids]
+        queries.narrow(shown, found)
     page, charted = page_of(request, matching, CHANGES_PER_PAGE), _charted(shown, matching or changes)
-    reads_logs = may_read_logs(request.user, project)
-    explanation = explain(shown, changes, reads_logs)
     coded = [(change.series_id, change.series.label, answer) for change, answer in explanation.code.items()]
     series = [change.series for change in changes]
     context = {
@@ -145,7 +149,8 @@ def alert(request: HttpRequest, project: Project, alert_id: int) -> HttpResponse
         "reproduce": reproduction(shown, reads_logs),
         "inquiries": inquiries(shown),
         "offered": offered(shown),
-        "events": shown.events.order_by("-id")[:50],
+        "events": shown.events.order_by("-id")[: MOST_EVENTS + 1],
+        "most_events": MOST_EVENTS,
     }
     return TemplateResponse(request, "web/alert.html", context)
 

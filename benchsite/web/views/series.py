@@ -48,6 +48,7 @@ def series(request: HttpRequest, project: Project, series_id: int) -> HttpRespon
     lines = [Drawn(name, *named_line(project, name)) for name in names]
     first = lines[0]
     suggestions = _suggestions(project, lines)[:MOST_SUGGESTIONS] if len(lines) < MOST_LINES else []
+    changes = list(queries.changes_along(first.series, first.trend).reverse()[: MOST_CHANGES + 1])
     context = {
         "series": first.series,
         "branch": first.trend.branch,
@@ -55,7 +56,8 @@ def series(request: HttpRequest, project: Project, series_id: int) -> HttpRespon
         "lines": [(line, _address(project, [name for name in names if name != line.name])) for line in lines],
         "suggestions": [(title, _address(project, [*names, name])) for name, title in suggestions],
         "with_all": _address(project, [*names, *(name for name, _ in suggestions)][:MOST_LINES]),
-        "changes": queries.changes_along(first.series, first.trend).reverse()[:MOST_CHANGES],
+        "changes": changes[:MOST_CHANGES],
+        "has_older_changes": len(changes) > MOST_CHANGES,
         "threshold": Rules(project).of(first.series),
         "dashboards": project.dashboards.values_list("name", flat=True).order_by("name"),
         "downloads": _downloads(lines),

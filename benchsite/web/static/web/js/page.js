@@ -56,4 +56,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// On a phone a refused form lies below its list, and the top of the page would look as if it had been saved.
+document.querySelector(".errorlist")?.scrollIntoView({ block: "center" });
+
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => dispatchEvent(new Event("themechange")));
