@@ -10,6 +10,7 @@ from django.test import Client
 from benchsite.projects import tokens
 from benchsite.projects.models import Submission, User
 from benchsite.web import submissions
+from tests.support.documents import run
 from tests.support.pages import hidden_inputs, member, regress
 
 ROOT = "/projects/lab/settings/"
@@ -182,3 +183,47 @@ def test_a_form_about_something_deleted_says_that_nothing_was_done(lab, client, 
     assert reply.status_code == 404
     assert "no longer exists" in reply.text
     assert ("Back to the page" in reply.text) == leads_back
+
+
+def test_an_old_page_keeps_the_owner_that_a_colleague_chose(lab, client):
+    lab.store([run(1, {"copy": {"unit": "us", "value": 1, "suite": "memory"}})])
+    page = f"{ROOT}owners/"
+    stale = hidden_inputs(member(client, lab, "admin").get(page))
+    lab.project.memberships.create(user=User.objects.create(username="kim"), role="viewer")
+    client.post(page, stale | {"owner": "kim"})
+    client.post(page, stale | {"owner": ""})
+    assert "changed this to “kim”" in client.post(page, stale | {"owner": "admin-0"}, follow=True).text
+    assert lab.project.suite_owners.get().user.username == "kim"
+    client.post(page, hidden_inputs(client.get(page)) | {"owner": ""})
+    assert not lab.project.suite_owners.exists()
+
+
+def test_an_old_page_keeps_the_role_that_a_colleague_gave(lab, client):
+    kim = lab.project.memberships.create(user=User.objects.create(username="kim"), role="viewer")
+    stale = hidden_inputs(member(client, lab, "admin").get(f"{ROOT}members/"))
+    for role in ("maintainer", "viewer", "admin"):
+        client.post(f"{ROOT}members/{kim.id}/", stale | {"role": role})
+        assert lab.project.memberships.get(id=kim.id).role == "maintainer"
+
+
+def test_a_rule_replaces_another_only_once_the_user_was_told_of_it(lab, client):
+    page, mine = f"{ROOT}thresholds/", {"benchmark": "copy", "least_effect": 9}
+    lab.ok("POST", "rules/", {"benchmark": "copy", "muted": True})
+    told = member(client, lab, "maintainer").post(page, mine)
+    assert "A rule already mutes this." in told.text
+    assert lab.project.rules.get().muted
+    client.post(page, hidden_inputs(told) | mine)
+    assert not lab.project.rules.get().muted
+
+
+def test_a_subscription_to_a_device_that_never_ran_the_benchmark_is_refused(lab, client):
+    lab.store([run(1, {"copy": 1}), run(1, {"launch": 1}, machine="lab-2")])
+    page, copy = "/projects/lab/subscriptions/", {"benchmark": "copy"}
+    assert "measured none" in member(client, lab, "viewer").post(page, copy | {"device": "lab-2"}).text
+    assert client.post(page, copy | {"device": "lab-*"}).status_code == 302
+
+
+def test_a_superuser_removes_the_only_admin(lab, admin, client):
+    client.force_login(User.objects.create(username="root", is_superuser=True))
+    client.post(f"{ROOT}members/{lab.project.memberships.get().id}/", {"role": "admin", "remove": ""})
+    assert not lab.project.memberships.exists()

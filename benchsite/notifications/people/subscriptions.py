@@ -48,6 +48,12 @@ def _require_a_match(project: Project, suite: str, benchmark: str, device: str) 
         raise InputError(f"no benchmark{' of that suite' * bool(suite)} matches it", "benchmark")
     if device and not matches([device], *device_names(project)):
         raise InputError("no device's id, model or machine matches it", "device")
+    place = [f"testbed__device__{name}" for name in ("key", "model", "machine__name")]
+    if device and not any(
+        matches([device], *names) and matches([benchmark or "*"], name)
+        for name, *names in series.values_list("benchmark", *place).distinct()
+    ):
+        raise InputError("that device has measured none of these benchmarks", "device")
 
 
 def followed_suites(project: Project) -> set[str]:

@@ -104,6 +104,10 @@ class RoleForm(forms.Form):
     role = forms.ChoiceField(choices=Membership.Role.choices)
 
 
+class RoleChangeForm(InlineEditForm, RoleForm):
+    pass
+
+
 class MemberForm(RoleForm):
     username = forms.CharField(max_length=150)
     create = forms.BooleanField(label="Create this user", required=False, help_text="Shows a password once.")

@@ -10,6 +10,7 @@ from benchsite.notifications.channels import KINDS
 from benchsite.notifications.messages.issue import TITLE_CHARACTERS
 from benchsite.notifications.models import Channel, Subscription
 from benchsite.projects.models import Membership, User
+from benchsite.web.forms.edits import InlineEditForm
 
 
 class AddressForm(forms.Form):
@@ -45,7 +46,7 @@ class SubscriptionForm(forms.ModelForm):  # type: ignore[type-arg]
         }
 
 
-class OwnerForm(forms.Form):
+class OwnerForm(InlineEditForm, forms.Form):
     suite = forms.CharField(max_length=200, strip=False)
     owner = forms.CharField(max_length=150, required=False)
 

@@ -9,7 +9,7 @@ from benchsite.web.forms.edits import AddForm
 _SUITE = forms.TextInput({"list": "suites", "autocomplete": "off"})
 
 
-class RuleForm(forms.ModelForm):  # type: ignore[type-arg]
+class RuleForm(AddForm, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = BenchmarkRule
         fields = ["suite", "benchmark", "metric", "least_effect", "muted"]

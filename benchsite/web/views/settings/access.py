@@ -18,7 +18,14 @@ from benchsite.projects import accounts, invitations, tokens
 from benchsite.projects.access import Right, right_of
 from benchsite.projects.models import Membership, Project
 from benchsite.web.access import page_of, project_page
-from benchsite.web.forms import MemberForm, RoleForm, TokenForm, TokenMakerForm, refusals_on, report_errors
+from benchsite.web.forms import (
+    MemberForm,
+    RoleChangeForm,
+    TokenForm,
+    TokenMakerForm,
+    refusals_on,
+    report_errors,
+)
 from benchsite.web.forms.people import InvitationForm
 
 
@@ -76,7 +83,8 @@ def _add(project: Project, username: str, role: str, create: bool) -> str:
 @project_page(to_view=Right.ADMIN)
 @require_POST
 def change(request: HttpRequest, project: Project, membership_id: int) -> HttpResponse:
-    user, form = project.memberships.get(id=membership_id).user, RoleForm(request.POST)
+    membership = project.memberships.get(id=membership_id)
+    user, form = membership.user, RoleChangeForm(request.POST, initial={"role": membership.role})
     username = user.username
     if form.is_valid():
         with refusals_on(form):

@@ -15,8 +15,11 @@ from benchsite.web.forms.people import OwnerForm
 
 @project_page(to_view=Right.MAINTAIN, to_post=Right.MAINTAIN)
 def suite_owners(request: HttpRequest, project: Project) -> HttpResponse:
+    owned_by = {one.suite: one.user for one in project.suite_owners.select_related("user")}
     if request.method == "POST":
-        form = OwnerForm(request.POST)
+        named = request.POST.get("suite", "")
+        stored = {"suite": named, "owner": owned_by[named].username if named in owned_by else ""}
+        form = OwnerForm(request.POST, initial=stored)
         if form.is_valid():
             with refusals_on(form):
                 suite = form.cleaned_data["suite"]
@@ -24,7 +27,6 @@ def suite_owners(request: HttpRequest, project: Project) -> HttpResponse:
                 messages.success(request, f"New alerts of {suite} go to {owned.user if owned else 'nobody'}.")
         report_errors(request, form)
         return redirect(request.get_full_path())
-    owned_by = {one.suite: one.user for one in project.suite_owners.select_related("user")}
     suites = owners.suites(project)
     rows = [(suite, owned_by.get(suite)) for suite in sorted({*suites, *owned_by})]
     context = {

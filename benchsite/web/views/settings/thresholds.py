@@ -1,12 +1,14 @@
 """The rules that mute benchmarks or set their least effect."""
 
+from collections.abc import Mapping
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST
 
-from benchsite.contract.figures import counted
+from benchsite.contract.figures import counted, number
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.regressions import rules
@@ -18,7 +20,7 @@ from benchsite.web.forms.rules import RuleForm
 @project_page(to_view=Right.MAINTAIN, to_post=Right.MAINTAIN)
 def thresholds(request: HttpRequest, project: Project) -> HttpResponse:
     form = RuleForm(request.POST or None, initial={name: request.GET.get(name, "") for name in rules.SCOPE})
-    if form.is_valid():
+    if form.is_valid() and form.may_replace(_replaced(project, form.cleaned_data)):
         with refusals_on(form):
             rule = rules.set_rule(project, **form.cleaned_data)
             _report(request, rules.Coverage(project).of(rule))
@@ -32,6 +34,14 @@ def thresholds(request: HttpRequest, project: Project) -> HttpResponse:
         "metrics": sorted(coverage.metrics),
     }
     return TemplateResponse(request, "web/settings/thresholds.html", context)
+
+
+def _replaced(project: Project, new: Mapping[str, object]) -> str:
+    old = project.rules.filter(**{name: new[name] for name in rules.SCOPE}).first()
+    if old is None or (old.muted, old.least_effect) == (new["muted"], new["least_effect"]):
+        return ""
+    effect = "mutes this" if old.muted else f"gives this a least effect of {number(old.least_effect)}%"
+    return f"A rule already {effect}."
 
 
 def _report(request: HttpRequest, reach: rules.Reach) -> None:
