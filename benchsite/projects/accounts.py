@@ -7,6 +7,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 from django.dispatch import Signal
 from django.utils.crypto import get_random_string
 
@@ -85,8 +86,7 @@ def remove(project: Project, username: str, revoke_tokens: bool = False, by: Vis
     user = membership.user
     _keep_an_admin(project, user, by)
     membership.delete()
-    # Whoever was invited and then added by name could otherwise come back by the link.
-    project.invitations.filter(email__iexact=user.email).delete()
+    _end_invitations(project, user)
     if not user.is_superuser:
         access_ended.send(Project, project=project, user=user, for_good=True)
     if revoke_tokens:
@@ -98,16 +98,28 @@ def set_active(user: User, active: bool, by: Visitor | None = None) -> None:
     """A deactivated user cannot log in and is sent nothing. Their roles and their past work stay."""
     if user == by:
         raise InputError("you cannot deactivate yourself")
-    own = Project.objects.filter(memberships__user=user).order_by("id")
-    if not _is_above_projects(by):
+    projects, row = Project.objects.order_by("id"), User.objects.filter(id=user.id)
+    if _is_above_projects(by):
+        row.update(is_active=active, admins_may_activate=False)
+    else:
         _require_authority_over(user, by)
-        for project in () if active else own:
+        projects = projects.filter(memberships__user=user)
+        for project in () if active else projects:
             _keep_an_admin(project, user, by)
-    user.is_active = active
-    user.save(update_fields=["is_active"])
-    if not active:
-        for project in Project.objects.all() if user.is_superuser else own:
-            access_ended.send(Project, project=project, user=user, for_good=False)
+        # One statement, so that it cannot overwrite what a superuser does at the same moment.
+        allowed = row.filter(Q(is_active=True) | Q(admins_may_activate=True))
+        if not allowed.update(is_active=active, admins_may_activate=not active) and active:
+            raise InputError(f"only a superuser can activate {user}, as no project's admin deactivated them")
+    user.refresh_from_db()
+    for project in () if active else projects:
+        _end_invitations(project, user)
+        access_ended.send(Project, project=project, user=user, for_good=False)
+
+
+def _end_invitations(project: Project, user: User) -> None:
+    """Whoever was invited and then added by name could otherwise come back by the link."""
+    invited = project.invitations.values_list("email", flat=True)
+    project.invitations.filter(email__in=addresses.belonging_to(user, invited, unproven=True)).delete()
 
 
 def _is_above_projects(by: Visitor | None) -> bool:

@@ -1,5 +1,8 @@
 """Users' email addresses. `User.email` is set only once the address is known to be theirs."""
 
+import re
+from collections.abc import Iterable
+
 from django.conf import settings
 from django.core import signing
 from django.db import transaction
@@ -12,6 +15,7 @@ from benchsite.projects.models import User
 from benchsite.storage import locks
 
 _SALT = "confirm an address"
+_TAG = re.compile(r"\+[^@]*(?=@)")
 
 
 def holders(address: str) -> QuerySet[User]:
@@ -24,14 +28,39 @@ def set_confirmed(user: User, address: str) -> None:
     locks.take(("addresses",))
     if holders(address).exclude(id=user.id).exists():
         raise InputError("another account has that address", "email")
+    user.refresh_from_db(fields=["email"])
+    _remember(user, user.email)
     user.email = address
     user.save(update_fields=["email"])
 
 
+def _remember(user: User, address: str) -> None:
+    """Notes an address that is not the user's current one, as a channel may still list it when they leave."""
+    user.refresh_from_db(fields=["other_addresses"])
+    user.other_addresses = sorted({*user.other_addresses, address.lower()} - {""})
+    user.save(update_fields=["other_addresses"])
+
+
 def adopt(user: User, address: str) -> None:
-    """Gives a proven address to a user who has none, unless another account has it."""
-    if not user.email and not holders(address).exists():
+    """Takes a proven address that no account has. A user who has one already keeps getting emails there."""
+    if holders(address).exists():
+        return
+    if user.email:
+        _remember(user, address)
+    else:
         set_confirmed(user, address)
+
+
+def belonging_to(user: User, listed: Iterable[str], *, unproven: bool = False) -> set[str]:
+    """Those of the listed addresses that are or were the user's, in any case and with any `+tag`.
+
+    `unproven` also counts their username. An address that another active account has now is that account's.
+    """
+    own = {user.email.lower(), *user.other_addresses, user.username.lower() if unproven else ""}
+    spellings = {one: {one.lower(), _TAG.sub("", one.lower())} for one in listed}
+    others = User.objects.filter(is_active=True).exclude(id=user.id)
+    taken = {one.lower() for one in others.values_list("email", flat=True)}
+    return {one for one, spelt in spellings.items() if spelt & (own - taken) and one.lower() not in taken}
 
 
 def ask_to_confirm(user: User, address: str, client: str) -> None:

@@ -36,6 +36,12 @@ class User(AbstractUser):
     sso_identity = models.TextField(
         null=True, blank=True, unique=True, help_text="The provider's issuer and subject."
     )
+    other_addresses = models.JSONField(
+        default=list, blank=True, help_text="Former ones, and those of accepted invitations. In lower case."
+    )
+    admins_may_activate = models.BooleanField(
+        default=False, help_text="It was deactivated by a project's admin, and by nobody above that."
+    )
 
     def validate_unique(self, exclude: Collection[str] | None = None) -> None:
         super().validate_unique(exclude)

@@ -12,6 +12,7 @@ from django.urls import reverse
 from benchsite.errors import InputError
 from benchsite.notifications.filters import matches
 from benchsite.notifications.models import Channel, Subscription
+from benchsite.projects import addresses
 from benchsite.projects.models import Project, User
 from benchsite.results.models import Series
 
@@ -87,23 +88,27 @@ def channel_for(token: str) -> Channel | None:
     return Channel.objects.filter(project=project_id, user=user_id).select_related("project").first()
 
 
-def shared_channels_with(project: Project, address: str) -> list[Channel]:
-    """The email channels in which an admin has listed the address."""
-    listed = project.channels.filter(kind="email", user=None).order_by("id")
-    return [channel for channel in listed if address.lower() in map(str.lower, channel.to)]
+def shared_channels_with(project: Project, user: User, *, unproven: bool = False) -> dict[Channel, set[str]]:
+    """The email channels in which an admin has listed addresses of the user, with those addresses."""
+    channels = project.channels.filter(kind="email", user=None).order_by("id")
+    own = addresses.belonging_to(user, {one for channel in channels for one in channel.to}, unproven=unproven)
+    return {channel: listed for channel in channels if (listed := own.intersection(channel.to))}
 
 
-def leave(channel: Channel, address: str) -> None:
-    """Takes the address off a shared channel. Admins are shown one that is left without any."""
-    channel.to = [one for one in channel.to if one.lower() != address.lower()]
+@transaction.atomic
+def leave(channel: Channel, listed: set[str]) -> None:
+    """Takes the addresses off a shared channel. Admins are shown one that is left without any."""
+    # Two people may leave at once, and neither may write the other's address back.
+    channel = Channel.objects.select_for_update().get(id=channel.id)
+    channel.to = [one for one in channel.to if one not in listed]
     channel.last_error = channel.last_error if channel.to else Channel.NO_ADDRESS
     channel.save(update_fields=["to", "last_error"])
 
 
 def end_access(project: Project, user: User, for_good: bool, **_: object) -> None:
     """Receives `access_ended`. A deactivated user keeps their own settings, in case they come back."""
-    for channel in shared_channels_with(project, user.email):
-        leave(channel, user.email)
+    for channel, listed in shared_channels_with(project, user, unproven=True).items():
+        leave(channel, listed)
     if for_good:
         project.channels.filter(user=user).delete()
         project.suite_owners.filter(user=user).delete()
