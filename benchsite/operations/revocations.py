@@ -127,9 +127,12 @@ def _keep_logins(users: list[tuple[User, User]]) -> Iterator[str]:
         if restored.email != live.email:
             row.update(email=live.email)
             yield f"{restored} keeps their current email address."
+        row.update(other_addresses=sorted({*restored.other_addresses, *live.other_addresses}))
         if restored.is_active and not live.is_active:
-            row.update(is_active=False)
+            row.update(is_active=False, admins_may_activate=live.admins_may_activate)
             yield f"{restored} stays disabled."
+        elif not (live.is_active or live.admins_may_activate):
+            row.update(admins_may_activate=False)
         if restored.is_superuser and not live.is_superuser:
             row.update(is_superuser=False)
             yield f"{restored} stays an ordinary user."

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from benchsite.notifications.models import Channel
 from benchsite.operations import archive, backup, tables
-from benchsite.projects import accounts, tokens
+from benchsite.projects import accounts, addresses, tokens
 from benchsite.projects.models import Project, User
 from benchsite.results.models import Run
 from tests.support.documents import history, run, step
@@ -131,3 +131,33 @@ def test_a_standby_that_is_given_a_newer_backup_takes_its_newer_passwords(lab):
     Run.objects.filter(id__gt=1).delete()
     restored(file)
     assert authenticate(username="vera", password=current)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [("admin", "", 200), ("", "admin", 200), ("site", "", 400), ("", "site", 400), ("admin", "site", 400)],
+)
+def test_a_restore_keeps_who_may_activate_a_user(lab, before, after, status):
+    def deactivate(by):
+        if by == "admin":
+            lab.ok("PATCH", "members/vera/", {"deactivated": True})
+        elif by:
+            accounts.set_active(User.objects.get(), False)
+
+    lab.project.memberships.create(user=User.objects.create(username="vera"), role="viewer")
+    deactivate(before)
+    file = backed_up()
+    deactivate(after)
+    restored(file)
+    assert lab.call("PATCH", "members/vera/", {"deactivated": False}).status_code == status
+
+
+def test_a_restore_forgets_no_address_of_a_member(lab):
+    vera = User.objects.create(username="vera", email="old@example.com")
+    lab.project.memberships.create(user=vera, role="viewer")
+    lab.ok("POST", "channels/", {"kind": "email", "to": ["old@example.com", "team@example.com"]})
+    file = backed_up()
+    addresses.set_confirmed(vera, "new@example.com")
+    restored(file)
+    lab.ok("DELETE", "members/vera/")
+    assert Channel.objects.get().to == ["team@example.com"]

@@ -44,7 +44,7 @@ def own(request: HttpRequest, project: Project) -> HttpResponse:
         "channel": project.channels.filter(user=user).first(),
         "subscriptions": subscriptions.of(project, user),
         "owned": project.suite_owners.filter(user=user).order_by("suite"),
-        "shared": subscriptions.shared_channels_with(project, user.email),
+        "shared": subscriptions.shared_channels_with(project, user),
         "devices": subscriptions.device_names(project),
     }
     return TemplateResponse(request, "web/people/subscriptions.html", context)
@@ -67,9 +67,9 @@ def _change(request: HttpRequest, project: Project, user: User) -> str:
                 one.delete()
         return "That subscription has ended."
     if "leave" in request.POST:
-        for channel in subscriptions.shared_channels_with(project, user.email):
+        for channel, listed in subscriptions.shared_channels_with(project, user).items():
             if str(channel.id) == request.POST["leave"]:
-                subscriptions.leave(channel, user.email)
+                subscriptions.leave(channel, listed)
         return "Your address is off that channel."
     is_off = request.POST["emails"] == "off"
     subscriptions.set_unsubscribed(subscriptions.channel_of(project, user), is_off)
