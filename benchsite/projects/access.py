@@ -39,6 +39,11 @@ def may_read_logs(visitor: Visitor, project: Project) -> bool:
     return (project.public and project.public_logs) or _granted(visitor, project) >= Right.READ
 
 
+def is_outsider(visitor: Visitor, project: Project) -> bool:
+    """Whether the visitor has neither a role in the project nor one of its tokens."""
+    return _granted(visitor, project) == Right.NONE
+
+
 def is_member(visitor: Visitor, project: Project) -> bool:
     return isinstance(visitor, User) and _granted(visitor, project) >= Right.READ
 
