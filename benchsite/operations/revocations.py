@@ -76,10 +76,10 @@ class LiveSite:
                 continue
             if role is None:
                 restored.delete()
-                yield f"{restored.user} stays removed from {restored.project}."
+                yield f"{restored.user.username} stays removed from {restored.project}."
             elif rank(role) < rank(restored.role):
                 Membership.objects.filter(id=restored.id).update(role=role)
-                yield f"{restored.user} stays {role} of {restored.project}."
+                yield f"{restored.user.username} stays {role} of {restored.project}."
 
     def _keep_channels(self, project_ids: list[int]) -> Iterator[str]:
         """Keeps the channels' current destinations. A removed one comes back, but suspended."""
@@ -123,19 +123,19 @@ def _keep_logins(users: list[tuple[User, User]]) -> Iterator[str]:
             if live.sso_identity:
                 User.objects.filter(sso_identity=live.sso_identity).update(sso_identity=None)
             row.update(password=live.password, sso_identity=live.sso_identity)
-            yield f"{restored} keeps their current password or single sign-on."
+            yield f"{restored.username} keeps their current password or single sign-on."
         if restored.email != live.email:
             row.update(email=live.email)
-            yield f"{restored} keeps their current email address."
+            yield f"{restored.username} keeps their current email address."
         row.update(other_addresses=sorted({*restored.other_addresses, *live.other_addresses}))
         if restored.is_active and not live.is_active:
             row.update(is_active=False, admins_may_activate=live.admins_may_activate)
-            yield f"{restored} stays disabled."
+            yield f"{restored.username} stays disabled."
         elif not (live.is_active or live.admins_may_activate):
             row.update(admins_may_activate=False)
         if restored.is_superuser and not live.is_superuser:
             row.update(is_superuser=False)
-            yield f"{restored} stays an ordinary user."
+            yield f"{restored.username} stays an ordinary user."
 
 
 def _keep_private(projects: list[tuple[Project, Project]]) -> Iterator[str]:

@@ -7,7 +7,8 @@ from benchsite.api.schema import route
 from benchsite.contract.alerts import Alert, AlertDetail
 from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, AlertPage
 from benchsite.contract.results import Page
-from benchsite.projects.access import Right
+from benchsite.projects.access import Right, is_outsider
+from benchsite.projects.names import public_name
 from benchsite.regressions import models
 from benchsite.regressions.alerts import queries
 from benchsite.regressions.alerts.representation import alert_reply
@@ -39,9 +40,13 @@ class Alerts(ProjectView):
 
     @route("List alerts", query=AlertPage, reply=Page[Alert])
     def get(self, request: Request, slug: str) -> Response:
-        params = self.params(AlertPage)
+        params, outsider = self.params(AlertPage), is_outsider(self.visitor, self.project)
+        if outsider and "assignee" in params:
+            params["assignee"] = public_name(params["assignee"])
         reply = self.page(queries.listed_alerts(self.project, params), params, lambda alert: alert)
         reply.data.results = list(map(alert_reply, queries.as_matched(reply.data.results)))
+        for alert in reply.data.results if outsider else ():
+            alert.assignee = public_name(alert.assignee)
         return reply
 
     @route("Triage all of some alerts, or none", body=BulkTriage, reply=Page[Alert])
@@ -57,7 +62,10 @@ class OneAlert(ProjectView):
 
     @route("Read an alert. A merged or withdrawn one still resolves", reply=AlertDetail)
     def get(self, request: Request, slug: str, alert_id: int) -> Response:
-        return Response(alert_detail(queries.resolve(self.project, alert_id), self.reads_logs))
+        detail = alert_detail(queries.resolve(self.project, alert_id), self.reads_logs)
+        if is_outsider(self.visitor, self.project):
+            detail.assignee = public_name(detail.assignee)
+        return Response(detail)
 
     @route("Triage an alert", body=Triage, reply=AlertDetail)
     def patch(self, request: Request, slug: str, alert_id: int) -> Response:

@@ -69,11 +69,13 @@ def listed_alerts(project: Project, params: AlertSearch) -> QuerySet[Alert]:
     alerts = _detailed(project).exclude(status=Alert.Status.WITHDRAWN)
     alerts = alerts.annotate(seen_at=Coalesce("first_bad__started_at", "created_at"))
     lookups = {
-        "assignee": params.get("assignee"),
         "suspects__0": params.get("suspect"),
         "seen_at__gte": params.get("since"),
     }
     alerts = alerts.filter(**{name: value for name, value in lookups.items() if value})
+    if name := params.get("assignee"):
+        alike = [one for one, shown in search.assignees(project).items() if name in (one, shown)]
+        alerts = alerts.filter(assignee__in=alike)
     if kind := params.get("kind"):
         alerts = alerts.exclude(kind=Kind.IMPROVEMENT) if kind == PROBLEM else alerts.filter(kind=kind)
     if "state" in params:

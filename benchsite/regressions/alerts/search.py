@@ -25,6 +25,7 @@ from django.db.models.functions import Abs, Coalesce, Least, Ln, NullIf, Round, 
 
 from benchsite.contract.queries import ChangeFilter, SeriesFilter, TestbedFilter
 from benchsite.projects.models import Project
+from benchsite.projects.names import public_name
 from benchsite.regressions.alerts.events import CERTAIN
 from benchsite.regressions.models import Alert, Change, Kind
 from benchsite.results.commits import hashes
@@ -36,7 +37,7 @@ from benchsite.storage import bulk
 IS_SHOWN = ~Q(basis=Change.Basis.ONE_POINT) | Q(alert__status=Alert.Status.PROVISIONAL)
 _NUMBER = re.compile(r"#?([0-9]{1,9})")
 _EXACT = ChangeFilter.__optional_keys__ - {"q"}
-_TEXTS = ("title", "finding", "assignee", "bug_url", "note")
+_TEXTS = ("title", "finding", "bug_url", "note")
 _DRIVERS = ("last_good__setup__driver_version", "first_bad__setup__driver_version")
 # `Change.size` in SQL.
 _SIZE = Coalesce(100.0 * Abs(F("after") - F("before")) / NullIf(Abs("before"), 0.0), 100.0)
@@ -100,12 +101,20 @@ def _silences(project: Project, params: SeriesFilter, series: QuerySet[Series]) 
     )
 
 
+def assignees(project: Project) -> dict[str, str]:
+    """Each assignee with their public name. Outsiders search only by that, or they could guess the rest."""
+    names = project.alerts.exclude(assignee="").values_list("assignee", flat=True).distinct()
+    return {name: public_name(name) for name in names}
+
+
 def _alerts_named(project: Project, word: str) -> set[int]:
     """The ids of the alerts that have the word as their number, or in their texts, drivers or commits."""
     named = Q(*(containing(field, word) for field in (*_TEXTS, "machine__name")), _connector=Q.OR)
     named |= (
         Q(*((f"{field}__startswith", word) for field in _DRIVERS), _connector=Q.OR) if "." in word else Q()
     )
+    wanted = public_name(word).casefold()
+    named |= Q(assignee__in=[one for one, shown in assignees(project).items() if wanted in shown.casefold()])
     named |= Q(id=number) if (number := number_in(word)) else Q()
     found = project.alerts.filter(named).values_list("id", "merged_into")
     return {survivor or own for own, survivor in found} | _alerts_spanning(project, word)

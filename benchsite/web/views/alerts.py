@@ -13,6 +13,7 @@ from benchsite.comparisons.explanation import explain
 from benchsite.contract.queries import AlertSearch, ChangeFilter
 from benchsite.projects.access import Right, may_read_logs
 from benchsite.projects.models import Project
+from benchsite.projects.names import public_name
 from benchsite.regressions.alerts import queries, search
 from benchsite.regressions.alerts.triage import SETTABLE_STATES, triage
 from benchsite.regressions.models import Alert, Change, Kind
@@ -45,7 +46,9 @@ def alerts(request: HttpRequest, project: Project) -> HttpResponse:
         report_errors(request, form)
         return redirect(request.get_full_path())
     query = query_params(request, AlertSearch)
-    assignees = project.alerts.order_by("assignee").values_list("assignee", flat=True).distinct()
+    if "assignee" in query:
+        query["assignee"] = public_name(query["assignee"])
+    assignees = sorted(search.assignees(project).values())
     kinds = [(queries.PROBLEM, "any problem"), *((kind, kind) for kind in Kind.values)]
     suites = Series.objects.filter(testbed__project=project).values_list("suite", flat=True).distinct()
     since = {"since": request.GET.get("since", "")}
