@@ -1,4 +1,5 @@
 import uuid
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from django.core.validators import MaxValueValidator
@@ -117,7 +118,28 @@ class Channel(models.Model):
         return ", ".join(self.recipients) or self.repository or urlsplit(self.url).hostname or ""
 
 
-class Subscription(models.Model):
+class SuiteFollower(models.Model):
+    """A member's interest in a suite, which goes on covering the benchmarks that leave it."""
+
+    suite: "models.CharField[str, str]"
+    kept = models.JSONField(default=list, blank=True, help_text="Benchmarks that have left the suite.")
+
+    class Meta:
+        abstract = True
+
+    def keep(self, benchmarks: Iterable[str]) -> None:
+        self.kept = sorted({*self.kept, *benchmarks})
+        self.save(update_fields=["kept"])
+
+    @property
+    def besides(self) -> str:
+        """The kept benchmarks in words, to follow the suite's name."""
+        if len(self.kept) > 1:
+            return f", and {len(self.kept)} benchmarks that were in it"
+        return f", and {self.kept[0]}, which was in it" if self.kept else ""
+
+
+class Subscription(SuiteFollower):
     """What a member wants to hear of. A change must match all three fields, and an empty one matches all."""
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="subscriptions")
@@ -127,12 +149,12 @@ class Subscription(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
-        suite = self.suite and f"the suite {self.suite}"
+        suite = self.suite and f"the suite {self.suite}{self.besides}"
         what = " in ".join(filter(None, [self.benchmark, suite])) or "everything"
         return f"{what} on {self.device}" if self.device else what
 
 
-class SuiteOwner(models.Model):
+class SuiteOwner(SuiteFollower):
     """The member who is assigned a suite's new alerts."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="suite_owners")
@@ -142,6 +164,16 @@ class SuiteOwner(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "suite"], name="one_owner_per_suite")]
+
+
+class SuiteNotice(models.Model):
+    """What a move between suites has changed for an owner, a channel or a rule. Maintainers dismiss it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="suite_notices")
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Culprit(models.Model):

@@ -102,7 +102,7 @@ def delete_rule(rule: BenchmarkRule) -> None:
 def set_suite_pattern(project: Project, benchmark: str, suite: str) -> SuitePattern:
     project.lock()
     pattern, _ = project.suite_patterns.update_or_create(benchmark=benchmark, defaults={"suite": suite})
-    _regroup(project)
+    suites.regroup(project)
     return pattern
 
 
@@ -110,13 +110,7 @@ def set_suite_pattern(project: Project, benchmark: str, suite: str) -> SuitePatt
 def delete_suite_pattern(project: Project, pattern_id: int) -> None:
     project.lock()
     project.suite_patterns.get(id=pattern_id).delete()
-    _regroup(project)
-
-
-def _regroup(project: Project) -> None:
-    """Moves series to their suites, and judges the history again if that can bring them under other rules."""
-    if suites.regroup(project) and project.rules.exclude(suite="").exists():
-        request_analysis(project.runs.all())
+    suites.regroup(project)
 
 
 @transaction.atomic

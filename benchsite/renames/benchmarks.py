@@ -9,7 +9,6 @@ from benchsite.errors import InputError
 from benchsite.projects.models import Project
 from benchsite.renames import joins
 from benchsite.renames.joins import Join
-from benchsite.results import suites
 from benchsite.results.models import Result, Run, Series
 from benchsite.results.names.aliases import Aliases
 from benchsite.results.names.identity import Case, fingerprint
@@ -144,7 +143,6 @@ def apply(project: Project, planned: BenchmarkPlan) -> None:
     names = ["case", "benchmark", "params", "metric", "label"]
     bulk.update_rows(Series, names, ["id"], map(attrgetter(*names, "id"), planned.moved))
     planned.aliases.save(project)
-    suites.regroup(project)
     # Series that already had the new name count too, as they may come under the old name's rule.
     touched = {one.id for one in planned.moved} | {join.new.id for join in planned.joins}
     touched.update(series_named(project, planned.new).values_list("id", flat=True))

@@ -15,6 +15,7 @@ from benchsite.regressions import analysis
 from benchsite.renames import benchmarks, drivers, machines
 from benchsite.renames.joins import Join
 from benchsite.renames.references import follow_filters, follow_rule, move_changes
+from benchsite.results import suites
 from benchsite.results.models import Device, Result, Series
 from benchsite.results.names.aliases import as_json
 from benchsite.results.names.identity import Case
@@ -107,7 +108,7 @@ def merge_machine(project: Project, request: MachineRequest) -> MergeReport:
         report.warnings += [f"{objection}." for objection in plan.objections]
         if not request.dry_run:
             machines.apply(project, plan)
-            move_changes(plan.joins)
+            _follow_series(project, plan.joins)
     return report
 
 
@@ -123,7 +124,7 @@ def merge_driver(project: Project, request: DriverRequest) -> MergeReport:
         report.warnings = [f"{objection}." for objection in plan.objections]
         if not request.dry_run:
             drivers.apply(project, plan)
-            move_changes(plan.joins)
+            _follow_series(project, plan.joins)
     return report
 
 
@@ -145,7 +146,7 @@ def merge_benchmark(project: Project, request: BenchmarkRequest) -> MergeReport:
         _follow_benchmark(project, plan, report)
         if not request.dry_run:
             benchmarks.apply(project, plan)
-            move_changes(plan.joins)
+            _follow_series(project, plan.joins)
     return report
 
 
@@ -159,6 +160,12 @@ def _alone(project: Project, dry_run: bool) -> Iterator[None]:
         yield
         if dry_run:
             transaction.set_rollback(True)
+
+
+def _follow_series(project: Project, joins: Sequence[Join]) -> None:
+    """A joined series is in the suite of its new name, and a renamed one may match another pattern."""
+    move_changes(joins)
+    suites.regroup(project, {join.new.id: join.old.suite for join in joins})
 
 
 def _follow_benchmark(project: Project, plan: benchmarks.BenchmarkPlan, report: MergeReport) -> None:

@@ -1,12 +1,32 @@
 """Keeps `Series.suite` in step with what results state and with the project's patterns."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+from django.dispatch import Signal
 
 from benchsite import runs
 from benchsite.contract import thresholds
 from benchsite.projects.models import Project
 from benchsite.results.models import Series, SuitePattern
 from benchsite.storage import bulk, fast_reads
+
+# Sent with `project_id` and `moves`. What names a suite must follow before the analysis or a channel looks,
+# so this cannot be left as pending work.
+series_moved = Signal()
+_IDENTITY = ("testbed", "case", "benchmark", "metric")
+
+
+class Move(NamedTuple):
+    """A live series that went from the suite `old` to `new`. An empty name stands for none."""
+
+    testbed_id: int
+    case: str
+    benchmark: str
+    metric: str
+    old: str
+    new: str
 
 
 def patterns_of(project_id: int) -> list[thresholds.SuitePattern]:
@@ -22,24 +42,41 @@ def state(project_id: int, named: Mapping[int, runs.Result]) -> None:
     """Records the suite that a result names for each series, given by its id."""
     if not named:
         return
-    grouping, rows = grouping_of(project_id), []
-    for series_id, result in named.items():
-        stated = result.suite.strip()
-        rows.append((stated, grouping.suite_of(result.benchmark, stated), series_id))
-    bulk.update_rows(Series, ["stated_suite", "suite"], ["id"], rows)
+    stated = ((result.suite.strip(), series_id) for series_id, result in named.items())
+    bulk.update_rows(Series, ["stated_suite"], ["id"], stated)
+    _announce(project_id, _apply_patterns(project_id, Series.objects.filter(id__in=bulk.among(named))))
 
 
-def regroup(project: Project) -> int:
-    """Applies the patterns to all series, and says how many moved. Call it with the project's lock held."""
-    grouping = grouping_of(project.id)
-    stored = Series.objects.filter(testbed__project=project)
-    moved = [
-        (wanted, series_id)
-        for series_id, benchmark, stated, suite in fast_reads.raw_rows(
-            stored.values_list("id", "benchmark", "stated_suite", "suite")
-        )
-        if (wanted := grouping.suite_of(benchmark, stated)) != suite
-    ]
-    if moved:
-        bulk.update_rows(Series, ["suite"], ["id"], moved)
-    return len(moved)
+def regroup(project: Project, joined: Mapping[int, str] | None = None) -> None:
+    """Applies the patterns to all series. Call it with the project's lock held.
+
+    `joined` gives, by the id of a series, the suite of another that a merge has just made part of it.
+    """
+    series = Series.objects.filter(testbed__project=project)
+    moves = _apply_patterns(project.id, series)
+    if joined:
+        rows = series.filter(id__in=bulk.among(joined)).values_list("id", "suite", *_IDENTITY)
+        moves += [
+            Move(testbed_id, case, benchmark, metric, joined[one], suite)
+            for one, suite, testbed_id, case, benchmark, metric in rows
+            if joined[one] != suite
+        ]
+    _announce(project.id, moves)
+
+
+def _apply_patterns(project_id: int, series: QuerySet[Series]) -> list[Move]:
+    """Puts the series into their suites, and gives the moves of the live ones."""
+    grouping, changed, moves = grouping_of(project_id), [], []
+    rows = fast_reads.raw_rows(series.values_list("id", "archived", "stated_suite", "suite", *_IDENTITY))
+    for series_id, archived, stated, suite, testbed_id, case, benchmark, metric in rows:
+        if (wanted := grouping.suite_of(benchmark, stated)) != suite:
+            changed.append((wanted, series_id))
+            moves += [] if archived else [Move(testbed_id, case, benchmark, metric, suite, wanted)]
+    if changed:
+        bulk.update_rows(Series, ["suite"], ["id"], changed)
+    return moves
+
+
+def _announce(project_id: int, moves: list[Move]) -> None:
+    if moves:
+        series_moved.send(Series, project_id=project_id, moves=moves)

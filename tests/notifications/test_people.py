@@ -200,12 +200,3 @@ def test_a_rerun_tells_the_author_unless_it_leaves_the_commit_in_doubt(lab, smtp
     agent.work()
     assert lab.only_alert()["state"] == "open"
     assert mailed(smtp) == expected
-
-
-def test_emptying_a_suite_that_someone_follows_is_pointed_out(lab, steady):
-    client, patterns = person(lab, "ada", "maintainer"), "/projects/lab/benchmarks/suites/"
-    client.post(PAGE, {"suite": "memory"}, follow=True)
-    assert "now empty" not in client.post(patterns, {"benchmark": "launch", "suite": "api"}, follow=True).text
-    moved = client.post(patterns, {"benchmark": "copy", "suite": "transfers"}, follow=True)
-    assert "The suite memory is now empty" in moved.text
-    assert "that suite is empty" in client.get(PAGE).text

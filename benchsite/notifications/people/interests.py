@@ -19,13 +19,14 @@ class _Interest(NamedTuple):
     reason: str
     since: datetime
     suite: str
+    kept: list[str]
     benchmark: str = ""
     device: str = ""
 
     def covers(self, series: Series) -> bool:
         device = series.testbed.device
         return (
-            self.suite in ("", series.suite)
+            (self.suite in ("", series.suite) or series.benchmark in self.kept)
             and _matches(self.benchmark, [series.benchmark])
             and _matches(self.device, [device.key, device.model, device.machine.name])
         )
@@ -37,7 +38,9 @@ class _Interest(NamedTuple):
         if not (self.suite or self.benchmark):
             return True
         missing = [name for name in alert.benchmarks if _matches(self.benchmark, [name])]
-        return bool(missing) and (not self.suite or self.suite in suites_of(alert, missing))
+        if not self.suite or any(name in self.kept for name in missing):
+            return bool(missing)
+        return bool(missing) and self.suite in suites_of(alert, missing)
 
 
 class Interests:
@@ -49,10 +52,13 @@ class Interests:
         if channel.user is None or not may_be_mailed(channel):
             return
         for owned in channel.project.suite_owners.filter(user=channel.user):
-            self._listed.append(_Interest(f"you own the suite {owned.suite}", owned.since, owned.suite))
+            reason = f"you own the suite {owned.suite}{owned.besides}"
+            self._listed.append(_Interest(reason, owned.since, owned.suite, owned.kept))
         for one in channel.subscriptions.order_by("id"):
             reason = f"you subscribed to {one}"
-            self._listed.append(_Interest(reason, one.created_at, one.suite, one.benchmark, one.device))
+            self._listed.append(
+                _Interest(reason, one.created_at, one.suite, one.kept, one.benchmark, one.device)
+            )
         own = Culprit.objects.filter(
             change__branch__project=channel.project, author_email=channel.user.email.lower()
         )

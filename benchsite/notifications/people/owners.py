@@ -39,7 +39,7 @@ def set_owner(project: Project, suite: str, username: str) -> SuiteOwner | None:
     if current and current.user_id == user.id:
         return current
     subscriptions.channel_of(project, user)
-    terms = {"user": user, "since": timezone.now()}
+    terms = {"user": user, "since": timezone.now(), "kept": []}
     return project.suite_owners.update_or_create(suite=suite, defaults=terms)[0]
 
 

@@ -51,17 +51,6 @@ def _require_a_match(project: Project, suite: str, benchmark: str, device: str) 
         raise InputError("no device's id, model or machine matches it", "device")
 
 
-def followed_suites(project: Project) -> set[str]:
-    """Those of the project's suites that a subscription, an owner or a channel's filter names."""
-    named = {
-        *Subscription.objects.filter(channel__project=project).values_list("suite", flat=True),
-        *project.suite_owners.values_list("suite", flat=True),
-    }
-    patterns = [one for listed in project.channels.values_list("suites", flat=True) for one in listed]
-    suites = Series.objects.filter(testbed__project=project).exclude(suite="").values_list("suite", flat=True)
-    return {one for one in suites.distinct() if one in named or (patterns and matches(patterns, one))}
-
-
 def device_names(project: Project) -> list[str]:
     rows = project.testbeds.values_list("device__model", "device__machine__name", "device__key").distinct()
     return sorted({name for row in rows for name in row if name})
@@ -114,9 +103,35 @@ def end_access(project: Project, user: User, for_good: bool, **_: object) -> Non
         project.suite_owners.filter(user=user).delete()
 
 
+def alike(subscription: Subscription, **changes: str) -> QuerySet[Subscription]:
+    """Its member's subscriptions that name the same, but for the changes."""
+    return Subscription.objects.filter(**_terms(subscription) | changes)
+
+
+def copy(subscription: Subscription, **changes: str) -> Subscription:
+    """Subscribes its member to the same but for the changes, as from the same time."""
+    made = alike(subscription, **changes).first() or Subscription(**_terms(subscription) | changes)
+    made.created_at = min(made.created_at, subscription.created_at)
+    made.save()
+    made.keep(subscription.kept)
+    return made
+
+
+def _terms(subscription: Subscription) -> dict[str, object]:
+    return {name: getattr(subscription, name) for name in ("channel_id", "suite", "benchmark", "device")}
+
+
 def follow_rename(project: Project, field: str, old: str, new: str, *, keep: bool) -> None:
-    """Gives the new `benchmark` or `device` to subscriptions that name the old one. `keep` keeps both."""
-    for one in Subscription.objects.filter(channel__project=project, **{field: old}):
-        setattr(one, field, new)
-        one.pk = None if keep else one.pk
-        one.save()
+    """Has whoever heard of the old `benchmark` or `device` hear of the new. `keep` keeps the old name too."""
+    subscribed = Subscription.objects.filter(channel__project=project)
+    if field == "benchmark":
+        for follower in [*subscribed.exclude(kept=[]), *project.suite_owners.exclude(kept=[])]:
+            if old in follower.kept:
+                follower.kept = [one for one in follower.kept if keep or one != old]
+                follower.keep([new])
+    for one in subscribed.exclude(**{field: ""}):
+        named = getattr(one, field)
+        if named == old or (matches([named], old) and not matches([named], new)):
+            copy(one, **{field: new})
+        if named == old and not keep:
+            one.delete()
