@@ -100,6 +100,7 @@ INSTALLED_APPS = [
     "benchsite.dashboards",
     "benchsite.notifications",
     "benchsite.lab",
+    "benchsite.renames",
     "benchsite.web",
 ]
 MIDDLEWARE = [

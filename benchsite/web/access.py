@@ -56,6 +56,9 @@ def project_page(to_view: Right = Right.READ, to_post: Right = Right.ADMIN) -> C
                     "api_root": f"/api/v1/projects/{project.slug}/",
                     "base_url": settings.BASE_URL,
                     "maintainer": right >= Right.MAINTAIN,
+                    "suite_notices": project.suite_notices.order_by("-id")[:5]
+                    if right >= Right.MAINTAIN
+                    else [],
                     "admin": right >= Right.ADMIN,
                     "reads_logs": member or may_read_logs(request.user, project),
                 }

@@ -29,7 +29,7 @@ from benchsite.web.views import (
     suites,
     users,
 )
-from benchsite.web.views.settings import access, channels, general, owners, slug, thresholds
+from benchsite.web.views.settings import access, channels, general, notices, owners, slug, thresholds
 
 settings_pages = [
     path("", general.general, name="settings"),
@@ -38,6 +38,7 @@ settings_pages = [
     path("thresholds/<int:rule_id>/delete/", thresholds.delete_rule, name="rule-delete"),
     path("slug/", slug.change_slug, name="slug"),
     path("owners/", owners.suite_owners, name="owners"),
+    path("notices/delete/", notices.dismiss, name="notices-delete"),
     path("members/", access.members, name="members"),
     path("members/<int:membership_id>/", access.change, name="member"),
     path("tokens/", access.token_list, name="tokens"),

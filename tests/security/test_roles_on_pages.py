@@ -40,7 +40,9 @@ def test_a_maintainer_reaches_no_setting_but_the_thresholds(lab, client):
     settings = [page for page in every_address(lab) if "/settings/" in page]
     for call in (client.get, client.post):
         reached = [page for page in settings if call(page).status_code != 403]
-        assert reached == [page for page in settings if "/thresholds/" in page or "/owners/" in page]
+        assert reached == [
+            page for page in settings if page.split("/")[4] in ("thresholds", "owners", "notices")
+        ]
 
 
 def test_no_get_changes_anything(lab, client):

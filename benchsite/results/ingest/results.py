@@ -51,18 +51,19 @@ def store_results(run: Run, stated: Sequence[runs.Result]) -> Sequence[runs.Resu
         cases, stored = _cases(results), _live_series(testbed)
     if (widened := _spread(testbed, results)) is not results:
         results, cases = widened, _cases(widened)
-    series = _series_for(run, dict(zip(cases, results, strict=True)), stored)
-    _write(run, results, series)
-    _relabel(run, results, series)
+    by_case = dict(zip(cases, results, strict=True))
+    # Before new series are stored, which would make a renamed suite look like another that was joined.
+    _relabel(run, by_case, stored)
+    _write(run, results, _series_for(run, by_case, stored))
     return results
 
 
-def _relabel(run: Run, results: Sequence[runs.Result], series: list[_Stored]) -> None:
+def _relabel(run: Run, results: dict[str, runs.Result], stored: dict[str, _Stored]) -> None:
     """Moves series to the suites that the run names. Only the trend's newest run overrules another."""
     named = [
         (one, result)
-        for one, result in zip(series, results, strict=True)
-        if result.suite.strip() not in ("", one.stated_suite)
+        for case, result in results.items()
+        if (one := stored.get(case)) and result.suite.strip() not in ("", one.stated_suite)
     ]
     if any(one.stated_suite for one, _ in named) and not _is_newest_on_trend(run):
         named = [(one, result) for one, result in named if not one.stated_suite]

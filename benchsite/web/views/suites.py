@@ -1,8 +1,5 @@
 """Grouping benchmarks into suites by pattern."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -10,7 +7,6 @@ from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST
 
 from benchsite.contract.figures import counted
-from benchsite.notifications.people import owners, subscriptions
 from benchsite.projects.access import Right
 from benchsite.projects.models import Project
 from benchsite.regressions import rules
@@ -24,8 +20,7 @@ def patterns(request: HttpRequest, project: Project) -> HttpResponse:
     form = SuitePatternForm(request.POST or None)
     if not form.is_valid():
         return TemplateResponse(request, "web/suite_patterns.html", {"form": form, "found": survey(project)})
-    with _warning_of_lost_suites(request, project):
-        saved = rules.set_suite_pattern(project, **form.cleaned_data)
+    saved = rules.set_suite_pattern(project, **form.cleaned_data)
     if count := sum(count for pattern, count in survey(project).stored if pattern.id == saved.id):
         messages.success(request, f"Put {counted(count, 'benchmark')} in the suite {saved.suite}.")
     else:
@@ -39,20 +34,6 @@ def patterns(request: HttpRequest, project: Project) -> HttpResponse:
 @project_page(to_post=Right.MAINTAIN)
 @require_POST
 def delete_pattern(request: HttpRequest, project: Project, pattern_id: int) -> HttpResponse:
-    with _warning_of_lost_suites(request, project):
-        rules.delete_suite_pattern(project, pattern_id)
+    rules.delete_suite_pattern(project, pattern_id)
     messages.success(request, "Removed the pattern.")
     return redirect("suite-patterns", project.slug)
-
-
-@contextmanager
-def _warning_of_lost_suites(request: HttpRequest, project: Project) -> Iterator[None]:
-    """Whoever follows a suite that the block empties would hear nothing more, and take that for calm."""
-    followed = subscriptions.followed_suites(project)
-    yield
-    for name in sorted(followed - set(owners.suites(project))):
-        messages.warning(
-            request,
-            f"The suite {name} is now empty, so its subscribers, its owner and its channels hear nothing. "
-            "They need to choose its benchmarks' new suite.",
-        )
