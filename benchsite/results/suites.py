@@ -1,15 +1,16 @@
 """Keeps `Series.suite` in step with what results state and with the project's patterns."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.dispatch import Signal
 
 from benchsite import runs
 from benchsite.contract import thresholds
 from benchsite.projects.models import Project
-from benchsite.results.models import Series, SuitePattern
+from benchsite.results.models import Run, Series, SuitePattern, Testbed
 from benchsite.storage import bulk, fast_reads
 
 # Sent with `project_id` and `moves`. What names a suite must follow before the analysis or a channel looks,
@@ -45,6 +46,30 @@ def state(project_id: int, named: Mapping[int, runs.Result]) -> None:
     stated = ((result.suite.strip(), series_id) for series_id, result in named.items())
     bulk.update_rows(Series, ["stated_suite"], ["id"], stated)
     _announce(project_id, _apply_patterns(project_id, Series.objects.filter(id__in=bulk.among(named))))
+
+
+def compare_new(testbed: Testbed) -> None:
+    """Counts it as a move if a new testbed has a case in a suite in which no other testbed has it."""
+    grouped = Series.objects.filter(testbed__project=testbed.project_id, archived=False).exclude(suite="")
+    # An experiment or a pull request has no say in which suite a case is in.
+    trending = Testbed.objects.filter(
+        Exists(Run.objects.filter(testbed=OuterRef("id"), purpose=Run.Purpose.TREND, pull_request=None)),
+        project=testbed.project_id,
+    )
+    elsewhere = defaultdict(set)
+    others = (
+        grouped.filter(testbed__in=trending.exclude(id=testbed.id)).values_list("case", "suite").distinct()
+    )
+    for case, suite in fast_reads.raw_rows(others):
+        elsewhere[case].add(suite)
+    own = grouped.filter(testbed=testbed).values_list("suite", "case", "benchmark", "metric")
+    moves = [
+        Move(testbed.id, case, benchmark, metric, old, suite)
+        for suite, case, benchmark, metric in fast_reads.raw_rows(own)
+        if suite not in elsewhere[case]
+        for old in sorted(elsewhere[case])
+    ]
+    _announce(testbed.project_id, moves)
 
 
 def regroup(project: Project, joined: Mapping[int, str] | None = None) -> None:

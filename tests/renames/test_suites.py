@@ -113,6 +113,14 @@ def test_both_names_count_while_machines_take_up_the_new_one(lab, ada):
     assert notices(ada) == ""
 
 
+def test_everyone_follows_a_new_name_that_only_a_new_machine_reports(lab, smtp, ada):
+    lab.store(nights([9], RENAMED, machine="trial", purpose="experiment"))
+    assert subscribed(ada) == ["the suite memory"]
+    lab.upload(nights(range(10), RENAMED, machine="rack"))
+    lab.upload(nights(range(10, 14), RENAMED, slow=["copy"], machine="rack"))
+    assert mailed(smtp) == ["ada", "bo", "team"]
+
+
 def test_everyone_follows_both_parts_of_a_split(lab, smtp, ada):
     lab.upload(nights(range(10, 14), BEFORE | {"copy": "copies"}, slow=["copy"]))
     assert mailed(smtp) == ["ada", "bo", "team"]
