@@ -12,7 +12,7 @@ from functools import partial
 
 from benchsite import runs
 from benchsite.projects.models import Project
-from benchsite.results import code, pairings
+from benchsite.results import code, pairings, suites
 from benchsite.results.commits import branches, graph, ordering
 from benchsite.results.ingest import clocks, labels, reimports, testbeds, unnamed_devices
 from benchsite.results.ingest.results import store_results
@@ -92,7 +92,10 @@ def _ingest(
     run.failure_count = sum(result.status == "failed" for result in results)
     run.partial = _is_partial(testbed, document.purpose, len(results))
 
+    is_new = testbed._state.adding
     testbeds.store_if_new(testbed, document)
+    if is_new and not document.only_compared and any(result.suite for result in results):
+        suites.compare_new(testbed)
     _place(run, document)
     run.setup = _setup(project, document)
     testbeds.update_device(testbed.device, document)
