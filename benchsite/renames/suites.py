@@ -18,8 +18,6 @@ from benchsite.results.pending import request_analysis
 from benchsite.results.suites import Move
 from benchsite.storage import bulk
 
-_NAMES_SHOWN = 3
-
 
 def follow(project_id: int, moves: Sequence[Move]) -> None:
     """Receives `series_moved`, in the transaction that moved them."""
@@ -143,8 +141,8 @@ def _judge_again(project: Project, moves: Sequence[Move], before: Thresholds) ->
 
 def _notice(project: Project, moves: Sequence[Move], consequence: str) -> None:
     """Tells the maintainers. The moves must all be between the same two suites."""
-    names = sorted({move.benchmark for move in moves})
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    first, *others = sorted({move.benchmark for move in moves})
+    more = f" and {len(others)} more" if others else ""
     old, new = (f"the suite {name}" if name else "no suite" for name in (moves[0].old, moves[0].new))
-    text = f"{', '.join(names[:_NAMES_SHOWN])}{more} moved from {old} to {new}. {consequence}."
+    text = f"{first}{more} moved from {old} to {new}. {consequence}."
     project.suite_notices.get_or_create(text=text)
