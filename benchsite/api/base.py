@@ -17,8 +17,9 @@ from rest_framework.views import APIView
 from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, Paged, Sliced, read_query
 from benchsite.contract.results import Page
 from benchsite.projects import slugs
-from benchsite.projects.access import Right, Visitor, may_read_logs, right_of
+from benchsite.projects.access import Right, Visitor, is_outsider, may_read_logs, right_of
 from benchsite.projects.models import Project, Token
+from benchsite.projects.names import shorten_names
 from benchsite.scheduling.enqueue import enqueue
 
 M = TypeVar("M", bound=Model)
@@ -72,6 +73,9 @@ class ProjectView(APIView):
     def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
         if request.method in ("POST", "PATCH", "DELETE") and self.makes_work and response.status_code < 300:
             enqueue(self.project)
+        is_public = response.status_code == 200 and isinstance(response, Response) and self.project.public
+        if is_public and is_outsider(self.visitor, self.project):
+            shorten_names(response.data)
         return super().finalize_response(request, response, *args, **kwargs)
 
     @property

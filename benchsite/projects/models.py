@@ -7,7 +7,6 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.urls import reverse
 
-from benchsite.projects.names import public_name
 from benchsite.storage import locks
 
 T = TypeVar("T")
@@ -43,10 +42,6 @@ class User(AbstractUser):
     admins_may_activate = models.BooleanField(
         default=False, help_text="It was deactivated by a project's admin, and by nobody above that."
     )
-
-    def __str__(self) -> str:
-        """The name for records of who did what, which are public in a public project."""
-        return public_name(self.username)
 
     def validate_unique(self, exclude: Collection[str] | None = None) -> None:
         super().validate_unique(exclude)
@@ -163,7 +158,7 @@ class Token(models.Model):
     revoked_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
-        return f"token {public_name(self.name) or self.prefix}"
+        return f"token {self.name or self.prefix}"
 
     @property
     def maker(self) -> str:

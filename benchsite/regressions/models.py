@@ -10,7 +10,6 @@ from django.urls import reverse
 
 from benchsite.projects.links import validate_link
 from benchsite.projects.models import PERCENT, Project
-from benchsite.projects.names import public_name
 from benchsite.results.models import Branch, Machine, PendingAnalysis, Run, Series, Testbed
 from benchsite.stats.places import RULED_OUT
 from benchsite.storage import bulk
@@ -148,10 +147,6 @@ class Alert(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("alert", args=[self.project.slug, self.id])
-
-    @property
-    def public_assignee(self) -> str:
-        return public_name(self.assignee)
 
     @property
     def state(self) -> str:

@@ -1,15 +1,11 @@
 """A username or an assignee that is an email address is not published."""
 
-from importlib import import_module
-
 import pytest
-from django.apps import apps
 from django.test import Client
 
-from benchsite.lab.models import Investigation, Job
+from benchsite.lab.models import Investigation
 from benchsite.projects.models import User
-from benchsite.regressions.models import AlertEvent
-from benchsite.results.models import Note
+from benchsite.projects.names import public_name
 from tests.support.documents import history, step
 from tests.support.lab import Lab
 from tests.support.pages import every_view, furnish, regress
@@ -69,16 +65,14 @@ def test_no_public_route_shows_the_address(lab, addresses):
     assert showing(DOMAIN, Lab("other").client, named) == []
 
 
-def test_what_an_earlier_release_recorded_is_shortened(lab, addresses):
-    for model in (AlertEvent, Note, Investigation, Job):
-        for row in model.objects.all():
-            for name, value in vars(row).items():
-                if isinstance(value, str):
-                    setattr(row, name, value.replace("kim@…", KIM))
-            row.save()
-    AlertEvent.objects.filter(detail__has_key="assignee").update(detail={"assignee": KIM})
-    import_module("benchsite.lab.migrations.0010_names_without_domains").shorten(apps, None)
-    assert showing(DOMAIN, Client(), addresses) == []
+def test_members_read_the_whole_address_wherever_outsiders_read_a_part(kim, addresses):
+    named = showing("kim@…", Client(), addresses)
+    assert named
+    assert showing(KIM, kim, named) == named
+
+
+def test_a_name_that_only_resembles_an_address_stays():
+    assert public_name("Update checkout@v4.1 for kim@a.example.") == "Update checkout@v4.1 for kim@…."
 
 
 def test_no_filter_confirms_a_guess(lab, kim):

@@ -40,13 +40,11 @@ class Alerts(ProjectView):
 
     @route("List alerts", query=AlertPage, reply=Page[Alert])
     def get(self, request: Request, slug: str) -> Response:
-        params, outsider = self.params(AlertPage), is_outsider(self.visitor, self.project)
-        if outsider and "assignee" in params:
+        params = self.params(AlertPage)
+        if "assignee" in params and is_outsider(self.visitor, self.project):
             params["assignee"] = public_name(params["assignee"])
         reply = self.page(queries.listed_alerts(self.project, params), params, lambda alert: alert)
         reply.data.results = list(map(alert_reply, queries.as_matched(reply.data.results)))
-        for alert in reply.data.results if outsider else ():
-            alert.assignee = public_name(alert.assignee)
         return reply
 
     @route("Triage all of some alerts, or none", body=BulkTriage, reply=Page[Alert])
@@ -62,10 +60,7 @@ class OneAlert(ProjectView):
 
     @route("Read an alert. A merged or withdrawn one still resolves", reply=AlertDetail)
     def get(self, request: Request, slug: str, alert_id: int) -> Response:
-        detail = alert_detail(queries.resolve(self.project, alert_id), self.reads_logs)
-        if is_outsider(self.visitor, self.project):
-            detail.assignee = public_name(detail.assignee)
-        return Response(detail)
+        return Response(alert_detail(queries.resolve(self.project, alert_id), self.reads_logs))
 
     @route("Triage an alert", body=Triage, reply=AlertDetail)
     def patch(self, request: Request, slug: str, alert_id: int) -> Response:

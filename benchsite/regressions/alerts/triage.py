@@ -6,7 +6,6 @@ from django.db import transaction
 
 from benchsite.errors import InputError
 from benchsite.projects.models import Project
-from benchsite.projects.names import public_name
 from benchsite.regressions.models import Alert, AlertEvent, Change
 from benchsite.storage import bulk
 
@@ -35,8 +34,6 @@ def triage(project: Project, alert_ids: Collection[int], actor: str, edits: Mapp
             if "state" in detail:
                 detail["state"] = edits["state"]
                 _record_what_was_seen(alert, changed["triage"])
-            if "assignee" in detail:
-                detail["assignee"] = public_name(detail["assignee"])
             AlertEvent.objects.create(alert=alert, actor=actor, action="triaged", detail=detail)
     return ids
 
