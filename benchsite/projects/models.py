@@ -36,6 +36,12 @@ class User(AbstractUser):
     sso_identity = models.TextField(
         null=True, blank=True, unique=True, help_text="The provider's issuer and subject."
     )
+    other_addresses = models.JSONField(
+        default=list, blank=True, help_text="Former ones, and those of accepted invitations. In lower case."
+    )
+    admins_may_activate = models.BooleanField(
+        default=False, help_text="It was deactivated by a project's admin, and by nobody above that."
+    )
 
     def validate_unique(self, exclude: Collection[str] | None = None) -> None:
         super().validate_unique(exclude)
@@ -157,7 +163,8 @@ class Token(models.Model):
     @property
     def maker(self) -> str:
         """Who or what made it, in words."""
-        return " with ".join(str(part) for part in (self.created_by, self.created_with) if part) or "unknown"
+        username = self.created_by.username if self.created_by else ""
+        return " with ".join(filter(None, [username, self.created_with])) or "unknown"
 
 
 class FailedAttempt(models.Model):

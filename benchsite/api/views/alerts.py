@@ -7,7 +7,8 @@ from benchsite.api.schema import route
 from benchsite.contract.alerts import Alert, AlertDetail
 from benchsite.contract.queries import LARGEST_ID, MOST_PER_PAGE, AlertPage
 from benchsite.contract.results import Page
-from benchsite.projects.access import Right
+from benchsite.projects.access import Right, is_outsider
+from benchsite.projects.names import public_name
 from benchsite.regressions import models
 from benchsite.regressions.alerts import queries
 from benchsite.regressions.alerts.representation import alert_reply
@@ -40,6 +41,8 @@ class Alerts(ProjectView):
     @route("List alerts", query=AlertPage, reply=Page[Alert])
     def get(self, request: Request, slug: str) -> Response:
         params = self.params(AlertPage)
+        if "assignee" in params and is_outsider(self.visitor, self.project):
+            params["assignee"] = public_name(params["assignee"])
         reply = self.page(queries.listed_alerts(self.project, params), params, lambda alert: alert)
         reply.data.results = list(map(alert_reply, queries.as_matched(reply.data.results)))
         return reply

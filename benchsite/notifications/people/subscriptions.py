@@ -12,6 +12,7 @@ from django.urls import reverse
 from benchsite.errors import InputError
 from benchsite.notifications.filters import matches
 from benchsite.notifications.models import Channel, Subscription
+from benchsite.projects import addresses
 from benchsite.projects.models import Project, User
 from benchsite.results.models import Series
 
@@ -56,17 +57,6 @@ def _require_a_match(project: Project, suite: str, benchmark: str, device: str) 
         raise InputError("that device has measured none of these benchmarks", "device")
 
 
-def followed_suites(project: Project) -> set[str]:
-    """Those of the project's suites that a subscription, an owner or a channel's filter names."""
-    named = {
-        *Subscription.objects.filter(channel__project=project).values_list("suite", flat=True),
-        *project.suite_owners.values_list("suite", flat=True),
-    }
-    patterns = [one for listed in project.channels.values_list("suites", flat=True) for one in listed]
-    suites = Series.objects.filter(testbed__project=project).exclude(suite="").values_list("suite", flat=True)
-    return {one for one in suites.distinct() if one in named or (patterns and matches(patterns, one))}
-
-
 def device_names(project: Project) -> list[str]:
     rows = project.testbeds.values_list("device__model", "device__machine__name", "device__key").distinct()
     return sorted({name for row in rows for name in row if name})
@@ -93,31 +83,61 @@ def channel_for(token: str) -> Channel | None:
     return Channel.objects.filter(project=project_id, user=user_id).select_related("project").first()
 
 
-def shared_channels_with(project: Project, address: str) -> list[Channel]:
-    """The email channels in which an admin has listed the address."""
-    listed = project.channels.filter(kind="email", user=None).order_by("id")
-    return [channel for channel in listed if address.lower() in map(str.lower, channel.to)]
+def shared_channels_with(project: Project, user: User, *, unproven: bool = False) -> dict[Channel, set[str]]:
+    """The email channels in which an admin has listed addresses of the user, with those addresses."""
+    channels = project.channels.filter(kind="email", user=None).order_by("id")
+    own = addresses.belonging_to(user, {one for channel in channels for one in channel.to}, unproven=unproven)
+    return {channel: listed for channel in channels if (listed := own.intersection(channel.to))}
 
 
-def leave(channel: Channel, address: str) -> None:
-    """Takes the address off a shared channel. Admins are shown one that is left without any."""
-    channel.to = [one for one in channel.to if one.lower() != address.lower()]
+@transaction.atomic
+def leave(channel: Channel, listed: set[str]) -> None:
+    """Takes the addresses off a shared channel. Admins are shown one that is left without any."""
+    # Two people may leave at once, and neither may write the other's address back.
+    channel = Channel.objects.select_for_update().get(id=channel.id)
+    channel.to = [one for one in channel.to if one not in listed]
     channel.last_error = channel.last_error if channel.to else Channel.NO_ADDRESS
     channel.save(update_fields=["to", "last_error"])
 
 
 def end_access(project: Project, user: User, for_good: bool, **_: object) -> None:
     """Receives `access_ended`. A deactivated user keeps their own settings, in case they come back."""
-    for channel in shared_channels_with(project, user.email):
-        leave(channel, user.email)
+    for channel, listed in shared_channels_with(project, user, unproven=True).items():
+        leave(channel, listed)
     if for_good:
         project.channels.filter(user=user).delete()
         project.suite_owners.filter(user=user).delete()
 
 
+def alike(subscription: Subscription, **changes: str) -> QuerySet[Subscription]:
+    """Its member's subscriptions that name the same, but for the changes."""
+    return Subscription.objects.filter(**_terms(subscription) | changes)
+
+
+def copy(subscription: Subscription, **changes: str) -> Subscription:
+    """Subscribes its member to the same but for the changes, as from the same time."""
+    made = alike(subscription, **changes).first() or Subscription(**_terms(subscription) | changes)
+    made.created_at = min(made.created_at, subscription.created_at)
+    made.save()
+    made.keep(subscription.kept)
+    return made
+
+
+def _terms(subscription: Subscription) -> dict[str, object]:
+    return {name: getattr(subscription, name) for name in ("channel_id", "suite", "benchmark", "device")}
+
+
 def follow_rename(project: Project, field: str, old: str, new: str, *, keep: bool) -> None:
-    """Gives the new `benchmark` or `device` to subscriptions that name the old one. `keep` keeps both."""
-    for one in Subscription.objects.filter(channel__project=project, **{field: old}):
-        setattr(one, field, new)
-        one.pk = None if keep else one.pk
-        one.save()
+    """Has whoever heard of the old `benchmark` or `device` hear of the new. `keep` keeps the old name too."""
+    subscribed = Subscription.objects.filter(channel__project=project)
+    if field == "benchmark":
+        for follower in [*subscribed.exclude(kept=[]), *project.suite_owners.exclude(kept=[])]:
+            if old in follower.kept:
+                follower.kept = [one for one in follower.kept if keep or one != old]
+                follower.keep([new])
+    for one in subscribed.exclude(**{field: ""}):
+        named = getattr(one, field)
+        if named == old or (matches([named], old) and not matches([named], new)):
+            copy(one, **{field: new})
+        if named == old and not keep:
+            one.delete()
