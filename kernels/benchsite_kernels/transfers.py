@@ -81,7 +81,7 @@ def copy_buffer(bench: Bench, size: int) -> None:
     "FillBuffer", ON_DEVICE, suite="transfers", quick=[], full=grid(size=SIZES), after=AFTER, apis=EVERY_API
 )
 def fill_buffer(bench: Bench, size: int) -> None:
-    """Filling a buffer with a pattern of 16 bytes, or of 4 under CUDA, which takes no longer one."""
+    """Filling a buffer with a pattern of 16 bytes, or under CUDA of 4, the longest that it takes."""
     if size % _PATTERN_BYTES:
         raise UnsupportedError(f"the size must be a multiple of {_PATTERN_BYTES}")
     bench.require_memory(size)

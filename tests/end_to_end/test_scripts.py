@@ -91,6 +91,7 @@ def test_compare_exits_non_zero_only_for_what_is_new(busy_site):
     assert "1 failed" in compare(busy_site, "lab-1-25", status=0).stdout
     assert "no run none" in compare(busy_site, "none", status=1).stderr
     assert "token" in compare(busy_site, "lab-1-25", "--token", "wrong", status=5).stderr
+    assert "no project" in compare(busy_site, "lab-1-25", "--project", "wrong", status=5).stderr
 
 
 def test_compare_cannot_pass_runs_that_share_no_benchmark(busy_site, client):

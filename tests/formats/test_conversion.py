@@ -157,6 +157,21 @@ def test_arbitrary_bytes_give_results_or_a_clear_error(data):
     gives_results_or_a_clear_error(LOG.encode() + data)
 
 
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [("PR12", 12), ("!12", 12), ("mr-12", 12), ("https://git.example/a/b/pull/12", 12), ("false", None)],
+)
+def test_a_pull_request_in_a_table_may_be_spelt_in_several_ways(cell, number):
+    (run,) = runs_of(f"name,value,unit,pull request\ncopy,5,us,{cell}\n")
+    assert (run.pull_request and run.pull_request.number) == number
+
+
+@pytest.mark.parametrize(("column", "cell"), [("purpose", "trial"), ("pull request", "my-fix")])
+def test_a_row_that_may_not_belong_on_the_trend_is_refused(column, cell):
+    with pytest.raises(FormatError, match=f"{cell}.* is not"):
+        runs_of(f"name,value,unit,{column}\ncopy,5,us,{cell}\n")
+
+
 def test_experiments_and_pull_requests_in_a_table_stay_off_the_trend():
     table = "name,value,unit,commit,purpose,pull_request\n" + "".join(
         f"copy,{value},us,4be0c7d1,{rest}\n"

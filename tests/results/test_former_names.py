@@ -7,6 +7,7 @@ import pytest
 from benchsite import runs
 from benchsite.formats import Overrides, convert
 from tests.support.documents import run
+from tests.support.suite_outputs import nvbench_file, nvbench_state, nvbench_summary
 from tests.support.tool_outputs import BABELSTREAM_6, go_history, google_file
 
 UNKNOWN = {"device": {"id": "unknown"}, "driver": {"name": "unknown", "version": "unknown"}}
@@ -123,3 +124,17 @@ def test_a_misread_number_is_put_right_by_importing_the_file_again(lab):
     lab.ok("PATCH", "runs/import-old/", {"invalid": True, "invalid_reason": "misread"})
     assert send(lab, "name,value,unit\ncopy,1.234,us\nfill,1.23,us\n") == [201]
     assert values_by_series(lab) == [[1.23], [1.234]]
+
+
+@pytest.mark.parametrize(("card", "drivers"), [("AMD Instinct MI300X", ["HIP"]), ("H100", ["CUDA", "HIP"])])
+def test_only_an_amd_cards_history_goes_on_from_cuda_to_hip(lab, card, drivers):
+    def upload(seconds, driver):
+        file = nvbench_file(nvbench_state(nvbench_summary("nv/cold/time/gpu/mean", seconds)))
+        content = json.dumps(file).replace("Hazel 80", card).encode()
+        (document,) = convert(content, overrides=Overrides(machine="lab-1", driver=driver)).runs
+        return lab.call("POST", "runs/", runs.encode(document)).status_code
+
+    assert [upload(0.004, "CUDA"), upload(0.005, "HIP")] == [201, 201]
+    assert sorted(one["driver"] for one in lab.all("testbeds/")) == drivers
+    if drivers == ["HIP"]:
+        assert upload(0.004, "HIP") == 409

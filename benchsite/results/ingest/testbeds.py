@@ -106,6 +106,9 @@ def _under_other_names(project: Project, device: Device, document: runs.RunDocum
         return max(
             named, key=lambda one: (one.driver == document.driver.name, one.variant == document.variant)
         )
+    if driver == "HIP" and "AMD" in document.device.model and "nvbench" in document.components:
+        # Release 0.1.0 stored hipBench's runs under NVBench's driver.
+        return formerly(project, driver, siblings) or formerly(project, "CUDA", siblings)
     return formerly(project, driver, siblings)
 
 

@@ -85,8 +85,20 @@ def compare(
             )
     except ApiError as error:
         terminal.error(str(error))
+        if error.status == 404 and not _has_project(site):
+            return Exit.SITE_REFUSED
         return _EXIT_FOR_STATUS.get(error.status, Exit.STILL_QUEUED)
     return output.conclude(comparison, terminal, diffs)
+
+
+def _has_project(site: Site) -> bool:
+    """Tells a wrong URL or project from a comparison that has no runs, as both get a 404."""
+    try:
+        with site.client(0) as client:
+            client.thresholds()
+    except ApiError as error:
+        return error.status != 404
+    return True
 
 
 def _query(sides: tuple[str, ...], by: Sides | None, machine: str | None) -> Sided:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from datetime import datetime
+from typing import get_args
 
 from benchsite.formats.assembly.report import Report, gathered
 from benchsite.formats.assembly.results import Params, measured, overrule, unmeasured
@@ -14,7 +15,7 @@ from benchsite.formats.readers.tables.numbers import Notation
 from benchsite.formats.readers.tables.params import columns_of_lists, params_of
 from benchsite.formats.readers.tables.statuses import status_in
 from benchsite.runs import Commit, PullRequest, Result
-from benchsite.runs.document import Status
+from benchsite.runs.document import Purpose, Status
 from benchsite.runs.units import Better
 
 NAME = "CSV"
@@ -22,7 +23,9 @@ NAME = "CSV"
 _STATISTICS = ("min", "max", "mean", "stddev")
 _BETTER: dict[str, Better] = {"lower": "lower", "less": "lower", "higher": "higher", "more": "higher"}
 _VERSIONED_DRIVER = re.compile(r"(?:(.+) )?(v?\d+\.\S+)|(\d+)")
-_NUMBER = re.compile(r"#?([0-9]{1,9})(?:[.,]0)?")
+_PULL_REQUEST = re.compile(r"(?:[pm]r[ _-]?|\S*(?:pull|merge[_-]requests)/)?[#!]?([0-9]{1,9})(?:[.,]0)?")
+# What CI systems and spreadsheets write where there is none.
+_NOTHING = {"", "-", "0", "0.0", "0,0", "false", "no", "none", "null", "nan", "na", "n/a"}
 _MANGLED_HASH = re.compile(r"\d[.,]\d+E\+\d+")
 
 
@@ -68,11 +71,26 @@ def _setting(row: Row, started_at: datetime | None) -> Report:
         driver_version=version,
         variant=row["variant"],
         commit=commit_in(row["commit"], row["branch"]),
-        purpose="experiment" if row["purpose"].lower() == "experiment" else "trend",
-        pull_request=PullRequest(int(number[1]))
-        if (number := _NUMBER.fullmatch(row["pull request"]))
-        else None,
+        purpose=_purpose(row["purpose"]),
+        pull_request=_pull_request(row["pull request"]),
     )
+
+
+def _purpose(text: str) -> Purpose:
+    if text.lower().startswith("experiment"):
+        return "experiment"
+    # An export has reruns and bisections too, which are points of the trend.
+    if text.lower() in {*_NOTHING, *get_args(Purpose), "nightly", "baseline"}:
+        return "trend"
+    raise FormatError(f"{quoted(text)} is not a purpose: write trend or experiment, or rename the column")
+
+
+def _pull_request(text: str) -> PullRequest | None:
+    if text.lower() in _NOTHING:
+        return None
+    if number := _PULL_REQUEST.fullmatch(text.lower()):
+        return PullRequest(int(number[1]))
+    raise FormatError(f"{quoted(text)} is not the number of a pull request")
 
 
 def _result(row: Row, params: Params, notation: Notation, context: ReadContext) -> Result:

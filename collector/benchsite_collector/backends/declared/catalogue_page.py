@@ -1,6 +1,7 @@
 """The catalogue in the docs, from the benchmarks' declarations."""
 
 import inspect
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,6 +17,7 @@ _HEAD = """\
 kernels are our own: a benchmark that is modelled on another suite's does not give that suite's score.
 """
 
+_WIDTH = 120
 _API_NAMES = {"opencl": "OpenCL", "cuda": "CUDA"}
 
 
@@ -51,7 +53,12 @@ def _section(benchmark: Benchmark) -> str:
         lines[-1] += f"; in the quick suite {_per_device(benchmark, partial(_count, full=False))}"
     names = {name: None for place in _places(benchmark) for name in _values(benchmark, place)}
     lines += [f"- `{name}`: {_per_device(benchmark, partial(_values_of, name=name))}" for name in names]
-    return "\n".join(lines) + "\n"
+    return "\n".join(map(_wrapped, lines)) + "\n"
+
+
+def _wrapped(line: str) -> str:
+    indent = "  " if line.startswith("- ") else ""
+    return textwrap.fill(line, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _places(benchmark: Benchmark) -> list[_Place]:
