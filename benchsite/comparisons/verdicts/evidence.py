@@ -72,12 +72,15 @@ class SideEvidence:
     """Why it failed or was skipped."""
 
 
-def gather(project: Project, pair: Pair, likeness: Likeness) -> tuple[SideEvidence, SideEvidence]:
+def gather(
+    project: Project, pair: Pair, likeness: Likeness, results: Results
+) -> tuple[SideEvidence, SideEvidence]:
+    """The base's evidence and the head's. `results` must not have read anything yet."""
     likeness.read([*pair.base.runs, *pair.head.runs])
     histories = history.histories(project, pair, likeness)
     near = {run.id for run in (*pair.head.runs, *pair.base.main, *_nearest(pair.base))}
     near |= {run.id for one in histories for run in one.runs}
-    (results := Results()).read(near)
+    results.read(near)
     base_rows, head_rows = _rows(pair, results)
 
     # A series that the nearest runs lack is sought further back on its own testbed.

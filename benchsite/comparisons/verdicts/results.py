@@ -37,21 +37,41 @@ class _Block(NamedTuple):
         values.put(at, np.where(rows["status"] == OK, rows["value"], np.nan))
         return cls(series, runs, statuses, values)
 
+    def part(self, runs: Collection[int], series: Collection[int] | None) -> "_Block":
+        """With only those of the runs and series that it has. None stands for all series."""
+        columns = np.isin(self.runs, list(runs))
+        rows = np.ones(len(self.series), bool) if series is None else np.isin(self.series, list(series))
+        cells = np.ix_(np.append(rows, True), np.append(columns, True))
+        return _Block(self.series[rows], self.runs[columns], self.statuses[cells], self.values[cells])
+
 
 class Results:
-    """The statuses and values that have been read so far."""
+    """The statuses and values that have been read so far for one table.
 
-    def __init__(self) -> None:
+    `earlier` is another table's, whose runs need not be queried again. A testbed's tables share most of them.
+    """
+
+    def __init__(self, earlier: "Results | None" = None) -> None:
         self._blocks: list[_Block] = []
+        self._whole_runs: list[_Block] = earlier._whole_runs if earlier else []
 
     def read(self, runs: Collection[int], series: Collection[int] | None = None) -> None:
-        if not runs or (series is not None and not series):
+        if series is not None and not series:
             return
-        found = _RESULTS.filter(run__in=runs)
+        unread = set(runs)
+        for block in self._whole_runs:
+            if known := unread.intersection(block.runs.tolist()):
+                unread -= known
+                if len((part := block.part(known, series)).series):
+                    self._blocks.append(part)
+        if not unread:
+            return
+        found = _RESULTS.filter(run__in=bulk.among(unread))
         if series is not None:
             found = found.filter(series__in=bulk.among(series))
         if len(rows := fast_reads.numbers(found, _ROW)):
-            self._blocks.append(_Block.of(rows))
+            self._blocks.append(block := _Block.of(rows))
+            self._whole_runs += [block] if series is None else []
 
     def series_in(self, runs: Sequence[RunRef]) -> set[int]:
         found: set[int] = set()

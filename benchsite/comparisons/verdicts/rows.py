@@ -10,7 +10,7 @@ import numpy as np
 
 from benchsite.comparisons.sides.pairs import Likeness, Pair, RunRef
 from benchsite.comparisons.verdicts.evidence import SeriesRef, SideEvidence, gather
-from benchsite.comparisons.verdicts.results import FAILED, first
+from benchsite.comparisons.verdicts.results import FAILED, Results, first
 from benchsite.comparisons.verdicts.side_by_side import Candidates, Match, with_paired_rows
 from benchsite.contract.comparisons import ComparedRow
 from benchsite.projects.models import Project
@@ -34,6 +34,8 @@ _FLAKY_SPELLS = 2
 _RUNS = Run.objects.select_related("testbed__device__machine", "setup", "commit").defer(
     "telemetry", "testbed__device__properties"
 )
+# The base's evidence and the head's, each with the runs that it draws on.
+_Sides = tuple[tuple[SideEvidence, list[RunRef]], tuple[SideEvidence, list[RunRef]]]
 
 
 class Surroundings(NamedTuple):
@@ -101,14 +103,29 @@ def judge(
     shares = max(sum(bool(pair.base.main and pair.head.main) for pair in pairs), 1) if together else 1
     candidates = Candidates([pair for pair in pairs if absent_rows or pair.head.main], likeness)
     absent = _wheres([pair.base.main[0] for pair in pairs if not (absent_rows or pair.head.main)])
+    gathered = _gathered(project, pairs, likeness, absent_rows)
+    used = {run.id for sides in gathered.values() for _, runs in sides for run in runs}
+    runs = {run.id: run for run in _RUNS.filter(id__in=bulk.among(used))}
 
-    def table_of(pair: Pair) -> Table:
-        if not (absent_rows or pair.head.main):
+    def table_of(number: int, pair: Pair) -> Table:
+        if number not in gathered:
             return Table([], [], [], None, None, pair.guessed, absent[pair.base.main[0].id])
-        table = _table(project, pair, likeness, rules, RISK / shares)
+        table = _table(pair, gathered[number], runs, rules, RISK / shares)
         return _with_pairings(table, pair, candidates.of(pair), rules)
 
-    return list(map(table_of, pairs))
+    return [table_of(*one) for one in enumerate(pairs)]
+
+
+def _gathered(
+    project: Project, pairs: Sequence[Pair], likeness: Likeness, absent_rows: bool
+) -> dict[int, _Sides]:
+    """The evidence of each pair that gets rows, by its place among the pairs."""
+    found, results = {}, None
+    for number, pair in enumerate(pairs):
+        if absent_rows or pair.head.main:
+            base, head = gather(project, pair, likeness, results := Results(results))
+            found[number] = (base, _used(base, pair.base.main)), (head, _used(head, pair.head.main))
+    return found
 
 
 def _with_pairings(table: Table, pair: Pair, matches: Sequence[Match], rules: Rules) -> Table:
@@ -125,10 +142,8 @@ def _with_pairings(table: Table, pair: Pair, matches: Sequence[Match], rules: Ru
     )
 
 
-def _table(project: Project, pair: Pair, likeness: Likeness, rules: Rules, risk: float) -> Table:
-    base, head = gather(project, pair, likeness)
-    in_base, in_head = _used(base, pair.base.main), _used(head, pair.head.main)
-    runs = {run.id: run for run in _RUNS.filter(id__in=[run.id for run in in_base + in_head])}
+def _table(pair: Pair, sides: _Sides, runs: dict[int, Run], rules: Rules, risk: float) -> Table:
+    (base, in_base), (head, in_head) = sides
     rows = [_row(old, new) for old, new in zip(base.series, head.series, strict=True)]
     table = Table(
         rows=rows,
