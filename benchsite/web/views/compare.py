@@ -99,6 +99,7 @@ def compare(request: HttpRequest, project: Project) -> HttpResponse:
             for value in values
             if name not in ("q", "page")
         ],
+        "paired": any(row.paired for row in compared.results),
         "shows_pairs": any(row.paired for row in shown),
         "folded": dict(folded),
         "page": page_of(request, shown, ROWS_PER_PAGE),
