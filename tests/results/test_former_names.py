@@ -126,7 +126,10 @@ def test_a_misread_number_is_put_right_by_importing_the_file_again(lab):
     assert values_by_series(lab) == [[1.23], [1.234]]
 
 
-@pytest.mark.parametrize(("card", "drivers"), [("AMD Instinct MI300X", ["HIP"]), ("H100", ["CUDA", "HIP"])])
+@pytest.mark.parametrize(
+    ("card", "drivers"),
+    [("AMD Instinct MI300X", ["HIP"]), ("Radeon RX 7900 XTX", ["HIP"]), ("H100", ["CUDA", "HIP"])],
+)
 def test_only_an_amd_cards_history_goes_on_from_cuda_to_hip(lab, card, drivers):
     def upload(seconds, driver):
         file = nvbench_file(nvbench_state(nvbench_summary("nv/cold/time/gpu/mean", seconds)))

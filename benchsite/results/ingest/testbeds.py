@@ -8,6 +8,7 @@ from benchsite import runs
 from benchsite.projects.models import Project
 from benchsite.results.models import Device, Machine, Testbed
 from benchsite.results.names.spelling import find_named, trimmed
+from benchsite.runs.vendors import is_amd
 from benchsite.storage import bulk, locks
 
 _TRADEMARK = re.compile(r"\((?:r|tm|c)\)|[®™©]")
@@ -106,7 +107,7 @@ def _under_other_names(project: Project, device: Device, document: runs.RunDocum
         return max(
             named, key=lambda one: (one.driver == document.driver.name, one.variant == document.variant)
         )
-    if driver == "HIP" and "AMD" in document.device.model and "nvbench" in document.components:
+    if driver == "HIP" and is_amd(document.device.model) and "nvbench" in document.components:
         # Release 0.1.0 stored hipBench's runs under NVBench's driver.
         return formerly(project, driver, siblings) or formerly(project, "CUDA", siblings)
     return formerly(project, driver, siblings)

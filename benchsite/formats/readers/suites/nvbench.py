@@ -14,6 +14,7 @@ from benchsite.formats.parsing.context import FormatError, ReadContext, quoted
 from benchsite.formats.parsing.shapes import first_has_keys, first_lacks, has_keys, known_facts, shaped
 from benchsite.runs import Result
 from benchsite.runs.document import Facts, Scalar
+from benchsite.runs.vendors import is_amd
 
 _OLD_NAMES = {
     "Average GPU Time (Cold)": "nv/cold/time/gpu/mean",
@@ -52,7 +53,6 @@ _HINTED_UNITS = {
     "bytes": "B",
     "percentage": "ratio",
 }
-_AMD = re.compile(r"\b(AMD|Radeon|Instinct|gfx\d+)", re.IGNORECASE)
 _DEVICE_PROPERTIES = ("sm_version", "number_of_sms", "global_memory_size", "ecc_state")
 
 
@@ -125,7 +125,7 @@ def read(data: object, context: ReadContext) -> list[Report]:
 
 def driver_of(model: str) -> str:
     """The runtime that goes with a card, since AMD's port hipBench writes the same output and names none."""
-    return "HIP" if _AMD.search(model) else "CUDA"
+    return "HIP" if is_amd(model) else "CUDA"
 
 
 def _by_device(devices: list[dict[str, Any]]) -> dict[str, Report]:
