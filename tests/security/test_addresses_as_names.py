@@ -106,3 +106,12 @@ def test_members_and_their_scripts_keep_the_whole_name(lab, kim):
     assert lab.all("tokens/")[-1]["created_by"] == KIM
     User.objects.create(username="root", is_superuser=True)
     assert f'name="username" value="{KIM}"' in browser_of("root").get("/users/").text
+
+
+def test_a_members_filter_tells_two_addresses_apart(lab, kim):
+    regress(lab)
+    lab.ok("PATCH", f"alerts/{lab.only_alert()['id']}/", {"assignee": KIM})
+    assert len(kim.get(f"{PAGES}alerts/?assignee={KIM}").context["alerts"]) == 1
+    other = kim.get(f"{PAGES}alerts/?assignee=kim@other.example")
+    assert len(other.context["alerts"]) == 0
+    assert f'<option value="{KIM}"' in other.text

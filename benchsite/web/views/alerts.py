@@ -11,7 +11,7 @@ from django.template.response import TemplateResponse
 
 from benchsite.comparisons.explanation import explain
 from benchsite.contract.queries import AlertSearch, ChangeFilter
-from benchsite.projects.access import Right, may_read_logs
+from benchsite.projects.access import Right, is_outsider, may_read_logs
 from benchsite.projects.models import Project
 from benchsite.projects.names import public_name
 from benchsite.regressions.alerts import queries, search
@@ -47,9 +47,10 @@ def alerts(request: HttpRequest, project: Project) -> HttpResponse:
         report_errors(request, form)
         return redirect(request.get_full_path())
     query = query_params(request, AlertSearch)
+    named = public_name if is_outsider(request.user, project) else str
     if "assignee" in query:
-        query["assignee"] = public_name(query["assignee"])
-    assignees = sorted(search.assignees(project).values())
+        query["assignee"] = named(query["assignee"])
+    assignees = sorted(map(named, search.assignees(project)))
     kinds = [(queries.PROBLEM, "any problem"), *((kind, kind) for kind in Kind.values)]
     suites = Series.objects.filter(testbed__project=project).values_list("suite", flat=True).distinct()
     since = {"since": request.GET.get("since", "")}
