@@ -60,6 +60,7 @@ def belonging_to(user: User, listed: Iterable[str], *, unproven: bool = False) -
     spellings = {one: {one.lower(), _TAG.sub("", one.lower())} for one in listed}
     others = User.objects.filter(is_active=True).exclude(id=user.id)
     taken = {one.lower() for one in others.values_list("email", flat=True)}
+    own |= {_TAG.sub("", one) for one in own} - {_TAG.sub("", one) for one in taken}
     return {one for one, spelt in spellings.items() if spelt & (own - taken) and one.lower() not in taken}
 
 

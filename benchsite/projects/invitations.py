@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from benchsite.errors import InputError
 from benchsite.projects import addresses, mail
-from benchsite.projects.access import Visitor
+from benchsite.projects.access import Right, Visitor, right_of
 from benchsite.projects.models import Invitation, Membership, Project, Token, User
 
 LIFETIME = timedelta(days=7)
@@ -32,13 +32,16 @@ def invite(project: Project, email: str, role: str, by: Visitor | None = None) -
     """Mails the link, which replaces any earlier one to that address. No `by` means the command line."""
     if member := addresses.holders(email).filter(memberships__project=project).first():
         raise InputError(f"{member} has that address, and is a member already", "email")
+    maker = by.created_by if isinstance(by, Token) else by
+    if isinstance(maker, User) and not (maker.is_active and right_of(maker, project) >= Right.ADMIN):
+        raise InputError(f"{maker}, who made this token, is no longer an admin, so it cannot invite anyone")
     secret = secrets.token_urlsafe(24)
     invitation = Invitation(
         project=project,
         email=email,
         role=role,
         digest=_digest(secret),
-        invited_by_id=by.created_by_id if isinstance(by, Token) else getattr(by, "pk", None),
+        invited_by_id=getattr(maker, "pk", None),
         expires_at=timezone.now() + LIFETIME,
     )
     invitation.full_clean(exclude=["invited_by"])

@@ -55,18 +55,30 @@ def only_a_username(lab, smtp):
     joined(lab, "ada@example.com")
 
 
+def tagged(lab, smtp):
+    joined(lab, "ada", "ada+benchsite@example.com")
+
+
 def invited_there(lab, smtp):
     ada = joined(lab, "ada", "home@example.com")
     lab.ok("POST", "invitations/", {"email": "ada@example.com", "role": "viewer"})
     ada.post(link_in(smtp))
 
 
-@pytest.mark.parametrize("becomes", [changed, cleared, only_a_username, invited_there])
+@pytest.mark.parametrize("becomes", [changed, cleared, only_a_username, tagged, invited_there])
 @pytest.mark.parametrize(("method", "body"), [("DELETE", None), ("PATCH", {"deactivated": True})])
 def test_every_address_of_a_former_member_leaves_the_channels(lab, smtp, becomes, method, body):
     becomes(lab, smtp)
     waiting_for(lab, "Ada@Example.com", "ada+gpu@example.com")
     lab.ok(method, f"members/{User.objects.get().username}/", body)
+    assert sent_to(lab, smtp) == [TEAM]
+
+
+def test_a_mailbox_that_another_member_shares_stays(lab, smtp):
+    joined(lab, "ada", "team+ada@example.com")
+    joined(lab, "bo", "team+bo@example.com")
+    waiting_for(lab, "team+ada@example.com")
+    lab.ok("DELETE", "members/ada/")
     assert sent_to(lab, smtp) == [TEAM]
 
 

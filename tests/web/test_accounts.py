@@ -89,6 +89,17 @@ def test_an_invitation_ends(lab, admin, root, smtp, client, end):
     assert client.post(link_in(smtp), JOIN).status_code == 404
 
 
+def test_the_token_of_an_admin_who_left_sends_no_dead_invitation(lab, admin, smtp):
+    maker = lab.project.memberships.get()
+    lab.project.tokens.update(created_by=maker.user)
+    lab.ok("POST", "invitations/", {"email": "kim@example.com", "role": "viewer"})
+    maker.delete()
+    reply = lab.call("POST", "invitations/", {"email": "bo@example.com", "role": "viewer"})
+    assert reply.status_code == 400
+    assert "no longer an admin" in reply.text
+    assert smtp.recipients == [["kim@example.com"]]
+
+
 def test_an_invitation_demotes_nobody(lab, vera, smtp):
     assert (
         "a member already" in lab.call("POST", "invitations/", {"email": vera.email, "role": "viewer"}).text
