@@ -50,11 +50,13 @@ def departures(project_id: int, moves: Sequence[Move]) -> dict[str, Departure]:
         stayed = held[old] - arrived
         left = {(move.testbed_id, move.case) for own in to.values() for move in own}
         cases = {case for _, case in stayed | left}
+        # A new testbed may as well run a second suite beside the old one, which a mute must not reach.
+        has_left = not any(move.is_inferred for own in to.values() for move in own)
         return Departure(
             dict(to),
             unmixed={new for new in to if new and all(case in cases for _, case in held[new])},
             emptied=not held[old],
-            whole=len(to) == 1 and not {one for one, _ in stayed} & {one for one, _ in left},
+            whole=has_left and len(to) == 1 and not {one for one, _ in stayed} & {one for one, _ in left},
         )
 
     return {old: departure(old, to) for old, to in by_suite.items()}

@@ -12,11 +12,15 @@ from benchsite.contract import thresholds
 from benchsite.projects.models import Project
 from benchsite.results.models import Run, Series, SuitePattern, Testbed
 from benchsite.storage import bulk, fast_reads
+from benchsite.storage.fast_reads import FixedQuery
 
 # Sent with `project_id` and `moves`. What names a suite must follow before the analysis or a channel looks,
 # so this cannot be left as pending work.
 series_moved = Signal()
 _IDENTITY = ("testbed", "case", "benchmark", "metric")
+# An experiment or a pull request has no say in which suite a case is in.
+_OF_THE_TREND = Run.objects.filter(purpose=Run.Purpose.TREND, pull_request=None)
+_BEGUN = FixedQuery(lambda testbed_id: _OF_THE_TREND.filter(testbed=testbed_id).values_list("id"), int)
 
 
 class Move(NamedTuple):
@@ -28,6 +32,8 @@ class Move(NamedTuple):
     metric: str
     old: str
     new: str
+    is_inferred: bool = False
+    """The series was never in `old`. Only other testbeds have its case there."""
 
 
 def patterns_of(project_id: int) -> list[thresholds.SuitePattern]:
@@ -49,12 +55,18 @@ def state(project_id: int, named: Mapping[int, runs.Result]) -> None:
 
 
 def compare_new(testbed: Testbed) -> None:
-    """Counts it as a move if a new testbed has a case in a suite in which no other testbed has it."""
+    """Counts it as a move if a testbed begins its trend with a case in another suite than the others have.
+
+    Only testbeds of its variant count, since some formats make a variant of each suite. Call it before a run
+    of the trend is saved.
+    """
+    if _BEGUN.exists(testbed.id):
+        return
     grouped = Series.objects.filter(testbed__project=testbed.project_id, archived=False).exclude(suite="")
-    # An experiment or a pull request has no say in which suite a case is in.
     trending = Testbed.objects.filter(
-        Exists(Run.objects.filter(testbed=OuterRef("id"), purpose=Run.Purpose.TREND, pull_request=None)),
+        Exists(_OF_THE_TREND.filter(testbed=OuterRef("id"))),
         project=testbed.project_id,
+        variant=testbed.variant,
     )
     elsewhere = defaultdict(set)
     others = (
@@ -64,7 +76,7 @@ def compare_new(testbed: Testbed) -> None:
         elsewhere[case].add(suite)
     own = grouped.filter(testbed=testbed).values_list("suite", "case", "benchmark", "metric")
     moves = [
-        Move(testbed.id, case, benchmark, metric, old, suite)
+        Move(testbed.id, case, benchmark, metric, old, suite, is_inferred=True)
         for suite, case, benchmark, metric in fast_reads.raw_rows(own)
         if suite not in elsewhere[case]
         for old in sorted(elsewhere[case])

@@ -235,3 +235,24 @@ def test_a_merge_leaves_no_subscription_twice(lab, smtp):
     lab.ok("POST", "benchmarks/merge/", {"old": "copy", "new": "move"})
     assert subscribed(ada) == ["move"]
     assert "had that subscription already" in ada.post(PAGE, {"benchmark": "move"}, follow=True).text
+
+
+def test_everyone_follows_a_new_machine_that_began_with_an_experiment(lab, smtp, ada):
+    lab.store(nights([9], RENAMED, machine="rack", purpose="experiment", at=0))
+    lab.upload(nights(range(10), RENAMED, machine="rack"))
+    lab.upload(nights(range(10, 14), RENAMED, slow=["copy"], machine="rack"))
+    assert mailed(smtp) == ["ada", "bo", "team"]
+
+
+def test_a_new_variant_with_a_suite_of_its_own_is_no_move(lab, ada):
+    lab.store(nights([9], RENAMED, variant="windows", at=0))
+    assert subscribed(ada) == ["the suite memory"]
+    assert lab.all("owners/") == [{"suite": "memory", "owner": "bo"}]
+
+
+def test_a_mute_does_not_spread_to_a_new_machines_suite(lab, ada):
+    lab.ok("POST", "rules/", {"suite": "memory", "muted": True})
+    lab.upload(nights(range(10), RENAMED, machine="rack"))
+    lab.upload(nights(range(10, 14), RENAMED, slow=["copy"], machine="rack"))
+    assert "copy" in lab.only_alert()["title"]
+    assert "Other rules now apply" in notices(ada)

@@ -97,6 +97,20 @@ def test_an_open_upload_holds_up_neither_another_testbed_nor_a_heartbeat(lab, st
     assert Run.objects.count() == 5
 
 
+def test_two_uploads_that_rename_a_followed_suite_at_once_do_not_deadlock(lab, start):
+    def in_suite(suite, gpu, number):
+        return on(gpu, number, results=[{"benchmark": "launch", "unit": "us", "value": 1, "suite": suite}])
+
+    lab.store([in_suite("old", gpu, 1) for gpu in (0, 1)])
+    lab.project.rules.create(suite="old", least_effect=5)
+    with held_open(start, lambda: lab.store([in_suite("new", 0, 2)]), before="UPDATE results_series"):
+        other = start(lab.store, [in_suite("new", 1, 2)])
+        assert waits(other)
+    other.result(PATIENCE)
+    assert Run.objects.count() == 4
+    assert [rule.suite for rule in lab.project.rules.all()] == ["new"]
+
+
 def test_an_upload_overtakes_one_that_brings_the_same_new_rows_and_has_written_its_results(lab, start):
     with held_open(start, lambda: lab.store([on(0, 1)]), before="INSERT INTO results_text"):
         assert not waits(start(lab.store, [on(1, 1)]))

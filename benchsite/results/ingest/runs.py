@@ -92,9 +92,8 @@ def _ingest(
     run.failure_count = sum(result.status == "failed" for result in results)
     run.partial = _is_partial(testbed, document.purpose, len(results))
 
-    is_new = testbed._state.adding
     testbeds.store_if_new(testbed, document)
-    if is_new and not document.only_compared and any(result.suite for result in results):
+    if run.purpose == Run.Purpose.TREND and not run.only_compared and any(one.suite for one in results):
         suites.compare_new(testbed)
     _place(run, document)
     run.setup = _setup(project, document)
