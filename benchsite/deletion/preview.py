@@ -1,5 +1,6 @@
 """Saying what a deletion would take. It only reads."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -113,8 +114,7 @@ def _counted(parts: Iterable[QuerySet[Any]]) -> list[Loss]:
     losses = []
     for model, rows in firsts.items():
         if count := rows.count():
-            plural = str(model._meta.verbose_name_plural)
-            losses.append(
-                Loss(plural, count, f"{count:,} {model._meta.verbose_name if count == 1 else plural}")
-            )
+            # Django's own plural only adds an s.
+            plural = re.sub("chs$", "ches", str(model._meta.verbose_name_plural))
+            losses.append(Loss(plural, count, figures.counted(count, str(model._meta.verbose_name), plural)))
     return losses

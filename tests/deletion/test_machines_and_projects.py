@@ -43,7 +43,8 @@ def test_the_list_of_what_goes_says_what_dashboards_lose(lab):
 
     assert goes("machines/?name=secret-box&")[-1] == "1 line on dashboards"
     assert goes("runs/lab-1-1/?") == ["1 run", "1 result"]
-    assert {"1 dashboard", "1 pin"} <= set(goes("?confirm=lab&"))
+    lab.project.branches.create(name="next")
+    assert {"1 dashboard", "1 pin", "2 branches"} <= set(goes("?confirm=lab&"))
 
 
 def test_an_alert_stops_citing_a_deleted_control_device(lab):
