@@ -256,3 +256,12 @@ def test_a_mute_does_not_spread_to_a_new_machines_suite(lab, ada):
     lab.upload(nights(range(10, 14), RENAMED, slow=["copy"], machine="rack"))
     assert "copy" in lab.only_alert()["title"]
     assert "Other rules now apply" in notices(ada)
+
+
+def test_everyone_follows_a_rename_whose_pull_request_also_added_a_benchmark(lab, smtp, ada):
+    later = RENAMED | {"new": "bandwidth"}
+    lab.store(nights([9], machine="retired"))
+    lab.store(nights([50], later, pull_request={"number": 3}, at=9.7))
+    lab.upload(nights(range(10, 14), later, slow=["copy"]))
+    assert mailed(smtp) == ["ada", "bo", "team"]
+    assert lab.only_alert()["assignee"] == "bo"
