@@ -97,7 +97,11 @@ export class Scales {
     if (this.by === "date") return axis("", { ...plain, type: "date", fixedrange: false });
     if (this.by === "driver") {
       const ticktext = this.versions.map((version) => asText(shorten(version, 24)));
-      return axis("", { ...plain, type: "linear", fixedrange: false, range: [-0.5, ticktext.length - 0.5], tickvals: [...ticktext.keys()], ticktext });
+      return axis("", {
+        ...plain, type: "linear", fixedrange: false, range: [-0.5, ticktext.length - 0.5], tickvals: [...ticktext.keys()], ticktext,
+        // Plotly hides a label that passes the chart's edge. Slanted the usual way, that is the newest driver's.
+        autotickangles: [0, -45, -90],
+      });
     }
     const ticks = this.#ticks();
     const margin = Math.max(0.6, this.ends[1].slot / 100);
