@@ -66,6 +66,8 @@ def correct_commit(project: Project, key: str, spelling: str, actor: str) -> Run
     known = hashes.named(project, spelling)
     if [commit.id for commit in known] == [run.commit_id]:
         return run
+    if not known and run.commit and hashes.is_hash(run.commit.hash) and not hashes.is_hash(spelling):
+        raise InputError(f"{spelling} is neither a hash nor a tag that the site knows", "commit")
     document = _claiming(run, known[0].hash if len(known) == 1 else spelling)
     wrong_id = run.commit_id
     with alerts.judged_again(Extent(project, [run.id]), actor, "commit_corrected"):

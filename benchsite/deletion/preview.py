@@ -48,6 +48,8 @@ def of_project(project: Project) -> Losses:
         Device.objects.filter(machine__project=project),
     )
     others = [
+        # Each subscriber has a channel too, which admins never see.
+        project.channels.filter(user=None),
         *_owned(Project, [project.id]),
         Pin.objects.filter(dashboard__project=project),
         Job.objects.filter(machine__project=project),

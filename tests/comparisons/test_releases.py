@@ -64,6 +64,41 @@ def test_a_tag_is_set_against_the_one_before_and_its_address_says_so(released):
     assert report["page"].endswith(f"/projects/lab/releases/?{TAGS}")
 
 
+@pytest.mark.parametrize(
+    ("head", "base"),
+    [("v1.2", "release/v1.1"), ("v1.2-rc2", "v1.2-rc1"), ("tools-4", "tools-3"), (sha(19), "v1.2")],
+)
+def test_the_tag_before_is_one_of_the_same_kind(lab, head, base):
+    lab.store(map(night, range(20)))
+    names = ["tools-3", "release/v1.1", "v1.2-rc1", "tools-4", "v1.2-rc2", "latest", "v1.2", "nightly"]
+    tag(lab, **{name: 2 * number + 2 for number, name in enumerate(names)})
+    assert lab.get(f"release/?head={head}")["base"] == base
+
+
+def test_a_bad_rerun_of_a_tag_does_not_make_it_slower(lab):
+    def measured(n, factor=1, **changes):
+        return run(n, {f"b{one}": noisy(10 * factor, one, n, factor) for one in range(6)}, **changes)
+
+    lab.store([*map(measured, range(20)), measured(15, 1.6, at=30)])
+    overall = lab.get(f"release/?base={sha(5)}&head={sha(15)}")["overall"]
+    assert overall["verdict"] == "unsure"
+    assert overall["interval"][0] < 1 < overall["interval"][1]
+
+
+def test_a_gain_and_a_later_loss_in_other_benchmarks_are_not_taken_for_noise(lab):
+    levels = {"compute": step(10, to=8), "memory": step(13, to=14)}
+    lab.store(run(n, {name: noisy(level(n), name, n) for name, level in levels.items()}) for n in range(25))
+    overall = lab.get(f"release/?base={sha(5)}&head={sha(20)}")["overall"]
+    assert overall["verdict"] == "slower"
+    assert overall["interval"] == pytest.approx([(0.8 * 1.4) ** -0.5] * 2, rel=0.02)
+
+
+def test_a_narrowed_report_says_so(released):
+    assert (
+        "covers only: `suite memory`" in released.call("GET", f"release/markdown/?{TAGS}&suite=memory").text
+    )
+
+
 def test_comparisons_go_by_suite(released):
     whole = released.get(f"compare/?by=commit&{TAGS}&machine=lab-1")
     assert {one["suite"]: round(one["speedup"], 2) for one in whole["suites"]} == {
@@ -297,7 +332,7 @@ def test_a_gain_in_one_suite_does_not_hide_a_loss_in_another(lab, client):
 def test_a_device_with_a_number_on_one_side_is_not_counted_as_covered(lab, client):
     lab.store([run(n, {"a": 1}) for n in (1, 2)] + [run(n, {f"b{n}": 1}, machine="lab-2") for n in (1, 2)])
     tag(lab, v1=1, v2=2)
-    assert "That covers 1 result on 1 device." in page(client, lab, f"releases/?{TAGS}")
+    assert "That covers 1 result on 1 testbed." in page(client, lab, f"releases/?{TAGS}")
 
 
 def test_a_suites_report_shows_an_alert_by_its_confirmed_changes_in_that_suite(lab):

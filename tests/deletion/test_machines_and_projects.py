@@ -10,7 +10,7 @@ from benchsite.projects.models import Project
 from benchsite.results.models import Result, Run, Series
 from tests.lab.test_silence import an_hour_passes
 from tests.support.agent import Agent, with_gap
-from tests.support.documents import history, step
+from tests.support.documents import history, sha, step
 from tests.support.lab import Lab, blames
 from tests.support.pages import furnish, member
 from tests.support.traces import row_counts, tables_with
@@ -126,10 +126,11 @@ def test_a_maintainer_corrects_a_commit_but_deletes_nothing(lab, client):
         assert client.get(f"{ROOT}{page}delete/").status_code == 403
         assert client.post(f"{ROOT}{page}delete/", {"confirm": "lab"}).status_code == 403
     assert (
-        "no date for that commit" in client.post(f"{ROOT}runs/lab-1-1/", {"commit": "r77"}, follow=True).text
+        "no date for that commit"
+        in client.post(f"{ROOT}runs/lab-1-1/", {"commit": sha(77)}, follow=True).text
     )
     corrected = lab.get("runs/lab-1-1/")
-    assert (corrected["commit"], corrected["invalid"]) == ("r77", True)
+    assert (corrected["commit"], corrected["invalid"]) == (sha(77), True)
 
 
 def test_the_commands_say_what_goes_and_then_ask(lab, monkeypatch):

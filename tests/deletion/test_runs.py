@@ -197,7 +197,8 @@ def test_an_old_build_under_the_newest_commit_stops_being_a_regression_once_corr
 
 
 @pytest.mark.parametrize(
-    "body", [{}, {"commit": ""}, {"commit": "a\0b"}, {"commit": "abc", "invalid_reason": "fan"}]
+    "body",
+    [{}, {"commit": ""}, {"commit": "a\0b"}, {"commit": "v9.9"}, {"commit": "abc", "invalid_reason": "fan"}],
 )
 def test_a_bad_correction_changes_nothing(lab, body):
     lab.store(history(1))

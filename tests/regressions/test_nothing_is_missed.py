@@ -120,3 +120,13 @@ def test_a_suspect_first_number_does_not_leave_the_direction_unknown(lab):
     scores[0] = {"status": "suspect", "value": -1}
     lab.upload(run(n, {"launch": score | {"unit": "points"}}) for n, score in enumerate(scores))
     assert blames(lab.only_alert(), 14, 15)
+
+
+def test_a_first_large_point_is_not_hidden_in_the_alert_of_a_small_step(lab, slack):
+    small, large = history(24, step(20, to=11)), history(22, step(20, to=200), machine="lab-2")
+    lab.upload([*small, *large[:21]])
+    assert sorted(alert["state"] for alert in lab.alerts()) == ["open", "provisional"]
+    assert len(slack) == 1
+    lab.upload(large[21:])
+    assert lab.only_alert()["change_count"] == 2
+    assert [message["text"].split(":")[0] for message in slack] == ["[lab] Regression", "[lab] Much worse"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.documents import history, run, step
+from tests.support.documents import commit, history, run, step
 
 
 def labelled(document, **suites):
@@ -22,7 +22,14 @@ def test_a_suite_is_a_label_that_the_newest_run_of_the_trend_may_change(lab):
 
 
 @pytest.mark.parametrize(
-    ("number", "changes"), [(3, {}), (9, {"purpose": "experiment"}), (9, {"pull_request": {"number": 7}})]
+    ("number", "changes"),
+    [
+        (3, {}),
+        (3, {"at": 20}),
+        (9, {"commit": commit(9, branch="topic")}),
+        (9, {"purpose": "experiment"}),
+        (9, {"pull_request": {"number": 7}}),
+    ],
 )
 def test_an_old_run_or_a_proposal_moves_no_series(lab, number, changes):
     lab.store([labelled(run(5, {"copy": 1}), copy="memory")])

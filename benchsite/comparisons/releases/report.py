@@ -28,6 +28,8 @@ from benchsite.projects.models import Project
 from benchsite.results.models import Run
 from benchsite.results.search import find_testbeds
 
+_FILTERS = ("suite", "metric", "machine", "device", "driver", "variant", "testbed")
+
 
 def release(project: Project, params: ReleaseQuery) -> Release:
     """The whole report. Raises `ObjectDoesNotExist` if there is nothing to compare."""
@@ -52,6 +54,8 @@ def release(project: Project, params: ReleaseQuery) -> Release:
     besides = (
         [Caveat("differs", "The figures include the effect of what else changed", facts)] if facts else []
     )
+    if only := [f"{name} {params.get(name)}" for name in _FILTERS if name in params]:
+        besides.insert(0, Caveat("narrowed", "The report covers only", only))
     # The base is spelt out, so that the address gives the same report when further tags have come.
     query = {"base": chosen.base.name, **params}
     return Release(

@@ -4,14 +4,16 @@ A release is often tagged on a commit that no machine measured, and machines mea
 night. So a side is each testbed's newest measurement up to the release, provided that it is close to it.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import groupby
+from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from benchsite.comparisons.report import is_tag
 from benchsite.comparisons.sides import choosing, drivers
@@ -36,6 +38,7 @@ _SHARE_OF_THE_WAY = 0.25
 _UP_TO_DATE = timedelta(days=2)
 _ONE_NIGHT = timedelta(hours=12)
 _MOST_RUNS = 2_000
+_VERSION = re.compile(r"(?P<prefix>\D*)\d[\d._-]*(?P<suffix>.*)")
 
 
 @dataclass(frozen=True)
@@ -109,17 +112,34 @@ def _of_commits(project: Project, params: ReleaseQuery, testbeds: QuerySet[Testb
 
 
 def _tag_before(project: Project, head: Commit, spelling: str) -> str:
-    """The nearest tag among the commit's ancestors, or else the newest tag from before all that are known."""
+    """The likest tag among the commit's ancestors, or else among those from before all that are known."""
     chain = ancestry(head.id)
     oldest = Commit.objects.values_list("position", flat=True).get(id=chain[-1])
-    known = tags.newest_first(project).filter(commit__position__gt=0)
-    tag = (
-        known.filter(commit__in=bulk.among(chain[1:])).first()
-        or known.filter(commit__position__lt=oldest).first()
-    )
-    if tag is None:
+    earlier = Q(commit__in=bulk.among(chain[1:])) | Q(commit__position__lt=oldest)
+    names = tags.newest_first(project).filter(earlier, commit__position__gt=0).values_list("name", flat=True)
+    own = _Version.of(spelling if is_tag(spelling, head) else "")
+
+    def likeness(name: str) -> tuple[bool, bool, bool]:
+        other = _Version.of(name)
+        return other.prefix == own.prefix, other.is_numbered, own.has_suffix or not other.has_suffix
+
+    if not names:
         raise InputError(f"no tag comes before {spelling}, so name what to compare it with", "base")
-    return tag.name
+    return max(names, key=likeness)
+
+
+class _Version(NamedTuple):
+    """What a tag's name says. `release/v2.1-rc1` has the prefix `v`, a number and a suffix."""
+
+    prefix: str | None
+    is_numbered: bool
+    has_suffix: bool
+
+    @classmethod
+    def of(cls, name: str) -> "_Version":
+        if parts := _VERSION.fullmatch(name.rpartition("/")[2].casefold()):
+            return cls(parts["prefix"], True, bool(parts["suffix"]))
+        return cls(name or None, False, False)
 
 
 def _newest_position(spelling: str, commit: Commit, lineage: Ancestors) -> int:

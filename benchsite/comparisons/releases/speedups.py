@@ -10,7 +10,7 @@ import numpy as np
 from benchsite.comparisons.verdicts.rows import Table, may_be_an_outlier
 from benchsite.contract.comparisons import ComparedRow, ratio
 from benchsite.contract.releases import Speedup
-from benchsite.stats.comparison.overall import margins
+from benchsite.stats.comparison.overall import disagreements, margins
 
 
 class Part(NamedTuple):
@@ -47,13 +47,14 @@ def parts_of(table: Table) -> dict[str | None, list[Part]]:
 def _from_history(table: Table, places: dict[str, int], groups: list[list[ComparedRow]]) -> list[float]:
     if not (table.surroundings and groups):
         return []
-    labels, base, head = table.surroundings
+    labels, base, head, sides = table.surroundings
     signs, indexes = np.ones(len(labels)), []
     for rows in groups:
         indexes.append(own := np.array([places[row.label] for row in rows]))
         signs[own] = [1 if row.better == "higher" else -1 for row in rows]
     # Sides on one testbed share a history, which only one of them has.
-    found: list[float] = np.fmax(margins(base, signs, indexes), margins(head, signs, indexes)).tolist()
+    usual = np.fmax(margins(base, signs, indexes), margins(head, signs, indexes))
+    found: list[float] = (usual + sum(disagreements(runs, signs, indexes) for runs in sides)).tolist()
     return found
 
 

@@ -44,6 +44,8 @@ class Surroundings(NamedTuple):
     labels: list[str]
     base: Floats
     head: Floats
+    own: tuple[Floats, Floats]
+    """The runs that stand for the base, and those for the head."""
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,12 @@ def _table(pair: Pair, sides: _Sides, runs: dict[int, Run], rules: Rules, risk: 
         main_head=runs[in_head[0].id] if in_head else None,
         guessed=pair.guessed,
         where=_where(runs[(in_head or in_base)[0].id]),
-        surroundings=Surroundings([row.label for row in rows], base.recent.values, head.recent.values),
+        surroundings=Surroundings(
+            [row.label for row in rows],
+            base.recent.values,
+            head.recent.values,
+            (base.numbers.values, head.numbers.values),
+        ),
     )
     if not table.rows:
         return table

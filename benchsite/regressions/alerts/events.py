@@ -14,7 +14,8 @@ from benchsite.results.models import Run
 # The score at which a step is certain. More evidence does not raise its rank.
 CERTAIN = 10
 _BEYOND_DOUBT = 20
-_FAR = 4
+# A step this many times the size of another is far larger.
+FAR = 4
 # So many faint changes at one run confirm each other, and their place.
 ENOUGH_CHANGES = 5
 
@@ -144,8 +145,8 @@ def width(change: Change) -> int:
 def merely_overlap(one: Change, other: Change) -> bool:
     """Whether one is a far larger step in another benchmark, somewhere in a far wider range."""
     narrow, wide = sorted((one, other), key=width)
-    unlike = wide.series.benchmark != narrow.series.benchmark and wide.size > _FAR * narrow.size
-    return unlike and width(wide) > _FAR * width(narrow)
+    unlike = wide.series.benchmark != narrow.series.benchmark and wide.size > FAR * narrow.size
+    return unlike and width(wide) > FAR * width(narrow)
 
 
 def bisected_apart(one: Change, other: Change) -> bool:

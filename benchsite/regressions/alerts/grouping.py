@@ -8,6 +8,7 @@ from benchsite.regressions.alerts.closed import differ_in_size
 from benchsite.regressions.alerts.control_evidence import weigh_controls
 from benchsite.regressions.alerts.events import (
     ENOUGH_CHANGES,
+    FAR,
     Event,
     bisected_apart,
     gather,
@@ -67,7 +68,17 @@ def group(changes: Iterable[Change]) -> list[Group]:
     for event in gather(list(changes)):
         by_kind[event.primary.kind].append(event)
     groups = [one for events in by_kind.values() for one in _group_events(weigh_controls(events), commits)]
-    return sorted(groups, key=lambda one: one.events[0].primary.first_bad.place)
+    parts = (part for one in groups for part in _without_larger_provisional(one))
+    return sorted(parts, key=lambda one: one.events[0].primary.first_bad.place)
+
+
+def _without_larger_provisional(whole: Group) -> list[Group]:
+    """Gives provisional changes their own group if they dwarf the rest, since an alert shows only those."""
+    waiting = [change for change in whole.changes if change.provisional]
+    shown = max(change.size for change in whole.counted)
+    if any(change.size > FAR * shown for change in waiting):
+        return [whole.part(whole.counted), whole.part(waiting)]
+    return [whole]
 
 
 def _group_events(events: list[Event], commits: CommitRanges) -> list[Group]:

@@ -18,6 +18,10 @@ _WHOLE_HASH = re.compile(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}")
 _REVISION_NUMBER = re.compile(r"[0-9]{1,20}")
 
 
+def is_hash(spelling: str) -> bool:
+    return bool(_HEX.fullmatch(trimmed(spelling)))
+
+
 def _normal(spelling: str) -> str:
     spelling = trimmed(spelling)
     return spelling.lower() if _HEX.fullmatch(spelling) else spelling

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from msgspec.structs import replace
 
 from benchsite import runs
 from benchsite.results import samples, suites
+from benchsite.results.commits import hashes
+from benchsite.results.commits.ordering import position_of
 from benchsite.results.ingest import former_names, texts
 from benchsite.results.models import Result, Run, Series, Testbed
 from benchsite.results.names.aliases import Aliases
 from benchsite.results.names.identity import fingerprint
 from benchsite.results.names.spelling import trimmed_results
+from benchsite.results.trend import analysable_runs
 from benchsite.runs import units
 from benchsite.runs.document import as_strings
 from benchsite.storage import bulk
@@ -39,7 +42,9 @@ _LIVE = FixedQuery(
 )
 
 
-def store_results(run: Run, stated: Sequence[runs.Result]) -> Sequence[runs.Result]:
+def store_results(
+    run: Run, stated: Sequence[runs.Result], commit: runs.Commit | None
+) -> Sequence[runs.Result]:
     """Stores the results of a run that has yet to be saved, and gives them under their series' names."""
     testbed, aliases = run.testbed, Aliases.of(run.project)
     results = aliases.applied_to(stated)
@@ -53,28 +58,38 @@ def store_results(run: Run, stated: Sequence[runs.Result]) -> Sequence[runs.Resu
         results, cases = widened, _cases(widened)
     by_case = dict(zip(cases, results, strict=True))
     # Before new series are stored, which would make a renamed suite look like another that was joined.
-    _relabel(run, by_case, stored)
+    _relabel(run, commit, by_case, stored)
     _write(run, results, _series_for(run, by_case, stored))
     return results
 
 
-def _relabel(run: Run, results: dict[str, runs.Result], stored: dict[str, _Stored]) -> None:
+def _relabel(
+    run: Run, commit: runs.Commit | None, results: dict[str, runs.Result], stored: dict[str, _Stored]
+) -> None:
     """Moves series to the suites that the run names. Only the trend's newest run overrules another."""
     named = [
         (one, result)
         for case, result in results.items()
         if (one := stored.get(case)) and result.suite.strip() not in ("", one.stated_suite)
     ]
-    if any(one.stated_suite for one, _ in named) and not _is_newest_on_trend(run):
+    if any(one.stated_suite for one, _ in named) and not _is_newest_on_trend(run, commit):
         named = [(one, result) for one, result in named if not one.stated_suite]
     suites.state(run.project_id, {one.id: result for one, result in named})
 
 
-def _is_newest_on_trend(run: Run) -> bool:
-    later = Run.objects.filter(
-        testbed=run.testbed_id, purpose=Run.Purpose.TREND, started_at__gt=run.started_at
-    )
-    return run.purpose == Run.Purpose.TREND and run.pull_request is None and not later.exists()
+def _is_newest_on_trend(run: Run, commit: runs.Commit | None) -> bool:
+    """Whether it will be the testbed's last in commit order, with the default branch after any other.
+
+    The run has not been given its place yet, so this goes by the commit that it states.
+    """
+    project, known = run.project, hashes.named(run.project, commit.hash) if commit else []
+    position = known[0].position if known else position_of((commit and commit.time) or run.started_at)
+    later = Q(position__gt=position) | Q(position=position, started_at__gt=run.started_at)
+    on_default = Q(branch__name=project.default_branch)
+    is_on_default = not commit or (commit.branch or "").strip() in ("", project.default_branch)
+    ahead = on_default & later if is_on_default else on_default | later
+    others = analysable_runs().filter(ahead, testbed=run.testbed_id, purpose=Run.Purpose.TREND)
+    return run.purpose == Run.Purpose.TREND and run.pull_request is None and not others.exists()
 
 
 def _cases(results: Sequence[runs.Result]) -> list[str]:

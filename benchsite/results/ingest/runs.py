@@ -86,7 +86,7 @@ def _ingest(
         started_at=document.started_at,
         misdated=misdated,
     )
-    results = store_results(run, missing)
+    results = store_results(run, missing, document.commit)
     code.store_listings(project.id, document.code)
     run.result_count = len(results)
     run.failure_count = sum(result.status == "failed" for result in results)

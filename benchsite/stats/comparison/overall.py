@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchsite.stats.comparison.noise import FEWEST_DIFFERENCES, LONG_LAG, short_lived
-from benchsite.stats.comparison.sides import count
+from benchsite.stats.comparison.sides import count, medians
 from benchsite.stats.comparison.verdicts import INTERVAL_RISK
 from benchsite.stats.noise import (
     FREEDOM_PER_DIFFERENCE,
@@ -20,7 +20,7 @@ from benchsite.stats.noise import (
     neighbour_noise,
     two_sided_sigmas,
 )
-from benchsite.stats.types import Floats, Ints
+from benchsite.stats.types import Flags, Floats, Ints
 
 # A run with less than this share of a group's rows, such as a rerun of a few, says little about their mean.
 _LEAST_SHARE = 0.5
@@ -38,9 +38,13 @@ def margins(history: Floats, signs: Floats, groups: Sequence[Ints]) -> Floats:
     if history.shape[1] <= FEWEST_DIFFERENCES or not groups:
         return np.full(len(groups), np.nan)
     jumps = _jumps(np.where(history > 0, np.log(history), np.nan) * signs[:, None])
+    # In the mean, one row's step and another's opposite step would look like noise that came back.
+    order = _gaps_last(jumps)
+    packed = np.take_along_axis(jumps, order, axis=1)
+    np.put_along_axis(jumps, order, np.where(_are_steps(packed), 0, packed), axis=1)
     means = np.array([_mean_jumps(jumps[rows]) for rows in groups])
-    means = np.take_along_axis(means, np.argsort(np.isnan(means), axis=1, kind="stable"), axis=1)
-    noise = _without_steps(means)
+    means = np.take_along_axis(means, _gaps_last(means), axis=1)
+    noise = np.where(_are_steps(means), np.nan, means)
     differences = count(noise)
     near = np.nansum(noise * noise, axis=1) / differences
     # The two sides lie far apart, where runs differ more than neighbours do if the noise carries over.
@@ -50,6 +54,20 @@ def margins(history: Floats, signs: Floats, groups: Sequence[Ints]) -> Floats:
     freedom = FREEDOM_PER_DIFFERENCE * differences / np.fmin(np.fmax(variance / near, 1), _MOST_CARRY_OVER)
     found = np.sqrt(variance) * from_sigmas(two_sided_sigmas(INTERVAL_RISK), np.maximum(freedom, 2))
     return np.where(differences >= FEWEST_DIFFERENCES, found, np.nan)
+
+
+@np.errstate(all="ignore")
+def disagreements(runs: Floats, signs: Floats, groups: Sequence[Ints]) -> Floats:
+    """For each group of rows, how far their mean in a side's typical run lies from the side's own.
+
+    `runs` has a column for each run of the side. If it has two and one is bad, the side lies halfway.
+    """
+    logs = np.where(runs > 0, np.log(runs), np.nan) * signs[:, None]
+    off = logs - medians(logs)[:, None]
+    means = [
+        np.where(count(off[rows].T), np.nansum(off[rows], axis=0) / len(rows), np.nan) for rows in groups
+    ]
+    return np.nan_to_num(medians(np.abs(means)))
 
 
 def _jumps(table: Floats) -> Floats:
@@ -64,8 +82,13 @@ def _mean_jumps(jumps: Floats) -> Floats:
     return np.where(rows >= _LEAST_SHARE * len(jumps), np.nansum(jumps, axis=0) / rows, np.nan)
 
 
-def _without_steps(jumps: Floats) -> Floats:
-    """The jumps, with NaN for the far ones that lasted. Those that came back are noise, however far."""
+def _gaps_last(table: Floats) -> Ints:
+    return np.argsort(np.isnan(table), axis=1, kind="stable")
+
+
+def _are_steps(jumps: Floats) -> Flags:
+    """Which jumps are far ones that lasted. Those that came back are noise, however far."""
     points = np.cumsum(np.hstack([np.zeros((len(jumps), 1)), jumps]), axis=1)
     far = TRIM * np.sqrt(2) * neighbour_noise(points)[:, None] + LEAST_NOISE
-    return np.where((np.abs(jumps) > far) & (short_lived(points) <= far), np.nan, jumps)
+    steps: Flags = (np.abs(jumps) > far) & (short_lived(points) <= far)
+    return steps
