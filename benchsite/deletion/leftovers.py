@@ -11,7 +11,7 @@ from benchsite.deletion.extent import Extent
 from benchsite.projects.models import Project
 from benchsite.results import code
 from benchsite.results.ingest.texts import FIELDS
-from benchsite.results.models import Commit, Device, Result, Run, Setup, Text
+from benchsite.results.models import Commit, Device, Result, Run, Series, Setup, Text
 from benchsite.storage import bulk
 
 # Most texts of a run recur in the newest others, which spares a search of all results.
@@ -27,7 +27,11 @@ def removed(extent: Extent) -> Iterator[None]:
     kernels = code.read(results.exclude(kernels=None).values_list("kernels", flat=True).distinct())
     setups, branches, devices = (_keys(runs, key) for key in ("setup", "branch", "testbed__device"))
     commits = _keys(runs, "commit") | _keys(runs, "pull_request_base")
+    benchmarks = set(
+        Series.objects.filter(id__in=bulk.among(extent.series)).values_list("benchmark", flat=True)
+    )
     yield
+    _remove_notices(project, benchmarks)
     unused = _unused_texts(project, texts)
     if hashes := {kernel.code for text_id in unused for kernel in kernels.get(text_id, ())}:
         cascade.delete(
@@ -41,6 +45,15 @@ def removed(extent: Extent) -> Iterator[None]:
     remove_commits(project, commits)
     for device in Device.objects.filter(id__in=devices):
         _describe_by_newest_run(device)
+
+
+def _remove_notices(project: Project, benchmarks: set[str]) -> None:
+    """Deletes the notices that begin with one of these benchmarks, if no series has it any more."""
+    left = Series.objects.filter(testbed__project=project, benchmark__in=bulk.among(benchmarks))
+    gone = tuple(f"{name} " for name in benchmarks - set(left.values_list("benchmark", flat=True)))
+    project.suite_notices.filter(
+        id__in=bulk.among(one.id for one in project.suite_notices.all() if one.text.startswith(gone))
+    ).delete()
 
 
 def _keys(runs: QuerySet[Run], key: str) -> set[int]:

@@ -93,6 +93,14 @@ def test_a_gain_and_a_later_loss_in_other_benchmarks_are_not_taken_for_noise(lab
     assert overall["interval"] == pytest.approx([(0.8 * 1.4) ** -0.5] * 2, rel=0.02)
 
 
+def test_an_alert_is_not_fixed_while_its_main_change_holds(lab):
+    levels = {"peak": step(10, to=700), "a": step(10, until=14), "b": step(10, until=14)}
+    lab.upload([run(n, {name: noisy(one(n), name, n) for name, one in levels.items()}) for n in range(22)])
+    report = lab.get(f"release/?base={sha(5)}&head={sha(20)}")
+    assert [one["remaining"] for one in report["alerts_opened"]] == [1]
+    assert report["alerts_fixed"] == []
+
+
 def test_a_narrowed_report_says_so(released):
     assert (
         "covers only: `suite memory`" in released.call("GET", f"release/markdown/?{TAGS}&suite=memory").text

@@ -47,6 +47,16 @@ def test_the_list_of_what_goes_says_what_dashboards_lose(lab):
     assert {"1 dashboard", "1 pin", "2 branches"} <= set(goes("?confirm=lab&"))
 
 
+def test_no_notice_names_the_benchmark_of_a_deleted_machine(lab):
+    lab.store(history(2) + history(2, names=("secret",), **SECRET))
+    lab.ok("POST", "suites/patterns/", {"benchmark": "*", "suite": "all"})
+    lab.ok("POST", "rules/", {"suite": "all", "muted": True})
+    lab.ok("POST", "suites/patterns/", {"benchmark": "s*", "suite": "other"})
+    assert "notifications_suitenotice" in tables_with("secret")
+    lab.ok("DELETE", "machines/?name=secret-box")
+    assert tables_with("secret") == set()
+
+
 def test_an_alert_stops_citing_a_deleted_control_device(lab):
     lab.upload(history(24, step(20)) + history(24, **SECRET))
     assert "no secret card" in lab.only_alert()["reach"]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from django.conf import settings
-from django.db.models import Prefetch, Q
+from django.db.models import F, Prefetch, Q
 
 from benchsite.comparisons.sides.pairs import Pair, RunRef, refs
 from benchsite.contract.queries import ChangeFilter
@@ -55,13 +55,15 @@ def between(project: Project, pairs: Sequence[Pair], params: ReleaseQuery) -> tu
     earliest = min(min(past.last.position, past.fork or past.last.position) for past, _ in pasts.values())
     touched = changes.filter(Q(first_bad__position__gte=earliest) | Q(recovered_by__position__gte=earliest))
     ranked = changes.filter(alert__in=touched.values("alert")).order_by("-alert__rank", "alert_id")
-    rows = list(fast_reads.raw_rows(ranked.values_list("alert", "first_bad", "recovered_by")))
-    ids = bulk.among({run for _, *ends in rows for run in ends if run})
+    leads = Q(id=F("alert__primary_change")) | Q(id=F("alert__title_change"))
+    rows = list(fast_reads.raw_rows(ranked.values_list("alert", leads, "first_bad", "recovered_by")))
+    ids = bulk.among({run for _, _, *ends in rows for run in ends if run})
     runs = {run.id: run for run in refs(Run.objects.filter(id__in=ids))} if rows else {}
 
     opened, fixed, remaining, new = Counter[int](), Counter[int](), Counter[int](), Counter[int]()
+    unfixed = set()
     # The series of one alert mostly begin and end in the same runs.
-    for (alert, first_bad, recovered_by), series in Counter(rows).items():
+    for (alert, is_leading, first_bad, recovered_by), series in Counter(rows).items():
         began, ended = runs[first_bad], runs.get(recovered_by)
         base, head = pasts[began.testbed]
         is_new, holds = (
@@ -72,13 +74,15 @@ def between(project: Project, pairs: Sequence[Pair], params: ReleaseQuery) -> tu
         fixed[alert] += series * (head.holds(ended) and not base.holds(ended))
         remaining[alert] += series * holds
         new[alert] += series * (is_new and holds)
+        if is_leading and holds:
+            unfixed.add(alert)
     return (
         [Tally(alert, count, new[alert]) for alert, count in opened.items() if count],
-        # A wide alert is not fixed because a few of its series have recovered.
+        # An alert is not fixed because a few of its series have recovered, or all but the main one.
         [
             Tally(one, count + remaining[one], remaining[one])
             for one, count in fixed.items()
-            if count > remaining[one]
+            if count > remaining[one] and one not in unfixed
         ],
     )
 
