@@ -56,7 +56,11 @@ def between(project: Project, pairs: Sequence[Pair], params: ReleaseQuery) -> tu
     touched = changes.filter(Q(first_bad__position__gte=earliest) | Q(recovered_by__position__gte=earliest))
     ranked = changes.filter(alert__in=touched.values("alert")).order_by("-alert__rank", "alert_id")
     leads = Q(id=F("alert__primary_change")) | Q(id=F("alert__title_change"))
-    rows = list(fast_reads.raw_rows(ranked.values_list("alert", leads, "first_bad", "recovered_by")))
+    rows = list(
+        fast_reads.raw_rows(
+            ranked.annotate(leads=leads).values_list("alert", "leads", "first_bad", "recovered_by")
+        )
+    )
     ids = bulk.among({run for _, _, *ends in rows for run in ends if run})
     runs = {run.id: run for run in refs(Run.objects.filter(id__in=ids))} if rows else {}
 
