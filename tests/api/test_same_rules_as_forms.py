@@ -23,6 +23,8 @@ def disagreements(lab, client, page, method, route, usual, trials, api_only=None
     """The trials that only one side accepts. Each changes one field of the `usual` input."""
     found, outcomes = [], set()
     for name, value in [(name, value) for name, values in trials.items() for value in values]:
+        # The page would ask before it replaced the rule of an earlier trial.
+        lab.project.rules.all().delete()
         body = usual | {name: value}
         typed = {key: "\n".join(one) if isinstance(one, list) else one for key, one in body.items()}
         reply = client.post(f"/projects/lab/{page}", typed)
