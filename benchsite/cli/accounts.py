@@ -184,7 +184,7 @@ def deactivate_user(name: str) -> None:
         from benchsite.projects.models import Project
 
         accounts.set_active(found := _user(name), False)
-    click.echo(f"{found.username} is deactivated.")
+    click.echo(f"{found} is deactivated.")
     for one in Project.objects.filter(tokens__created_by=found).distinct():
         _offer_to_revoke(one, found.username)
 

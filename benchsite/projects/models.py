@@ -163,8 +163,7 @@ class Token(models.Model):
     @property
     def maker(self) -> str:
         """Who or what made it, in words."""
-        username = self.created_by.username if self.created_by else ""
-        return " with ".join(filter(None, [username, self.created_with])) or "unknown"
+        return " with ".join(str(part) for part in (self.created_by, self.created_with) if part) or "unknown"
 
 
 class FailedAttempt(models.Model):

@@ -46,15 +46,13 @@ class Owners(ProjectView):
     @route("List the suites that have an owner", query=Paged, reply=page_of(Owner))
     def get(self, request: Request, slug: str) -> Response:
         listed = self.project.suite_owners.select_related("user").order_by("id")
-        return self.page(
-            listed, self.params(Paged), lambda one: {"suite": one.suite, "owner": one.user.username}
-        )
+        return self.page(listed, self.params(Paged), lambda one: {"suite": one.suite, "owner": str(one.user)})
 
     @route("Say who is assigned a suite's new alerts", body=Owner, reply=Owner)
     def post(self, request: Request, slug: str) -> Response:
         fields = self.valid(Owner)
         owned = owners.set_owner(self.project, fields["suite"], fields["owner"])
-        return Response(fields | {"owner": owned.user.username if owned else ""})
+        return Response(fields | {"owner": str(owned.user) if owned else ""})
 
 
 class NewIssue(Strict):

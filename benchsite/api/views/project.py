@@ -92,10 +92,7 @@ class OneRule(ProjectView):
 
 class TokenFields(Strict, serializers.ModelSerializer[Token]):
     created_by = serializers.CharField(
-        source="created_by.username",
-        read_only=True,
-        allow_null=True,
-        help_text="The user who made it, or who made the token that made it.",
+        read_only=True, allow_null=True, help_text="The user who made it, or who made the token that made it."
     )
 
     class Meta:

@@ -112,7 +112,7 @@ def _of_commits(project: Project, params: ReleaseQuery, testbeds: QuerySet[Testb
 
 
 def _tag_before(project: Project, head: Commit, spelling: str) -> str:
-    """The likest tag among the commit's ancestors, or else among those from before all that are known."""
+    """The newest of the earlier tags whose names are most like the head's."""
     chain = ancestry(head.id)
     oldest = Commit.objects.values_list("position", flat=True).get(id=chain[-1])
     earlier = Q(commit__in=bulk.among(chain[1:])) | Q(commit__position__lt=oldest)

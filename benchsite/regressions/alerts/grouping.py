@@ -73,7 +73,7 @@ def group(changes: Iterable[Change]) -> list[Group]:
 
 
 def _without_larger_provisional(whole: Group) -> list[Group]:
-    """Gives provisional changes their own group if they dwarf the rest, since an alert shows only those."""
+    """Gives provisional changes their own group if one is far larger than the confirmed ones that hide it."""
     waiting = [change for change in whole.changes if change.provisional]
     shown = max(change.size for change in whole.counted)
     if any(change.size > FAR * shown for change in waiting):
